@@ -1,0 +1,40 @@
+"""A simulator for biologically framed, bidirectional neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bionet.errors import BionetError, DataError, DivergenceError, RecordingError, TopologyError
+
+if TYPE_CHECKING:
+    from bionet.simulation import Simulation
+    from bionet.topology import read_topology, write_topology
+
+# Loaded on first use, so that the command line starts without NumPy or Numba.
+_HOMES = {
+    "Simulation": "bionet.simulation",
+    "read_topology": "bionet.topology",
+    "write_topology": "bionet.topology",
+}
+
+__all__ = [
+    "BionetError",
+    "DataError",
+    "DivergenceError",
+    "RecordingError",
+    "Simulation",
+    "TopologyError",
+    "read_topology",
+    "write_topology",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("bionet")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bionet' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,134 @@
+"""What one network and an ensemble share: a generated module, its memory and its patterns."""
+
+from collections.abc import Collection
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bionet import streams
+from bionet.data.patterns import Patterns
+from bionet.engines import generator
+from bionet.engines.layout import Layout
+from bionet.engines.memory import Memory, pack, unpack
+from bionet.engines.storage import positions
+from bionet.model import formula
+from bionet.plan import Plan, Weights
+from bionet.scheduler.scores import score_kind
+from bionet.scheduler.stopping import Goal
+from bionet.scheduler.trials import Trials
+from bionet.topology.schema import SCORES
+
+
+class Machine:
+    def __init__(self, plan: Plan, lanes: int = 1, shares: "Machine | None" = None) -> None:
+        self.plan = plan
+        self.layout = Layout(plan, lanes)
+        self.memory = Memory(self.layout, shares.memory if shares else None)
+        self.linker = generator.load(self.layout)
+        self.code = self.linker.bind({})
+        self.labelled: Collection[str] = ()
+        """The layers whose targets are class labels."""
+        self._tables: WeakKeyDictionary[Patterns, list[tuple[Any, int]]] = WeakKeyDictionary()
+        self._presented: Patterns | None = None
+
+    def _present(self, patterns: Patterns) -> None:
+        """Attach the patterns, in the engine's precision and order. A missing layer gets zeros."""
+        if patterns is self._presented:
+            return
+        if patterns not in self._tables:
+            tables = []
+            for layer in self.plan.visible:
+                table = patterns.arrays.get(layer.name, np.zeros((len(patterns), layer.size), "f4"))
+                if layer.pool_count > 1:
+                    table = table[:, layer.pool_units.ravel()]
+                scored = any(layer in readout.layers for readout in self.plan.readouts)
+                kind = SCORES.index(score_kind(layer, patterns, self.labelled)) if scored else 0
+                tables.append((np.ascontiguousarray(table, self.plan.dtype), kind))
+            self._tables[patterns] = tables
+        for layer, (table, kind) in zip(self.plan.visible, self._tables[patterns], strict=True):
+            self.memory.attach(f"l{layer.index}_table", table)
+            self.memory[f"l{layer.index}_score"][0] = kind
+        self.memory.count[0] = len(patterns)
+        self._presented = patterns
+
+    def _aim(
+        self, patterns: Patterns, until: int, last_epoch: int, goal: Goal, phases: int
+    ) -> None:
+        """Set everything that the generated `advance` reads."""
+        self._present(patterns)
+        memory, places = self.memory, len(patterns) * self.layout.lanes
+        if len(memory.attached("order")) != places:
+            memory.attach("order", np.zeros(places, np.int32))
+            memory.prepared[0] = 0
+        memory.until[0], memory.last_epoch[0], memory.tested_phases[0] = until, last_epoch, phases
+        memory.goal[0], memory.goal_range[:] = goal.total, (goal.low, goal.high)
+
+    @property
+    def scored_phases(self) -> int:
+        """How many phases a test must run."""
+        return max((readout.phase.index + 1 for readout in self.plan.readouts), default=0)
+
+    def _start_tape(self, count: int, wanted: ArrayLike | None, rows: int, testing: bool) -> None:
+        memory = self.memory
+        memory.attach("wanted", np.zeros(count, np.uint8))[... if wanted is None else wanted] = 1
+        memory.attach(
+            "tape", np.empty((rows, self.layout.row_cells, self.layout.lanes), self.plan.dtype)
+        )
+        memory.attach("taped_patterns", np.empty(rows, np.int64))
+        memory.taping[0], memory.taped[0] = 1 + testing, 0
+
+    def _end_tape(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """(trials, cells, lanes), and each trial's pattern."""
+        memory, count = self.memory, self.memory.taped[0]
+        memory.taping[0] = 0
+        return memory.attached("tape")[:count], memory.attached("taped_patterns")[:count]
+
+    def _trials(self, rows: NDArray[Any], patterns: NDArray[np.int64], phases: int) -> Trials:
+        """Read rows of (..., trials, cells), of which the first `phases` phases were run."""
+
+        def read(name: str) -> NDArray[Any]:
+            return rows[..., self.layout.span(f"row_{name}", start="row")]
+
+        def by_phase(values: NDArray[Any]) -> dict[str, NDArray[Any]]:
+            return {phase.name: values[..., phase.index] for phase in self.plan.phases[:phases]}
+
+        activity = {
+            phase.name: {
+                layer.name: in_sheet(layer, read(f"l{layer.index}_{phase.index}"))
+                for layer in self.plan.layers
+            }
+            for phase in self.plan.phases[:phases]
+        }
+        steps, settled = by_phase(read("steps").astype(int)), by_phase(read("unsettled") == 0)
+        return Trials(patterns, activity, steps, settled, by_phase(read("residual")))
+
+    def _write_weights(self, weights: Weights, networks: NDArray[Any]) -> None:
+        """Effective weights, with a leading axis of networks, into rows of network cells."""
+        inverses = {p.key: p.synapse.inverse for p in self.plan.projections}
+        learning = {
+            key: formula.evaluate(inverses.get(key, "effective"), {"effective": values})
+            for key, values in weights.items()
+        }
+        pack(self.layout, learning, networks)
+
+    def _read_weights(self, networks: NDArray[Any]) -> Weights:
+        effective = {p.key: p.synapse.effective for p in self.plan.projections}
+        return {
+            key: formula.evaluate(effective.get(key, "w"), {"w": values})
+            for key, values in unpack(self.layout, networks).items()
+        }
+
+    def _start(self, replicates: ArrayLike, networks: NDArray[Any], progress: NDArray[Any]) -> None:
+        """Give untrained networks their random streams."""
+        networks[:, self.layout.span("last_error")] = 1
+        for name in ("order", "noise", "dropout"):
+            keys = streams.keys(self.plan.seed, replicates, name)
+            progress[:, self.layout.span(f"{name}_key")] = keys.view(np.int64)[:, None]
+
+
+def in_sheet(layer: Any, cells: NDArray[Any]) -> NDArray[Any]:
+    """A layer's cells, along the last axis, in the layer's own shape."""
+    ordered = cells[..., positions(layer)] if layer.pool_count > 1 else cells
+    return ordered.reshape(*cells.shape[:-1], *layer.shape)

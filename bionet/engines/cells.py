@@ -1,0 +1,227 @@
+"""Pointers into a network's memory, as Numba types.
+
+A *cell* holds one value for each lane. `Cells` points at a run of them: `act[j]` is unit j's cell
+as a vector, `act + j` points further on, and `act.wide[j]` takes as many units from j on as fill
+a vector. So `for j in range(0, size, act.step)` runs across units when there is one lane, and
+across networks when there are many.
+
+`State` is the first argument of every generated function. Its attributes are the arrays of
+`layout.Layout`, each at a constant offset in one of a few regions.
+"""
+
+import hashlib
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
+
+from bionet.engines.layout import VECTOR_BYTES
+from bionet.engines.simd import (
+    I32,
+    REALS,
+    Emit,
+    Vector,
+    convert,
+    emit_maximum,
+    emit_minimum,
+    shuffled,
+)
+
+BYTES = ir.IntType(8).as_pointer()
+I64 = ir.IntType(64)
+
+
+class Cells(types.Type):  # type: ignore[misc]
+    """Cells of `lanes` reals, read and written `units` at a time."""
+
+    def __init__(self, bits: int, lanes: int, units: int = 1) -> None:
+        self.bits, self.lanes, self.units = bits, lanes, units
+        super().__init__(f"cells{bits}x{lanes}x{units}")
+
+    @property
+    def vector(self) -> Vector:
+        return Vector(self.bits, self.lanes * self.units)
+
+    @property
+    def step(self) -> int:
+        return max(1, VECTOR_BYTES * 8 // (self.bits * self.lanes))
+
+
+class State(types.Type):  # type: ignore[misc]
+    """`fields` gives each array's region, byte offset, NumPy type and lanes.
+
+    The state points at region 0, which starts with the addresses of all regions.
+    """
+
+    def __init__(self, fields: dict[str, tuple[int, int, str, int]]) -> None:
+        self.fields = fields
+        super().__init__(f"state_{hashlib.sha256(repr(fields).encode()).hexdigest()[:16]}")
+
+    def pointer(self, name: str) -> Any:
+        _, _, dtype, lanes = self.fields[name]
+        if dtype.startswith("float"):
+            return Cells(int(dtype.removeprefix("float")), lanes)
+        return types.CPointer(getattr(types, dtype))
+
+
+register_model(Cells)(models.OpaqueModel)
+register_model(State)(models.OpaqueModel)
+
+
+@infer_getattr
+class _StateAttributes(AttributeTemplate):  # type: ignore[misc]
+    key = State
+
+    def generic_resolve(self, state: State, name: str) -> Any:
+        return state.pointer(name) if name in state.fields else None
+
+
+@lower_getattr_generic(State)  # type: ignore[untyped-decorator]
+def _state_attribute(context: Any, builder: Any, state: State, base: Any, name: str) -> Any:
+    region, offset, _, _ = state.fields[name]
+    if region:
+        base = builder.load(builder.gep(builder.bitcast(base, BYTES.as_pointer()), [I64(region)]))
+        base.set_metadata("invariant.load", builder.module.add_metadata([]))
+    address = builder.gep(base, [I64(offset)], inbounds=True)
+    return builder.bitcast(address, context.get_value_type(state.pointer(name)))
+
+
+@infer_getattr
+class _CellsAttributes(AttributeTemplate):  # type: ignore[misc]
+    key = Cells
+
+    def generic_resolve(self, cells: Cells, name: str) -> Any:
+        return {
+            "wide": Cells(cells.bits, cells.lanes, cells.step),
+            "flat": types.CPointer(getattr(types, f"float{cells.bits}")),
+            "zero": cells.vector,
+            "lanes": types.intp,
+            "step": types.intp,
+        }.get(name)
+
+
+@lower_getattr_generic(Cells)  # type: ignore[untyped-decorator]
+def _cells_attribute(context: Any, builder: Any, cells: Cells, pointer: Any, name: str) -> Any:
+    if name in ("lanes", "step"):
+        return I64(getattr(cells, name))
+    if name == "zero":
+        return ir.Constant(cells.vector.llvm, None)
+    return builder.bitcast(pointer, REALS[cells.bits].as_pointer() if name == "flat" else BYTES)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    cells, index = signature.args[:2]
+    size = I64(cells.lanes * cells.bits // 8)
+    offset = builder.mul(context.cast(builder, values[1], index, types.intp), size)
+    return builder.gep(values[0], [offset], inbounds=True)
+
+
+def _vector_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = _address(context, builder, signature, values)
+    return builder.bitcast(address, signature.args[0].vector.llvm.as_pointer())
+
+
+def _indexes(cells: Any, index: Any) -> bool:
+    return isinstance(cells, Cells) and isinstance(index, types.Integer)
+
+
+type_callable(operator.add)(lambda _: lambda cells, j: cells if _indexes(cells, j) else None)
+type_callable(operator.getitem)(lambda _: lambda c, j: c.vector if _indexes(c, j) else None)
+type_callable(operator.setitem)(
+    lambda _: lambda c, j, value: types.none if _indexes(c, j) else None
+)
+lower_builtin(operator.add, Cells, types.Integer)(_address)
+
+
+@lower_builtin(operator.getitem, Cells, types.Integer)  # type: ignore[untyped-decorator]
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = _vector_address(context, builder, signature, values)
+    return builder.load(address, align=signature.args[0].bits // 8)
+
+
+@lower_builtin(operator.setitem, Cells, types.Integer, types.Any)  # type: ignore[untyped-decorator]
+def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    cells, _, given = signature.args
+    value = convert(context, builder, values[2], given, cells.vector)
+    builder.store(value, _vector_address(context, builder, signature, values), cells.bits // 8)
+    return context.get_dummy_value()
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def across(context: Any, cells: Any, units: Any) -> Any:
+    """The same cells, taken this many units at a time. It must be a constant power of two."""
+    if not isinstance(units, types.IntegerLiteral):
+        return None
+    tiled = Cells(cells.bits, cells.lanes, units.literal_value)
+    return tiled(cells, units), lambda context, builder, signature, values: values[0]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def inside(context: Any, cells: Any, count: Any) -> Any:
+    """A mask of the first `count` of the units that these cells are taken at a time."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = cells.vector
+        units = ir.Constant(vector.llvm, [e // cells.lanes for e in range(vector.width)])
+        return builder.fcmp_ordered("<", units, convert(context, builder, values[1], count, vector))
+
+    return Vector(cells.bits, cells.vector.width, mask=True)(cells, count), lower
+
+
+def _fold(emit: Emit) -> Any:
+    """A function that reduces a vector of several units to one cell."""
+
+    def fold(context: Any, cells: Any, vector: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            value, width = values[1], vector.width
+            while width > cells.lanes:
+                width //= 2
+                halves = (shuffled(builder, value, range(at, at + width)) for at in (0, width))
+                value = emit(builder, *halves)
+            return value
+
+        return Vector(vector.bits, cells.lanes)(cells, vector), lower
+
+    return intrinsic(fold)
+
+
+fold_max, fold_min, fold_sum = map(_fold, (emit_maximum, emit_minimum, ir.IRBuilder.fadd))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def look_up(context: Any, table: Any, positions: Any) -> Any:
+    """`table[position]` for each element. Positions are whole numbers, though held as reals."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        entries = builder.bitcast(values[0], REALS[table.bits].as_pointer())
+        whole = builder.fptosi(values[1], ir.VectorType(I32, positions.width))
+        found = ir.Constant(signature.return_type.llvm, None)
+        for element in map(I32, range(positions.width)):
+            entry = builder.gep(
+                entries, [builder.zext(builder.extract_element(whole, element), I64)]
+            )
+            found = builder.insert_element(found, builder.load(entry), element)
+        return found
+
+    return Vector(table.bits, positions.width)(table, positions), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(context: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), lower

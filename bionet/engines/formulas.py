@@ -1,0 +1,121 @@
+"""Turn the model's formulas into the pieces that the templates put in their loops."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from bionet.model import formula
+from bionet.model.units import Curve
+from bionet.plan import Bias, Learning, Plan, Projection
+
+
+class _ToVectors(ast.NodeTransformer):
+    """Respell what Python's operators cannot say of vectors."""
+
+    def __init__(self, curves: Mapping[str, Curve]) -> None:
+        self.curves = curves
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(0.001) if node.id == "ms" else node
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        sign = ast.BitAnd() if isinstance(node.op, ast.And) else ast.BitOr()
+        values: list[ast.expr] = [self.visit(value) for value in node.values]
+        return reduce(lambda left, right: ast.BinOp(left, sign, right), values)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Not):
+            return ast.Compare(node.operand, [ast.Eq()], [ast.Constant(0)])
+        if isinstance(node.op, ast.USub) and not isinstance(node.operand, ast.Constant):
+            return _call("negative", node.operand)
+        return node.operand if isinstance(node.op, ast.UAdd) else node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.BinOp(base, ast.Pow(), ast.Constant(int(exponent))) if 0 < exponent <= 16:
+                return _call("whole_power", base, ast.Constant(exponent))
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        name, arguments = ast.unparse(node.func), [self.visit(each) for each in node.args]
+        if curve := self.curves.get(name):
+            ends = map(ast.Constant, (curve.low, curve.high, curve.samples))
+            return _call("interpolate", ast.Name(name), *ends, *arguments)
+        if name == "int":
+            is_mask = isinstance(node.args[0], ast.Compare | ast.BoolOp)
+            return _call("real" if is_mask else "trunc", *arguments)
+        return _call("absolute" if name == "abs" else name, *arguments)
+
+
+def _call(name: str, *arguments: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name(name), list(arguments), [])
+
+
+def to_code(text: str, curves: Mapping[str, Curve] | None = None) -> str:
+    return ast.unparse(_ToVectors(curves or {}).visit(formula.parse(text)))
+
+
+def _contrasted(text: str, learning: Learning, swapped: bool = False) -> str:
+    """Name each activity by its phase's position: `pre_minus` may become `pre_0`."""
+    pre, post = ("post", "pre") if swapped else ("pre", "post")
+    kept = {"minus": learning.minus, "plus": learning.plus, "expected": "expected", "pool": "pool"}
+    names = {f"pre_{name}": f"{pre}_{place}" for name, place in kept.items()}
+    names |= {f"post_{name}": f"{post}_{place}" for name, place in kept.items()}
+    return formula.substitute(text, names)
+
+
+@dataclass(frozen=True)
+class Term:
+    """One projection's share in the change of a matrix."""
+
+    owner: Projection
+    change: str
+    silent_change: str
+    """The same, for a sender whose activity is zero in every phase."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """The change of one matrix: a sum of terms, each with its owner's rate."""
+
+    terms: tuple[Term, ...]
+    parts: tuple[str, ...]
+    """What depends on the receiver alone, and is worked out once for all senders."""
+
+    def reads(self, side: str) -> list[str]:
+        """The phases, or other values of a trial, that are read of the `pre` or `post` side."""
+        texts = [*self.parts, *(term.change for term in self.terms)]
+        found = {name for text in texts for name in formula.names(text)}
+        return sorted(n.removeprefix(f"{side}_") for n in found if n.startswith(f"{side}_"))
+
+    @property
+    def needs_activity(self) -> bool:
+        """A silent sender's weights do not change."""
+        return all(term.silent_change == "0" for term in self.terms)
+
+
+def update_of(plan: Plan, projection: Projection) -> Update | None:
+    """The two directions of a tied pair each hold a copy, and apply the same terms in order."""
+    owners: Sequence[Projection] = [projection]
+    if projection.tied and projection.partner is not None:
+        owners = [plan.projections[i] for i in sorted((projection.index, projection.partner))]
+    terms, parts = [], list[str]()
+    for owner in owners:
+        if learning := owner.learning:
+            change = owner.synapse.change(learning.rule, mixed=learning.hebb > 0)
+            change = _contrasted(change, learning, swapped=owner is not projection)
+            constants = {name: f"{owner.key}_{name}" for name in ("hebb", *learning.parameters)}
+            change = formula.substitute(change, constants)
+            post = [name for name in formula.names(change) if name.startswith("post_")]
+            change = formula.extract(change, post, constants.values(), parts)
+            silent = {f"pre_{phase.index}": "0" for phase in plan.phases}
+            terms.append(Term(owner, change, formula.substitute(change, silent)))
+    return Update(tuple(terms), tuple(parts)) if terms else None
+
+
+def bias_change(bias: Bias) -> str:
+    assert bias.learning is not None
+    return _contrasted(bias.layer.unit.synapse.bias_change(bias.learning.rule), bias.learning)

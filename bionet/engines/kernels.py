@@ -1,0 +1,190 @@
+"""Small routines that every generated module shares. They run only as compiled code."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba.extending import register_jitable
+
+from bionet import streams
+from bionet.engines.cells import fold_max, fold_min, fold_sum, inside, look_up
+from bionet.engines.simd import absolute, item, maximum, minimum, real, set_bits, trunc, where
+
+Cells = Vector = Pointer = Any
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+COMPILER_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function into its callers, where its sizes are constants."""
+    return cast(Function, register_jitable(forceinline=True, **COMPILER_OPTIONS)(function))
+
+
+draw, unit_interval = kernel(streams.draw), kernel(streams.unit_interval)
+
+
+@kernel
+def copy(source: Cells, target: Cells, size: int) -> None:
+    """Copy a layer's cells, and the padding after them."""
+    for j in range(0, size, source.step):
+        target.wide[j] = source.wide[j]
+
+
+@kernel
+def fill(cells: Cells, size: int, value: Vector) -> None:
+    whole = size - size % cells.step
+    for j in range(0, whole, cells.step):
+        cells.wide[j] = value
+    for j in range(whole, size):
+        cells[j] = value
+
+
+@kernel
+def largest_size(cells: Cells, size: int) -> Vector:
+    best = cells.wide.zero
+    for j in range(0, size, cells.step):
+        best = maximum(best, where(inside(cells.wide, size - j), absolute(cells.wide[j]), 0))
+    return fold_max(cells, best)
+
+
+@kernel
+def mean(cells: Cells, size: int) -> Vector:
+    total = cells.wide.zero
+    for j in range(0, size, cells.step):
+        total += where(inside(cells.wide, size - j), cells.wide[j], 0)
+    return fold_sum(cells, total) / size
+
+
+@kernel
+def active_share(cells: Cells, size: int) -> Vector:
+    """The share of units at 0.5 or more, counting at least one."""
+    count = cells.wide.zero
+    for j in range(0, size, cells.step):
+        count += inside(cells.wide, size - j) & (cells.wide[j] >= 0.5)
+    return maximum(fold_sum(cells, count), 1) / size
+
+
+@kernel
+def poison(cells: Cells, size: int) -> Vector:
+    """Zero in each lane whose values are all finite, and NaN in the others."""
+    total = cells.wide.zero
+    for j in range(0, size, cells.step):
+        total += cells.wide[j] * 0
+    return fold_sum(cells, total)
+
+
+@kernel
+def interpolate(table: Cells, low: float, high: float, samples: int, x: Vector) -> Vector:
+    """A `Curve` at x. The table ends with a spare sample."""
+    position = (x - low) * ((samples - 1) / (high - low))
+    position = where(position > 0, minimum(position, samples - 1), 0)
+    whole = trunc(position)
+    below = look_up(table, whole)
+    return below + (position - whole) * (look_up(table + 1, whole) - below) + x * 0
+
+
+@kernel
+def _split(cells: Cells, size: int, cut: float) -> tuple[float, float, float, float]:
+    """The count, the least and the sum of the values above the cut, and the greatest other."""
+    count = top = cells.wide.zero
+    least, greatest = count + math.inf, count - math.inf
+    for j in range(0, size, cells.step):
+        values = where(inside(cells.wide, size - j), cells.wide[j], -math.inf)
+        above = values > cut
+        count += above
+        top += where(above, values, 0)
+        least = minimum(least, where(above, values, math.inf))
+        greatest = maximum(greatest, where(above, -math.inf, values))
+    return (
+        item(fold_sum(cells, count)),
+        item(fold_min(cells, least)),
+        item(fold_sum(cells, top)),
+        item(fold_max(cells, greatest)),
+    )
+
+
+@kernel
+def rank(cells: Cells, size: int, k: int, hint: Cells) -> tuple[Vector, Vector, Vector, Vector]:
+    """The k-th and (k+1)-th largest values of a pool, and the means of the top k and the rest.
+
+    A cut moves one value at a time until k lie above it. It starts where it lay in the last step,
+    relative to the pool's mean, which is seldom more than a move away. One lane only.
+    """
+    average = mean(cells, size)
+    cut, moved = item(average + hint[0]), 0
+    kth = top = following = cut
+    for _ in range(size + 1):
+        count, kth, top, following = _split(cells, size, cut)
+        if count > k and moved >= 0:
+            cut, moved = kth, 1
+        elif count < k and moved <= 0:
+            cut, moved = np.nextafter(following, item(average - math.inf)), -1
+        else:
+            if count != k:  # the k-th and the next are equal
+                kth = following = kth if count > k else following
+                top = item(cells.zero + top + (k - count) * kth)
+            break
+    hint[0] = (kth + following) / 2 - average
+    zero = cells.zero
+    return zero + kth, zero + following, (zero + top) / k, (average * size - top) / (size - k)
+
+
+@kernel
+def score(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse: float) -> Any:
+    """One pattern's right, accurate, all bits right, wrong bits and squared error, in each lane.
+
+    `kind` is a position in `schema.SCORES`: the layer's criterion for a right answer. A graded
+    pattern is right when its root-mean-square error is at most `rmse`.
+    """
+    wrong_bits = squared = targets = act.zero
+    best_target = best_other = act.zero - math.inf
+    for j in range(size):
+        wanted = target[j] > midpoint
+        wrong_bits += real(act[j] > midpoint) != wanted
+        squared += (act[j] - target[j]) * (act[j] - target[j])
+        targets += wanted
+        best_target = maximum(best_target, where(wanted, act[j], -math.inf))
+        best_other = maximum(best_other, where(wanted, -math.inf, act[j]))
+    all_bits = real(wrong_bits == 0)
+    # Where every unit is a target or none is, no winner means anything, and the bits decide.
+    accurate = where((targets > 0) & (targets < size), best_target > best_other, all_bits)
+    if kind == 2:
+        accurate = all_bits = real(squared <= rmse * rmse * size)
+    return accurate if kind == 1 else all_bits, accurate, all_bits, wrong_bits, squared
+
+
+@kernel
+def shuffle(order: Pointer, count: int, lane: int, lanes: int, key: int) -> None:
+    """Fisher and Yates's shuffle, from the inside out, of one lane's column."""
+    order[lane] = 0
+    for i in range(1, count):
+        j = np.int64((draw(key, i) >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32))
+        order[i * lanes + lane] = order[j * lanes + lane]
+        order[j * lanes + lane] = i
+
+
+@kernel
+def normal(key: int, index: int) -> float:
+    """Box and Muller's transform of two draws."""
+    radius = math.sqrt(-2 * math.log(unit_interval(draw(key, 2 * index))))
+    return radius * math.cos(2 * math.pi * unit_interval(draw(key, 2 * index + 1)))
+
+
+@kernel
+def scheduled(knots: Pointer, count: int, linear: int, epoch: float) -> float:
+    """The factor at a fractional epoch. The knots are pairs of an epoch and a factor."""
+    factor = knots[1] if linear else 1.0
+    for k in range(0, 2 * count, 2):
+        if epoch >= knots[k]:
+            factor = knots[k + 1]
+            if linear and k + 2 < 2 * count:
+                progress = (epoch - knots[k]) / (knots[k + 2] - knots[k])
+                factor += progress * (knots[k + 3] - factor)
+    return float(factor)
+
+
+@kernel
+def any_lane(mask: Vector) -> bool:
+    return bool(set_bits(mask))

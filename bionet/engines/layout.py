@@ -1,0 +1,310 @@
+"""Where every array of a Plan lies in memory, and what it holds at the start.
+
+Names are made of positions, never of a user's words: `l1` is a layer, `p0` a projection, `b0` a
+bias, `u0` a population of like layers. Rates, gains and tolerances are values in memory, not in
+the code, so changing one does not compile again.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bionet.engines.formulas import update_of
+from bionet.engines.populations import Population, populate
+from bionet.engines.storage import TILE_BYTES, Storage, positions
+from bionet.model.units import is_time
+from bionet.plan import Layer, Phase, Plan, Projection
+from bionet.scheduler.scores import TOTALS
+
+VECTOR_BYTES = 64
+MOST_SLOTS = 64
+"""Trials whose phases are held at once. A larger batch adds up its change in pieces."""
+
+WORKSPACE, NETWORK, PROGRESS = 0, 1, 2
+"""Regions: scratch and settings; the reals that make one network differ from another; its counts."""
+
+
+@dataclass(frozen=True)
+class Field:
+    region: int
+    offset: int
+    dtype: np.dtype[Any]
+    lanes: int
+    count: int
+
+
+class Layout:
+    def __init__(self, plan: Plan, lanes: int = 1) -> None:
+        self.plan, self.lanes = plan, lanes
+        self.step = max(1, VECTOR_BYTES // (plan.dtype.itemsize * lanes))
+        self.fields: dict[str, Field] = {}
+        self.values: dict[str, ArrayLike] = {}
+        self.sizes: dict[int, int] = defaultdict(int)
+        self.regions = PROGRESS + 1
+
+        batch, learning = plan.settings.training.batch, plan.settings.learning
+        self.slots = 1 if batch == 1 else MOST_SLOTS
+        self.accumulates = bool(
+            batch == "all" or batch > self.slots or learning.momentum or learning.noise
+        )
+        self.populations = populate(plan.layers, self.step)
+        self.storage = {p: Storage(p, lanes, plan.dtype.itemsize) for p in plan.projections}
+        self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
+        self.taught_biases = [bias for bias in plan.biases if plan.learns and bias.learning]
+        self.summaries = {
+            (layer, name)
+            for p, update in self.updates.items()
+            for layer, side in ((p.sender, "pre"), (p.receiver, "post"))
+            for name in update.reads(side)
+            if not name.isdigit()
+        }
+
+        self._add("regions", 16 + len(plan.visible), "int64")
+        self._add_scheduling()
+        self._add_phases()
+        for population in self.populations:
+            self._add_population(population)
+        for layer in plan.layers:
+            self._add_layer(layer)
+        for projection in plan.projections:
+            self._add_projection(projection)
+        self._add_biases()
+        if self.accumulates:
+            self._add_changes()
+        self._add_rows()
+        # A tile may be read past the end of the last array.
+        self.sizes[WORKSPACE] += TILE_BYTES
+
+    def padded(self, size: int) -> int:
+        return size + -size % self.step
+
+    @property
+    def network_cells(self) -> int:
+        return self.sizes[NETWORK] // (self.plan.dtype.itemsize * self.lanes)
+
+    @property
+    def progress_cells(self) -> int:
+        return self.sizes[PROGRESS] // (8 * self.lanes)
+
+    def span(self, name: str, start: str | None = None) -> slice:
+        """A field's cells, counted from the start of its region or of another field."""
+        field = self.fields[name]
+        offset = field.offset - (self.fields[start].offset if start else 0)
+        first = offset // (field.dtype.itemsize * field.lanes)
+        return slice(first, first + field.count)
+
+    def _add(
+        self, name: str, count: int, dtype: Any, lanes: int = 1, region: int = WORKSPACE
+    ) -> None:
+        field = Field(region, self.sizes[region], np.dtype(dtype), lanes, count)
+        size = count * lanes * field.dtype.itemsize
+        self.fields[name] = field
+        self.sizes[region] += size + (-size % VECTOR_BYTES if region != PROGRESS else 0)
+
+    def _cells(self, name: str, count: int, value: Any = None, region: int = WORKSPACE) -> None:
+        """Reals, with a value for each lane."""
+        self._add(name, count, self.plan.dtype, self.lanes, region)
+        if value is not None:
+            self.values[name] = value
+
+    def _shared(self, name: str, value: ArrayLike, dtype: Any = None) -> None:
+        """Values that are the same for every lane."""
+        self._add(name, np.size(value), dtype or self.plan.dtype)
+        self.values[name] = np.ravel(value)
+
+    def _outside(self, name: str, dtype: Any, lanes: int = 1) -> None:
+        """An array of any length that the engine attaches."""
+        self._add(name, 0, dtype, lanes, self.regions)
+        self.regions += 1
+
+    def _alias(self, name: str, original: str, start: int, count: int) -> None:
+        field = self.fields[original]
+        offset = field.offset + start * field.lanes * field.dtype.itemsize
+        self.fields[name] = Field(field.region, offset, field.dtype, field.lanes, count)
+
+    def _add_scheduling(self) -> None:
+        plan = self.plan
+        training, learning = plan.settings.training, plan.settings.learning
+        for name in ("epoch", "status", "unsettled", "updates", "job"):
+            self._add(name, 1, "int64", self.lanes, PROGRESS)
+        for name in ("order_key", "noise_key", "dropout_key"):
+            self._add(name, 1, "uint64", self.lanes, PROGRESS)
+        self._cells("last_error", 1, region=NETWORK)
+        for name in (
+            *("count", "position", "prepared", "until", "last_epoch", "tested_phases", "tested"),
+            *("goal", "logged", "taping", "taped", "step", "queued", "next_job", "testing"),
+        ):
+            self._add(name, 1, "int64")
+        self._add("chosen", self.lanes, "int64")
+        self._add("goal_range", 2, "float64")
+        self._add("scores", len(plan.scored) * len(TOTALS) + 1, "float64", self.lanes)
+        self._add("tally", 2 * len(plan.phases), "float64", self.lanes)
+        for name in ("busy", "running", "factor", "poisoned"):
+            self._cells(name, 1, name == "busy")
+        schedule = learning.schedule
+        for name, value in {
+            "batch": 2**62 if training.batch == "all" else training.batch,
+            "takes_mean": training.batch_reduce == "mean",
+            "shuffles": training.shuffle,
+            "test_every": training.test_every,
+            "follows_error": learning.follow_error,
+            "knot_count": len(schedule.epochs) if schedule else 0,
+            "interpolates": bool(schedule and schedule.shape == "linear"),
+        }.items():
+            self._shared(name, value, "int64")
+        self._shared("momentum", learning.momentum)
+        self._shared("noise", learning.noise)
+        for name, value in plan.parameters.items():
+            self._shared(f"protocol_{name}", value)
+        for name, dtype in {
+            "knots": "float64",
+            "log": "float64",
+            "order": "int32",
+            "wanted": "uint8",
+            "taped_patterns": "int64",
+            "queue_networks": plan.dtype,
+            "queue_progress": "int64",
+            **{f"l{layer.index}_table": plan.dtype for layer in plan.visible},
+        }.items():
+            self._outside(name, dtype)
+        self._outside("tape", plan.dtype, self.lanes)
+
+    def _add_phases(self) -> None:
+        phases = self.plan.phases
+        self._shared("dt", [phase.dt / 1000 for phase in phases])
+        self._shared("tolerance", [phase.tolerance for phase in phases])
+        self._shared("min_steps", [phase.min_steps for phase in phases], "int64")
+        self._shared("max_steps", [phase.max_steps for phase in phases], "int64")
+        self._cells("steps", 1)
+        self._cells("residual", 1)
+
+    def _add_population(self, population: Population) -> None:
+        key, unit = population.key, population.unit
+        for name in (*population.stored, *unit.parameters):
+            self._cells(f"{key}_{name}", population.size)
+            for layer, (start, _) in population.spans.items():
+                self._alias(f"l{layer.index}_{name}", f"{key}_{name}", start, layer.size)
+        varies = False
+        for name in unit.parameters:
+            values = np.concatenate(
+                [
+                    np.resize(self.in_order(layer, layer.parameters[name]), stop - start)
+                    for layer, (start, stop) in population.spans.items()
+                ]
+            )
+            self.values[f"{key}_{name}"] = values / 1000 if is_time(name) else values
+            varies |= bool((values != values[0]).any())
+        self._shared(f"{key}_varies", varies, "int64")
+        parameters = next(iter(population.spans)).parameters
+        for name, curve in unit.curves.items():
+            samples = curve.sampled(*(parameters[each] for each in curve.parameters))
+            self._shared(f"{key}_{name}", np.append(samples, samples[-1]))
+
+    @staticmethod
+    def in_order(layer: Layer, values: ArrayLike) -> Any:
+        """One value, or one for each unit, in the order in which an engine keeps the units."""
+        return np.broadcast_to(np.ravel(values), layer.size)[layer.pool_units.ravel()]
+
+    def _add_layer(self, layer: Layer) -> None:
+        key, size = f"l{layer.index}", self.padded(layer.size)
+        self._cells(f"{key}_expected", 1, layer.expected)
+        if layer in self.plan.visible:
+            self._cells(f"{key}_pattern", size)
+            self._add(f"{key}_score", 1, "int64")
+        if layer.dropout:
+            self._shared(f"{key}_dropout", layer.dropout, "float64")
+            self._cells(f"{key}_presence", size, 1 - layer.dropout)
+            self._cells(f"{key}_signal", size)
+            self._shared(f"{key}_positions", positions(layer), "int32")
+        else:
+            self._alias(f"{key}_signal", f"{key}_{layer.unit.output}", 0, layer.size)
+        if any(phase.method == "iterate" and not phase.exact for phase in self.plan.phases):
+            self._cells(f"{key}_previous", size)
+        for phase in self.plan.phases:
+            if self.is_saved(phase):
+                for name in layer.unit.rest:
+                    self._cells(f"saved{phase.index}_{key}_{name}", size)
+        if layer.unit.averages_input:
+            incoming = [p.wiring.fan_in for p in self.plan.projections if p.receiver is layer]
+            fan_in = self.in_order(layer, np.maximum(sum(incoming), 1))
+            self._cells(f"{key}_bias_scale", layer.size, 1 / fan_in)
+        if layer.inhibition:
+            self._shared(f"{key}_k", layer.k or 0, "int64")
+            for name, value in layer.inhibition_parameters.items():
+                self._shared(f"{key}_pool_{name}", value)
+            for name in ("hint", *layer.inhibition.state):
+                self._cells(f"{key}_pool_{name}", layer.pool_count)
+
+    def is_saved(self, phase: Phase) -> bool:
+        """Some phase other than the next one starts from it."""
+        return any(later.start == phase.index for later in self.plan.phases[phase.index + 2 :])
+
+    def _add_projection(self, projection: Projection) -> None:
+        key, storage, receiver = projection.key, self.storage[projection], projection.receiver
+        self._cells(f"{key}_w", storage.size, region=NETWORK)
+        if storage.keeps_effective:
+            self._cells(f"{key}_effective", storage.size, region=NETWORK)
+        if not storage.whole:
+            self._shared(f"{key}_senders", storage.senders, "int32")
+            self._shared(f"{key}_receivers", storage.receivers, "int32")
+        self._cells(f"{key}_input", max(receiver.size, storage.tiles * storage.tile))
+        self._cells(f"{key}_sums", storage.tile)
+        self._cells(f"{key}_signals", storage.rows + 64)
+        self._add(f"{key}_rows", storage.rows + 1, "int32")
+        if storage.incremental:
+            self._cells(f"{key}_heard", storage.blocks * storage.rows + 64)
+        self._shared(f"{key}_gain", [_gain(projection, phase) for phase in self.plan.phases])
+        if receiver.unit.averages_input:
+            fan_in = self.in_order(receiver, np.maximum(projection.wiring.fan_in, 1))
+            self._cells(f"{key}_scale", receiver.size, 1 / fan_in)
+        if learning := projection.learning:
+            constants = {"rate": learning.rate, "hebb": learning.hebb, **learning.parameters}
+            for name, value in constants.items():
+                self._shared(f"{key}_{name}", value)
+        if update := self.updates.get(projection):
+            size = storage.tiles * self.slots * len(update.parts) * storage.tile
+            self._cells(f"{key}_parts", size)
+            self._add(f"{key}_members", storage.rows * (self.slots + 1), "int32")
+            if projection.wiring.hollow:
+                self._shared(f"{key}_holes", storage.places()[projection.wiring.holes], "int32")
+            if self.plan.settings.learning.noise:
+                # A tied pair lists its weights in the same order, and so draws the same noise.
+                follows = projection.tied and projection.mirrors
+                places = storage.places()
+                self._shared(f"{key}_places", places.swapaxes(1, 2) if follows else places, "int32")
+
+    def _add_biases(self) -> None:
+        for bias in self.plan.biases:
+            self._cells(f"{bias.key}_w", bias.layer.size, region=NETWORK)
+            if bias.learning:
+                self._shared(f"{bias.key}_rate", bias.learning.rate)
+
+    def _add_changes(self) -> None:
+        """These come last, so that a plan that only settles can share the weights before them."""
+        for key in (each.key for each in (*self.updates, *self.taught_biases)):
+            self._cells(f"{key}_change", self.fields[f"{key}_w"].count, region=NETWORK)
+
+    def _add_rows(self) -> None:
+        """A row holds one trial: every layer in every phase. Learning and recording read it."""
+        self._cells("row", 0)
+        for name in ("steps", "unsettled", "residual"):
+            self._cells(f"row_{name}", len(self.plan.phases))
+        for layer in self.plan.layers:
+            summaries = sorted(name for owner, name in self.summaries if owner is layer)
+            for name in (*range(len(self.plan.phases)), *summaries):
+                self._cells(f"row_l{layer.index}_{name}", layer.size)
+        size = self.sizes[WORKSPACE] - self.fields["row"].offset
+        self.row_cells = size // (self.plan.dtype.itemsize * self.lanes)
+        self._alias("row", "row", 0, self.row_cells * self.slots)
+        self.sizes[WORKSPACE] += size * (self.slots - 1)
+
+
+def _gain(projection: Projection, phase: Phase) -> float:
+    """Under net-input scaling, a gain counts only as its share of those into the layer."""
+    if not projection.receiver.unit.averages_input:
+        return projection.gain
+    total = sum(abs(p.gain) for p in phase.live if p.receiver is projection.receiver)
+    return projection.gain / total if total else 0.0

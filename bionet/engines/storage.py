@@ -1,0 +1,121 @@
+"""How a projection's weights lie in memory: by block, then tile of receivers, then sender."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet.plan import Layer, Projection
+from bionet.topology.connectivity import Indices
+
+TILE_BYTES = 256
+"""A tile's sums stay in registers while its senders go by. This fills eight of AVX2's sixteen."""
+
+
+def positions(layer: Layer) -> Indices:
+    """Where an engine keeps each unit: pool by pool, so that a pool's units lie together."""
+    return np.argsort(layer.pool_units.ravel())
+
+
+@dataclass(frozen=True, eq=False)
+class Storage:
+    projection: Projection
+    lanes: int
+    itemsize: int
+
+    @property
+    def blocks(self) -> int:
+        return self.projection.wiring.shape[0]
+
+    @property
+    def rows(self) -> int:
+        """Senders in a block."""
+        return self.projection.wiring.shape[1]
+
+    @property
+    def columns(self) -> int:
+        """Receivers in a block."""
+        return self.projection.wiring.shape[2]
+
+    @cached_property
+    def tile(self) -> int:
+        """Receivers summed at once: the most that pad a row by little. Lanes fill a vector alone."""
+        if self.lanes > 1 or self.columns == 1:
+            return 1
+        tile = TILE_BYTES // self.itemsize
+        while tile * self.itemsize > 32 and -self.columns % tile > 0.3 * self.columns:
+            tile //= 2
+        return tile
+
+    @property
+    def tiles(self) -> int:
+        return -(-self.columns // self.tile)
+
+    @property
+    def size(self) -> int:
+        return self.blocks * self.tiles * self.rows * self.tile
+
+    @cached_property
+    def senders(self) -> Indices:
+        return positions(self.projection.sender)[self.projection.wiring.senders]
+
+    @cached_property
+    def receivers(self) -> Indices:
+        return positions(self.projection.receiver)[self.projection.wiring.receivers]
+
+    @cached_property
+    def whole(self) -> bool:
+        """One block joins every sender to every receiver, in order, so no index is needed."""
+        ends = (self.senders, self.receivers), self.projection.wiring.matrix_shape
+        return all(np.array_equal(u, [np.arange(n)]) for u, n in zip(*ends, strict=True))
+
+    @cached_property
+    def contiguous(self) -> bool:
+        """Each tile's receivers lie side by side, and its padding falls on no other unit."""
+        return self.whole or _in_runs(self.receivers, self.tile)
+
+    @cached_property
+    def run(self) -> int:
+        """How many senders can be looked at together, because they lie side by side."""
+        runs = (64, 32, 16, 8)
+        if self.whole:
+            return next((run for run in runs if run <= self.rows), 8)
+        return next((run for run in runs if _in_runs(self.senders, run)), 1)
+
+    @property
+    def incremental(self) -> bool:
+        """It sends only the changes in its senders' outputs."""
+        return self.projection.sender.unit.sparse and self.projection.sender.role != "input"
+
+    @property
+    def skips_silent(self) -> bool:
+        """Enough senders are likely to be exactly zero that finding them pays."""
+        sender = self.projection.sender
+        silent = sender.role == "input" or sender.unit.sparse or sender.dropout > 0
+        return silent and self.lanes == 1 and self.rows >= 8
+
+    @property
+    def keeps_effective(self) -> bool:
+        """An input sends once a trial, so its few active rows are worked out on the way instead."""
+        return self.projection.synapse.effective != "w" and self.projection.sender.role != "input"
+
+    def pack(self, blocks: NDArray[Any]) -> NDArray[Any]:
+        """From (networks, blocks, rows, columns) to (networks, size)."""
+        padded = np.zeros((*blocks.shape[:3], self.tiles * self.tile), blocks.dtype)
+        padded[..., : self.columns] = blocks
+        tiled = padded.reshape(*blocks.shape[:3], self.tiles, self.tile)
+        return tiled.swapaxes(2, 3).reshape(len(blocks), -1)
+
+    def unpack(self, cells: NDArray[Any]) -> NDArray[Any]:
+        tiled = cells.reshape(-1, self.blocks, self.tiles, self.rows, self.tile).swapaxes(2, 3)
+        return np.array(tiled.reshape(*tiled.shape[:3], -1)[..., : self.columns])
+
+    def places(self) -> Indices:
+        """Where each of the blocks' weights lies."""
+        return self.unpack(np.arange(self.size))[0]  # type: ignore[no-any-return]
+
+
+def _in_runs(units: Indices, run: int) -> bool:
+    return units.shape[1] % run == 0 and bool((np.diff(units.reshape(-1, run)) == 1).all())

@@ -1,0 +1,35 @@
+"""The errors that bionet raises. Each says where, what and how to mend it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BionetError(Exception):
+    """Something that the user can mend. The command line prints it without a traceback."""
+
+
+class TopologyError(BionetError, ValueError):
+    """A graph, a graph file or a setting is wrong."""
+
+
+class DataError(BionetError, ValueError):
+    """Patterns cannot be read, or do not suit the network."""
+
+
+class RecordingError(BionetError):
+    """A recording cannot be written or read."""
+
+
+class DivergenceError(BionetError):
+    """Weights or activities stopped being finite."""
+
+
+def suggest(wrong: object, known: Iterable[object]) -> str:
+    """A sentence that names the nearest known word, or else lists them."""
+    names = [str(name) for name in known]
+    by_lower_case = {name.lower(): name for name in names}
+    if nearest := get_close_matches(str(wrong).lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    if not names:
+        return "There are none."
+    return f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}."

@@ -1,0 +1,197 @@
+"""Unit models, as Brian2 equations and statements.
+
+A unit hears `net` and its activity is `act`. A step runs its stages in order, and a pool's
+inhibition comes between the first and the second. Parameters whose names start with `tau` are
+times in ms; everything else has no dimension.
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet.model import formula
+from bionet.model.plasticity import BOUNDED, LINEAR, Synapse
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Statements, then one step of the differential equations, then more statements."""
+
+    before: str = ""
+    equations: str = ""
+    after: str = ""
+
+    @cached_property
+    def derivatives(self) -> list[tuple[str, str]]:
+        return re.findall(r"^\s*d(\w+)/dt\s*=\s*(.+?)\s*:", self.equations, re.MULTILINE)
+
+    @cached_property
+    def assignments(self) -> list[tuple[str, str]]:
+        """Each variable that the stage writes, with the formula that it reads to do so."""
+        return [
+            *formula.statements(self.before),
+            *self.derivatives,
+            *formula.statements(self.after),
+        ]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A function with no closed form: evenly spaced samples, joined by straight lines."""
+
+    low: float
+    high: float
+    samples: int
+    parameters: tuple[str, ...]
+    function: Callable[..., NDArray[np.float64]]
+
+    @property
+    def grid(self) -> NDArray[np.float64]:
+        return np.linspace(self.low, self.high, self.samples)
+
+    @lru_cache(maxsize=32)  # noqa: B019 - curves are module constants
+    def sampled(self, *parameters: float) -> NDArray[np.float64]:
+        return self.function(self.grid, *parameters)
+
+
+@dataclass(frozen=True)
+class UnitModel:
+    """A kind of unit. A phase has settled when every free unit's `residual` is small."""
+
+    stages: tuple[Stage, ...]
+    parameters: Mapping[str, float]
+    rest: Mapping[str, str]
+    """Each variable that lasts from step to step, with its value at the start of a phase."""
+    range: tuple[float, float] = (0.0, 1.0)
+    output: str = "act"
+    """The variable that receivers hear."""
+    clamp: str = "pattern"
+    """The activity of a clamped unit."""
+    clamped_output: str = "act"
+    transfer: str | None = None
+    """The settled activity for a fixed `net`, where a formula gives it."""
+    slope: str | None = None
+    """The derivative of `transfer`, in terms of `act`."""
+    curves: Mapping[str, Curve] = field(default_factory=dict)
+    quiet: tuple[float, str] | None = None
+    """A layer whose mean activity is at most this is judged on another variable instead."""
+    sparse: bool = False
+    """Few outputs change in a step, so projections send only the changes."""
+    averages_input: bool = False
+    """Each projection is scaled by its share of the gains, its fan-in and its sender's activity."""
+    synapse: Synapse = LINEAR
+    settling: Mapping[str, float | str] = field(default_factory=dict)
+    """Settling settings that suit these units better than the usual defaults."""
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        """Every value that a unit has, apart from its parameters."""
+        found = {"net", *self.rest}
+        for stage in self.stages:
+            for name, source in stage.assignments:
+                found |= {name, *formula.names(source)}
+        return tuple(sorted(found - {*self.parameters, "ms"}))
+
+    @property
+    def midpoint(self) -> float:
+        """Above this a unit counts as on."""
+        low, high = self.range
+        return (low + high) / 2 if math.isfinite(high - low) else 0.5
+
+
+def is_time(parameter: str) -> bool:
+    return parameter.startswith("tau")
+
+
+def rate_unit(transfer: str, slope: str | None, low: float = 0.0, high: float = 1.0) -> UnitModel:
+    """τ da/dt = −a + f(η), as in Hopfield 1984 (Csiba 2014, eq. 7)."""
+    return UnitModel(
+        stages=(
+            Stage(
+                before=f"drive = {transfer}\nresidual = drive - act",
+                equations="dact/dt = (drive - act) / tau : 1",
+            ),
+        ),
+        parameters={"tau": 5.0},
+        rest={"act": "0"},
+        range=(low, high),
+        transfer=transfer,
+        slope=slope,
+    )
+
+
+def _smoothed_xx1(above: NDArray[np.float64], gain: float, smoothing: float) -> NDArray[np.float64]:
+    """u / (u + 1), u = gain · max(V − Θ, 0), smoothed by the kernel exp(−z² / smoothing²)."""
+    if smoothing == 0:
+        return np.asarray(1 - 1 / (1 + gain * np.maximum(above, 0)))
+    # Gauss-Legendre quadrature over the part of the kernel that lies above the threshold.
+    points, weights = np.polynomial.legendre.leggauss(48)
+    low, high = (np.maximum(above + side * 4 * smoothing, 0)[:, None] for side in (-1, 1))
+    x = (high + low) / 2 + (high - low) / 2 * points
+    kernel = np.exp(-(((x - above[:, None]) / smoothing) ** 2)) / (smoothing * math.sqrt(math.pi))
+    return np.asarray((gain * x / (gain * x + 1) * kernel * (high - low) / 2) @ weights)
+
+
+POINT_NEURON = UnitModel(
+    stages=(
+        Stage(
+            equations="dg_e/dt = (net - g_e) / tau_e : 1",
+            # The inhibition that would hold the unit at its threshold, leaving out the bias.
+            after="g_theta = ((g_e - bias) * (E_e - theta) + g_l * (E_l - theta)) / (theta - E_i)",
+        ),
+        Stage(
+            before="current = g_e * (E_e - V) + g_l * (E_l - V) + g_i * (E_i - V)",
+            equations="dV/dt = clip(current / tau, -0.025 / ms, 0.025 / ms) : 1",
+            after="""
+            V = clip(V, 0, 1)
+            firing = smoothed_xx1(V - theta)
+            residual = firing - act
+            act = firing
+            resend = int(abs(act - sent) > 0.005)
+            sent = int(act > 0.1) * (resend * act + (1 - resend) * sent)
+            """,
+        ),
+    ),
+    parameters={
+        "tau": 5.0,  # V takes 0.2 of the current in a step of 1 ms
+        "tau_e": 1 / 0.7,
+        "E_e": 1.0,
+        "E_l": 0.15,
+        "E_i": 0.15,
+        "g_l": 0.1,
+        "theta": 0.25,
+        "gain": 600.0,
+        "smoothing": 0.005,
+    },
+    rest={"V": "E_l", "g_e": "0", "act": "0", "sent": "0"},
+    output="sent",
+    clamp="clip(pattern, 0, 0.95)",
+    clamped_output="act * int(act > 0.1)",
+    curves={"smoothed_xx1": Curve(-0.2, 1.0, 12001, ("gain", "smoothing"), _smoothed_xx1)},
+    quiet=(0.01, "current"),
+    sparse=True,
+    averages_input=True,
+    synapse=BOUNDED,
+    settling={"tolerance": 0.005, "min_steps": 15, "max_steps": 60, "start": "rest"},
+)
+"""Leabra's point neuron, as in Emergent 4 (O'Reilly and Munakata 2000)."""
+
+UNITS = {
+    "logistic": rate_unit("1 / (1 + exp(-net))", slope="act * (1 - act)"),
+    # O'Reilly (1996) kept activities and targets off the logistic function's flat ends.
+    "bounded_logistic": replace(
+        rate_unit("clip(1 / (1 + exp(-net)), 0.05, 0.95)", slope="act * (1 - act)"),
+        clamp="clip(pattern, 0.05, 0.95)",
+    ),
+    "threshold": rate_unit("int(net > 0)", slope=None),
+    "clipped": rate_unit("clip(net, 0, 1)", slope="int(act > 0 and act < 1)"),
+    "tanh": rate_unit("tanh(net)", slope="1 - act * act", low=-1),
+    "linear": rate_unit("net", slope="1", low=-math.inf, high=math.inf),
+    "rectified": rate_unit("net * int(net > 0)", slope="int(act > 0)", high=math.inf),
+    "point_neuron": POINT_NEURON,
+}

@@ -1,0 +1,109 @@
+"""Build a Plan from a graph."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import psutil
+
+from bionet.model.protocols import EVERY, PROTOCOLS, Contrast, Protocol, Settle
+from bionet.plan.choices import Choices
+from bionet.plan.layers import build_layers, with_defaults
+from bionet.plan.learnability import reached
+from bionet.plan.learning import add_learning
+from bionet.plan.phases import PhaseBuilder
+from bionet.plan.projections import build_biases, build_projections, error_strengths, feedback_of
+from bionet.plan.structure import Layer, Phase, Plan, Readout
+from bionet.topology.connectivity import count_connections
+from bionet.topology.validation import Topology, validate
+
+
+def build_plan(
+    graph: nx.DiGraph, seed: int = 0, replicate: int = 0, clamp: Collection[str] | None = None
+) -> Plan:
+    """Check that a graph's settings fit together, and freeze them.
+
+    The seed and the replicate choose the random connections. With `clamp`, the plan has a single
+    phase, in which the named layers are clamped and the others settle.
+    """
+    topology = validate(graph)
+    settings, origin = topology.experiment, topology.origin
+    layers = build_layers(topology)
+    by_name = {layer.name: layer for layer in layers}
+    _check_memory(topology, by_name)
+    protocol = _protocol(topology, layers)
+
+    choices = Choices(topology)
+    wired = build_projections(topology, by_name, protocol, seed, replicate)
+    strengths = error_strengths(layers, wired)
+    projections = add_learning(wired, choices, protocol, strengths)
+    biases = build_biases(choices, layers, projections, protocol)
+    weakest = min(strengths.values(), default=1.0)
+    builder = PhaseBuilder(choices, protocol, layers, projections, biases, weakest)
+    phases = builder.phases()
+    choices.check_overrides()
+
+    answers = {"forward": protocol.answer, "backward": protocol.backward_answer}
+    readouts = tuple(
+        Readout(name, phases[list(protocol.phases).index(answer[0])], scored)
+        for name, answer in answers.items()
+        if answer and (scored := tuple(layer for layer in layers if layer.role == answer[1]))
+    )
+    informed = reached(phases[0].clamped, phases[0].live)
+    for layer in layers:
+        if layer.role == "output" and layer not in informed:
+            problem = "no input reaches this output. Add an edge to it"
+            if not phases[0].clamped:
+                problem = "no input reaches this output. Give some node role: input"
+            raise origin.error(("nodes", layer.name), f"{problem}.")
+    parameters = with_defaults(
+        protocol.parameters, settings.learning.params, ("learning", "params"), origin
+    )
+    plan = Plan(
+        layers, projections, biases, phases, readouts, protocol, parameters, settings, seed,
+        replicate, origin,
+    )  # fmt: skip
+    if clamp is None:
+        return plan
+    clamped = [plan.layer(name) for name in clamp]
+    return replace(plan, phases=(_free_phase(builder, plan, clamped),), readouts=(), learns=False)
+
+
+def _protocol(topology: Topology, layers: Collection[Layer]) -> Protocol:
+    name = topology.experiment.learning.protocol
+    protocol = PROTOCOLS[name]
+    if name == "two_phase" and all(layer.role != "output" for layer in layers):
+        # With no target to clamp, the plus phase would only repeat the minus phase.
+        alone = Contrast("minus", "minus")
+        phases = {"minus": protocol.phases["minus"]}
+        return replace(protocol, phases=phases, forward=alone, feedback=alone)
+    return protocol
+
+
+def _free_phase(builder: PhaseBuilder, plan: Plan, clamped: Collection[Layer]) -> Phase:
+    """The protocol's own phase for these clamps, or else one with every projection live."""
+    for phase in plan.phases:
+        described = plan.protocol.phases[phase.name]
+        if isinstance(described, Settle) and set(phase.clamped) == set(clamped):
+            return replace(phase, index=0, start=None)
+    upward = any(layer.role == "input" for layer in clamped)
+    described = Settle((), EVERY, sweep="up" if upward else "down")
+    return builder.settle(0, plan.phases[0].name, described, clamped)
+
+
+def _check_memory(topology: Topology, layers: Mapping[str, Layer]) -> None:
+    """Refuse a network that cannot fit, before anything of its size is allocated."""
+    real = np.dtype(topology.experiment.precision).itemsize
+    needed = sum(layer.size for layer in layers.values()) * 64 * real
+    for ends, edge in topology.edges.items():
+        weights = count_connections(edge.connect, layers[ends[0]], layers[ends[1]])
+        # The weights, their pending change, and the float64 arrays that they are drawn in.
+        each = 2 * real + 32 + (40 if edge.connect.probability else 0)
+        needed += weights * each * (1 if feedback_of(topology, ends) == "none" else 2)
+    if needed > (memory := psutil.virtual_memory().total):
+        raise topology.origin.error(
+            (),
+            f"this network would need about {needed / 1e9:,.0f} GB of memory, and this machine has "
+            f"{memory / 1e9:,.0f} GB. Use smaller layers, or windows in place of full projections.",
+        )

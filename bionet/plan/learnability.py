@@ -1,0 +1,56 @@
+"""Refuse to train a network in which some projection would silently never learn."""
+
+from collections.abc import Collection, Iterable
+
+import networkx as nx
+
+from bionet.plan.structure import Layer, Plan, Projection
+
+
+def reached(sources: Collection[Layer], projections: Iterable[Projection]) -> set[Layer]:
+    """The sources, and every layer that their activity gets to."""
+    graph = nx.DiGraph((p.sender, p.receiver) for p in projections if p.gain)
+    graph.add_nodes_from(sources)
+    return {layer for level in nx.bfs_layers(graph, list(sources)) for layer in level}
+
+
+def check_learnable(plan: Plan) -> None:
+    """Every error-driven projection that carries a signal needs an error signal at its receiver."""
+    for projection in plan.projections:
+        learning = projection.learning
+        if not (learning and learning.rate and learning.rule.error_driven):
+            continue
+        if not any(projection in phase.live for phase in plan.phases):
+            continue
+        minus, plus = plan.phases[learning.minus], plan.phases[learning.plus]
+        if minus.formulas or plus.formulas:
+            # A pass makes its own error, which has only to find a way from the answer.
+            taught, ways = plan.readouts[0].layers if plan.readouts else (), plan.projections
+        else:
+            taught, ways = tuple(x for x in plus.clamped if x not in minus.clamped), plus.live
+        if projection.receiver not in (informed := reached(taught, ways)):
+            raise plan.origin.error(projection.edge, _advice(plan, projection, informed))
+    if plan.protocol.two_way:
+        _check_both_ways(plan)
+
+
+def _advice(plan: Plan, projection: Projection, informed: Collection[Layer]) -> str:
+    receiver = projection.receiver
+    problem = f"no error signal can reach {receiver.name}, so this projection would never learn."
+    if not informed:
+        return f"{problem} There is no output layer: add one, or learn with rule: cpca."
+    above = reached([receiver], (p for p in plan.projections if p.direction != "feedback"))
+    for p in reversed(plan.projections):
+        if p.sender in above and p.sender not in informed and p.receiver in informed:
+            mend = "a feedback_gain above 0" if p.partner is not None else "feedback: tied or free"
+            edge = f"{p.sender.name} -> {p.receiver.name}"
+            return f"{problem} Give the edge {edge} {mend}, or freeze this one with rule: none."
+    return f"{problem} Connect {receiver.name} to an output, or freeze this one with rule: none."
+
+
+def _check_both_ways(plan: Plan) -> None:
+    heard = {projection.receiver for projection in plan.projections}
+    for projection in plan.projections:
+        if projection.sender.role == "input" and projection.sender not in heard:
+            problem = f"this protocol also runs backward to {projection.sender.name}"
+            raise plan.origin.error(projection.edge, f"{problem}. Give it feedback: free or tied.")

@@ -1,0 +1,66 @@
+"""Give each projection its rule, its phases and its rate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bionet.model.plasticity import RULES
+from bionet.model.protocols import Protocol
+from bionet.plan.choices import Choices
+from bionet.plan.structure import Layer, Learning, Projection
+from bionet.topology.origin import Key
+
+
+def add_learning(
+    projections: Sequence[Projection],
+    choices: Choices,
+    protocol: Protocol,
+    strengths: Mapping[Layer, float],
+) -> tuple[Projection, ...]:
+    return tuple(
+        replace(p, learning=_learning(p, choices, protocol, strengths)) for p in projections
+    )
+
+
+def _learning(
+    projection: Projection, choices: Choices, protocol: Protocol, strengths: Mapping[Layer, float]
+) -> Learning | None:
+    topology, here = choices.topology, projection.edge
+    is_return = projection.partner is not None and projection.partner < projection.index
+    feedback = topology.edges[str(here[1]), str(here[2])].feedback
+    if is_return and (feedback == "fixed" or (projection.tied and not protocol.two_way)):
+        return None
+
+    def inherited(name: str) -> tuple[Key, ...]:
+        return (*here, name), ("edge_defaults", name), ("learning", name)
+
+    name = choices.first(*inherited("rule"), default=protocol.rule)
+    if name == "none":
+        return None
+    contrast = protocol.feedback if projection.direction == "feedback" else protocol.forward
+    if contrast is None:
+        problem = "this protocol does not train feedback. Make it tied or fixed."
+        raise topology.origin.error(here, problem)
+    hebb = choices.first(*inherited("hebb"), default=0.0)
+    rule = RULES["cpca" if hebb == 1 else name]
+
+    own = "feedback_rate" if is_return else "rate"
+    rate = choices.first(
+        (*here, own),
+        ("nodes", projection.receiver.name, "rate"),
+        *dict.fromkeys([("edge_defaults", own), ("edge_defaults", "rate")]),
+        ("node_defaults", "rate"),
+        ("learning", "rate"),
+        default=0.01 if projection.synapse.limits else 0.1,
+    )
+    if topology.experiment.learning.compensate and rule.error_driven:
+        # Both directions of an edge take the upper layer's factor, so mirrored weights stay so.
+        upper = projection.sender if projection.direction == "feedback" else projection.receiver
+        rate /= strengths.get(upper, 1.0)
+    phases = list(protocol.phases)
+    return Learning(
+        rule,
+        phases.index(contrast.minus),
+        phases.index(contrast.plus),
+        rate,
+        hebb if rule.error_driven else 0.0,
+    )

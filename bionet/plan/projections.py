@@ -1,0 +1,180 @@
+"""Turn edges into projections, one for each direction, and give layers their biases."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+
+from bionet import streams
+from bionet.model.protocols import Protocol
+from bionet.plan.choices import Choices
+from bionet.plan.layers import direction_of
+from bionet.plan.structure import Bias, Layer, Projection
+from bionet.topology.connectivity import MisfitError, Wiring, wire
+from bionet.topology.origin import Key, Origin
+from bionet.topology.schema import Edge, Init
+from bionet.topology.validation import Topology
+
+
+def build_projections(
+    topology: Topology, layers: Mapping[str, Layer], protocol: Protocol, seed: int, replicate: int
+) -> list[Projection]:
+    """The projections, not yet learning, in an order that does not depend on the edges' order."""
+    projections: list[Projection] = []
+    for ends in sorted(topology.edges, key=lambda e: (layers[e[1]].index, layers[e[0]].index)):
+        sender, receiver = layers[ends[0]], layers[ends[1]]
+        edge, here = topology.edges[ends], ("edges", *ends)
+        direction = direction_of(topology, *ends)
+        feedback = feedback_of(topology, ends)
+        if direction == "forward" and receiver.role == "input":
+            problem = f"{receiver.name} is an input. Give this edge direction: feedback."
+            raise topology.origin.error(here, problem)
+        try:
+            random = streams.generator(seed, "wiring", *ends, replicate=replicate)
+            wiring = wire(edge.connect, sender, receiver, random)
+        except MisfitError as misfit:
+            raise topology.origin.error((*here, "connect"), str(misfit)) from None
+        index, back_gain = len(projections), edge.feedback_gain
+        lacks_transpose = feedback == "none" and ends[::-1] not in topology.edges
+        if protocol.transposes and lacks_transpose and sender.role != "input":
+            feedback, back_gain = "tied", edge.gain
+        mirrors = feedback == "tied" or edge.feedback_init == "mirror"
+        if feedback == "tied" and sender.unit.synapse != receiver.unit.synapse:
+            problem = "these layers' units keep their weights differently. Use feedback: free."
+            raise topology.origin.error((*here, "feedback"), problem)
+        projections.append(
+            Projection(
+                index=index,
+                sender=sender,
+                receiver=receiver,
+                direction=direction,
+                edge=here,
+                wiring=wiring,
+                gain=edge.gain,
+                init=_init(edge, edge.weight, wiring, receiver, here, topology.origin),
+                learning=None,
+                partner=None if feedback == "none" else index + 1,
+                tied=feedback == "tied",
+                mirrors=False,
+            )
+        )
+        if feedback != "none":
+            back = wiring.reversed()
+            projections.append(
+                replace(
+                    projections[-1],
+                    index=index + 1,
+                    sender=receiver,
+                    receiver=sender,
+                    direction="feedback" if direction == "forward" else direction,
+                    wiring=back,
+                    gain=back_gain,
+                    init=_init(edge, None, back, sender, here, topology.origin, transposed=True),
+                    partner=index,
+                    mirrors=mirrors,
+                )
+            )
+    return projections
+
+
+def feedback_of(topology: Topology, ends: tuple[str, str]) -> str:
+    """The kind of feedback that an edge has. Only forward edges inherit one."""
+    edge, direction = topology.edges[ends], direction_of(topology, *ends)
+    if edge.feedback == "none" or (
+        direction != "forward" and "feedback" not in edge.model_fields_set
+    ):
+        return "none"
+    here = ("edges", *ends, "feedback")
+    if direction == "feedback" or ends[0] == ends[1]:
+        raise topology.origin.error(here, f"a {direction} edge has no feedback of its own")
+    if ends[::-1] in topology.edges:
+        problem = f"the edge {ends[1]} -> {ends[0]} is its feedback already. Give only one of them."
+        raise topology.origin.error(here, problem)
+    return edge.feedback
+
+
+def _init(
+    edge: Edge,
+    weight: np.ndarray | None,
+    wiring: Wiring,
+    receiver: Layer,
+    here: Key,
+    origin: Origin,
+    transposed: bool = False,
+) -> Init:
+    """How the weights start, with a given matrix turned into blocks."""
+    synapse, init, key = receiver.unit.synapse, edge.init, "init"
+    if {"init", "weight"} <= edge.model_fields_set and edge.feedback in ("none", "tied"):
+        raise origin.error(here, "give either init or weight")
+    if weight is not None and edge.model_fields_set & {"init", "weight"} != {"init"}:
+        init, key = Init.model_construct(value=weight), "weight"
+    if init is None:
+        if synapse.start:
+            return Init(low=synapse.start[0], high=synapse.start[1])
+        return Init(sigma=1 / math.sqrt(wiring.fan_in.mean() + 1))
+    if synapse.limits:
+        low, high = synapse.limits
+        given = np.asarray([init.low, init.high] if init.value is None else init.value)
+        if init.sigma is not None or given.min() < low or given.max() > high:
+            problem = (
+                f"weights into {receiver.name} lie within [{low:g}, {high:g}]. Give low and high."
+            )
+            raise origin.error((*here, key), problem)
+    if init.value is not None and init.value.ndim:
+        try:
+            matrix = init.value.T if transposed else init.value
+            return Init.model_construct(value=wiring.to_blocks(matrix))
+        except MisfitError as misfit:
+            raise origin.error((*here, key), str(misfit)) from None
+    return init
+
+
+def error_strengths(
+    layers: Iterable[Layer], projections: Iterable[Projection]
+) -> dict[Layer, float]:
+    """For each layer that an output can reach, the product of the gains on the strongest path."""
+    graph = nx.DiGraph()
+    graph.add_nodes_from(layers)
+    graph.add_weighted_edges_from(
+        (p.sender, p.receiver, -math.log(min(abs(p.gain), 1)))
+        for p in projections
+        if p.gain and p.receiver.role != "input"
+    )
+    outputs = [layer for layer in graph if layer.role == "output"]
+    losses = nx.multi_source_dijkstra_path_length(graph, outputs) if outputs else {}
+    return {layer: math.exp(-loss) for layer, loss in losses.items()}
+
+
+def build_biases(
+    choices: Choices, layers: Iterable[Layer], projections: Sequence[Projection], protocol: Protocol
+) -> tuple[Bias, ...]:
+    biases: list[Bias] = []
+    for layer in layers:
+        settings = choices.topology.nodes[layer.name].bias
+        init = settings.init or Init(value=0)
+        if init.value is not None and init.value.size not in (1, layer.size):
+            problem = f"it has {init.value.size} values, but the layer has {layer.size} units"
+            raise choices.topology.origin.error(("nodes", layer.name, "bias", "init"), problem)
+        if settings.kind == "none":
+            continue
+        for direction, accompanied in _bias_directions(layer, projections, protocol):
+            taught = [p.learning for p in accompanied if p.learning and p.learning.rule.bias != "0"]
+            learning = None
+            if taught and settings.learn:
+                learning = replace(taught[0], rate=max(each.rate for each in taught), hebb=0.0)
+            biases.append(Bias(len(biases), layer, direction, init, learning))
+    return tuple(biases)
+
+
+def _bias_directions(
+    layer: Layer, projections: Sequence[Projection], protocol: Protocol
+) -> Iterator[tuple[str, list[Projection]]]:
+    """Each bias that a layer has, with the projections that it accompanies."""
+    upward = [p for p in projections if p.receiver is layer and p.direction != "feedback"]
+    downward = [p for p in projections if p.receiver is layer and p.direction == "feedback"]
+    if layer.role != "input":
+        yield "forward", upward if upward or protocol.two_way else downward
+    if downward and protocol.two_way:
+        yield "feedback", downward

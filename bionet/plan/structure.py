@@ -1,0 +1,196 @@
+"""What a Plan holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bionet.errors import TopologyError, suggest
+from bionet.model.inhibition import Inhibition
+from bionet.model.plasticity import Rule, Synapse
+from bionet.model.protocols import Protocol
+from bionet.model.units import UnitModel
+from bionet.topology.connectivity import Sheet, Wiring
+from bionet.topology.origin import Key, Origin
+from bionet.topology.schema import Experiment, Init
+
+
+@dataclass(frozen=True, eq=False)
+class Layer(Sheet):
+    index: int
+    role: str
+    unit: UnitModel
+    parameters: Mapping[str, Any]
+    inhibition: Inhibition | None
+    inhibition_parameters: Mapping[str, float]
+    k: int | None
+    """How many units of a pool win, under k-winners inhibition."""
+    dropout: float
+    score: str | None
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return self.unit.range
+
+    @property
+    def expected(self) -> float:
+        """The share of units that are expected to be active. An input's comes from its pattern."""
+        return self.k / self.pool_size if self.k else 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Learning:
+    """How a projection or a bias learns. `minus` and `plus` are positions in `Plan.phases`."""
+
+    rule: Rule
+    minus: int
+    plus: int
+    rate: float
+    hebb: float = 0.0
+    parameters: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """One direction of an edge."""
+
+    index: int
+    sender: Layer
+    receiver: Layer
+    direction: str
+    edge: Key
+    """Where the graph declares it."""
+    wiring: Wiring
+    gain: float
+    init: Init
+    learning: Learning | None
+    partner: int | None
+    """The other direction of the same edge."""
+    tied: bool
+    """It and its partner are one matrix, which takes the updates of both."""
+    mirrors: bool
+    """It starts as its partner's transpose."""
+
+    @property
+    def key(self) -> str:
+        return f"p{self.index}"
+
+    @property
+    def synapse(self) -> Synapse:
+        return self.receiver.unit.synapse
+
+
+@dataclass(frozen=True, eq=False)
+class Bias:
+    index: int
+    layer: Layer
+    direction: str
+    init: Init
+    learning: Learning | None
+
+    @property
+    def key(self) -> str:
+        return f"b{self.index}"
+
+
+@dataclass(frozen=True, eq=False)
+class Phase:
+    """A phase that settles or, if it has `formulas`, one pass over its free layers."""
+
+    index: int
+    name: str
+    clamped: tuple[Layer, ...]
+    free: tuple[Layer, ...]
+    """In the order in which a sweep visits them."""
+    live: tuple[Projection, ...]
+    biases: tuple[Bias, ...]
+    formulas: Mapping[Layer, str] | None = None
+    hears: int | None = None
+    start: int | None = None
+    """The phase that it starts from, if not from rest."""
+    method: str = "euler"
+    order: str = "layered"
+    dt: float = 1.0
+    tolerance: float = np.inf
+    watched: tuple[Layer, ...] = ()
+    min_steps: int = 1
+    max_steps: int = 1
+    exact: bool = False
+    """It has no loop, and one sweep gives the fixed point."""
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """The layers that are scored against their patterns, and the phase in which they answer."""
+
+    name: str
+    phase: Phase
+    layers: tuple[Layer, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    layers: tuple[Layer, ...]
+    """From the inputs upward."""
+    projections: tuple[Projection, ...]
+    biases: tuple[Bias, ...]
+    phases: tuple[Phase, ...]
+    readouts: tuple[Readout, ...]
+    protocol: Protocol
+    parameters: Mapping[str, float]
+    """The protocol's."""
+    settings: Experiment
+    seed: int
+    replicate: int
+    origin: Origin
+    learns: bool = True
+    """False for a plan that only settles, under clamps of the caller's choosing."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.settings.precision)
+
+    @property
+    def visible(self) -> tuple[Layer, ...]:
+        """The layers that patterns are presented to."""
+        clamped = self.phases[0].clamped
+        return tuple(x for x in self.layers if x.role in ("input", "output") or x in clamped)
+
+    @property
+    def scored(self) -> list[tuple[Readout, Layer | None]]:
+        """Each readout as a whole and then, if it has several layers, each of them."""
+        return [
+            (readout, layer)
+            for readout in self.readouts
+            for layer in (None, *(readout.layers if len(readout.layers) > 1 else ()))
+        ]
+
+    @property
+    def weight_count(self) -> int:
+        """A tied pair counts once."""
+        return sum(p.wiring.count for p in self.projections if not (p.tied and p.mirrors))
+
+    def layer(self, name: str) -> Layer:
+        layers = {layer.name: layer for layer in self.layers}
+        if str(name) not in layers:
+            raise TopologyError(f"there is no layer {name!r}. {suggest(name, layers)}")
+        return layers[str(name)]
+
+    def projection(self, sender: str, receiver: str) -> Projection:
+        ends = self.layer(sender).name, self.layer(receiver).name
+        for projection in self.projections:
+            if (projection.sender.name, projection.receiver.name) == ends:
+                return projection
+        heard = [p.sender.name for p in self.projections if p.receiver.name == ends[1]]
+        raise TopologyError(
+            f"there is no projection {sender} -> {receiver}. "
+            f"{receiver} hears {', '.join(heard) or 'nothing'}."
+        )
+
+    def bias(self, name: str, direction: str = "forward") -> Bias:
+        layer = self.layer(name)
+        for bias in self.biases:
+            if bias.layer is layer and bias.direction == direction:
+                return bias
+        raise TopologyError(f"layer {name} has no {direction} bias")

@@ -1,0 +1,57 @@
+"""The weights and biases that a network starts with."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bionet import streams
+from bionet.plan.structure import Plan, Projection
+from bionet.topology.schema import Init
+
+Weights = dict[str, NDArray[Any]]
+"""Effective weights as blocks, and biases, by their `key`. Leading axes count networks."""
+
+
+def initial_weights(
+    plan: Plan,
+    replicates: ArrayLike,
+    candidates: ArrayLike = 0,
+    only: Collection[str] | None = None,
+) -> Weights:
+    """Draw a network for each replicate and candidate; the two arrays broadcast together.
+
+    Each projection has its own stream, so changing one leaves the others' weights as they were.
+    """
+
+    def drawn(init: Init, shape: tuple[int, ...], *name: str) -> NDArray[np.float64]:
+        keys = streams.draw(streams.keys(plan.seed, replicates, *name), np.atleast_1d(candidates))
+        if init.sigma is not None:
+            values = init.sigma * streams.normal(keys, math.prod(shape))
+        elif init.low is not None and init.high is not None:
+            values = init.low + (init.high - init.low) * streams.uniform(keys, math.prod(shape))
+        else:
+            values = np.full((*keys.shape, math.prod(shape)), np.ravel(init.value))
+        return values.reshape(*keys.shape, *shape)
+
+    def blocks(projection: Projection) -> NDArray[np.float64]:
+        if projection.mirrors and projection.partner is not None:
+            partner = plan.projections[projection.partner]
+            values = weights[partner.key] if partner.key in weights else blocks(partner)
+            return values.swapaxes(-1, -2)
+        ends = projection.sender.name, projection.receiver.name
+        values = drawn(projection.init, projection.wiring.shape, "weights", *ends)
+        values[..., *projection.wiring.holes] = 0
+        return values
+
+    weights: Weights = {}
+    for projection in plan.projections:
+        if only is None or projection.key in only:
+            weights[projection.key] = blocks(projection)
+    for bias in plan.biases:
+        if only is None or bias.key in only:
+            name = "bias", bias.layer.name, bias.direction
+            weights[bias.key] = drawn(bias.init, (bias.layer.size,), *name)
+    return weights

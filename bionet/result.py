@@ -1,0 +1,63 @@
+"""What a run comes to."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from bionet.data import Dataset
+from bionet.plan import Plan, Weights
+from bionet.scheduler.scores import Scores, baseline
+from bionet.topology.validation import plain
+
+
+@dataclass(frozen=True)
+class Result(Mapping[str, Any]):
+    """The outcome of `Simulation.train`. As a mapping it is what `bionet run --json` prints.
+
+    `result["test"]["accuracy"]` is a split's score under the last weights.
+    """
+
+    seed: int
+    engine: str
+    epochs: int
+    solved: bool
+    """Every training pattern is answered rightly."""
+    stopped: str
+    """Why training ended: `goal`, `patience` or `epochs`."""
+    unsettled: int
+    """Training phases that reached `max_steps`."""
+    trials: int
+    train_seconds: float
+    """Training and the tests between epochs, without compiling."""
+    splits: Mapping[str, Scores]
+    recording: Path | None = None
+    best_epoch: int | None = None
+    """The epoch that did best on the validation split, if there is one."""
+    best_weights: Weights | None = field(default=None, repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        own = {f.name: getattr(self, f.name) for f in fields(self) if f.repr and f.name != "splits"}
+        return {**own, "recording": self.recording and str(self.recording), **self.splits}
+
+    def __getitem__(self, key: str) -> Any:
+        return self.as_dict()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.as_dict())
+
+    def __len__(self) -> int:
+        return len(self.as_dict())
+
+
+def describe_splits(plan: Plan, data: Dataset, scores: Mapping[str, Scores]) -> dict[str, Scores]:
+    """Each split's scores in plain values, with its source, its size and a baseline."""
+    return {
+        name: {
+            "source": split.source,
+            "patterns": len(split),
+            **plain(scores[name]),
+            **({"baseline": baseline(plan, split)} if plan.readouts else {}),
+        }
+        for name, split in data.splits.items()
+    }

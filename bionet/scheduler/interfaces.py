@@ -1,0 +1,77 @@
+"""What the scheduler needs of an engine, and what it tells a recorder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet.data.patterns import Patterns
+from bionet.plan import Plan, Weights
+from bionet.scheduler.stopping import Goal
+from bionet.scheduler.trials import Trials
+
+Checkpoint = dict[str, NDArray[Any]]
+"""Everything that training needs to go on exactly as it would have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """A stretch of training, with a row for each epoch that ended in it."""
+
+    trials: int
+    status: int
+    tested: NDArray[np.bool_]
+    totals: NDArray[np.float64]
+    """Of the training split, where it was tested."""
+    unsettled: NDArray[np.float64]
+    """(epochs, phases)"""
+    steps: NDArray[np.float64]
+    taped: Trials | None
+
+
+class Engine(Protocol):
+    plan: Plan
+
+    @property
+    def epoch(self) -> int:
+        """How many epochs have ended."""
+
+    def train(
+        self,
+        patterns: Patterns,
+        trials: int,
+        until: int,
+        last_epoch: int,
+        goal: Goal,
+        wanted: NDArray[np.intp] | None = None,
+    ) -> Stretch:
+        """Train until epoch `until` ends, the goal is reached or about this many trials are done."""
+
+    def test(self, patterns: Patterns) -> NDArray[np.float64]:
+        """The totals over these patterns, with learning off."""
+
+    def probe(self, patterns: Patterns, wanted: NDArray[np.intp] | None = None) -> Trials:
+        """Every phase of these patterns, with learning off."""
+
+    def activity(self, layer: str) -> NDArray[Any]: ...
+    def weights(self) -> Weights: ...
+    def checkpoint(self) -> Checkpoint: ...
+
+
+class Recorder(Protocol):
+    """Epochs count from 1; the weights of epoch 0 are those from before training."""
+
+    def add_epochs(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        """Rows of measures. They always have the same columns, the first being `epoch`."""
+
+    def add_trials(self, trials: Trials, epoch: int, split: str, learning: bool) -> None: ...
+    def add_weights(self, weights: Weights, epoch: int) -> None: ...
+    def set_best_weights(self, weights: Weights, epoch: int) -> None: ...
+
+    @property
+    def wants_checkpoint(self) -> bool: ...
+
+    def add_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Everything that was added before this belongs to it."""

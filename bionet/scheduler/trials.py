@@ -1,0 +1,47 @@
+"""What trials leave behind: every layer's activity in every phase."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Arrays by phase, with an axis of trials. An ensemble puts an axis of networks before it."""
+
+    patterns: NDArray[np.int64]
+    """Each trial's position in its split."""
+    activity: Mapping[str, Mapping[str, NDArray[Any]]]
+    """`activity[phase][layer]` is (trials, *layer.shape)."""
+    steps: Mapping[str, NDArray[np.int64]]
+    settled: Mapping[str, NDArray[np.bool_]]
+    residual: Mapping[str, NDArray[Any]]
+    """The largest residual in the last step."""
+
+    def __len__(self) -> int:
+        return len(self.patterns)
+
+    def state(self, phase: str, trial: int = 0) -> "State":
+        layers = {name: values[trial] for name, values in self.activity[phase].items()}
+        return State(layers, bool(self.settled[phase][trial]), int(self.steps[phase][trial]))
+
+
+@dataclass(frozen=True, eq=False)
+class State(Mapping[str, NDArray[Any]]):
+    """The end of one phase. `state["hidden"]` is that layer's activity, in the layer's shape."""
+
+    layers: Mapping[str, NDArray[Any]]
+    settled: bool
+    steps: int
+
+    def __getitem__(self, layer: str) -> NDArray[Any]:
+        return self.layers[str(layer)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layers)
+
+    def __len__(self) -> int:
+        return len(self.layers)

@@ -1,0 +1,217 @@
+"""One network, to settle, teach, train and test."""
+
+import copy
+import secrets
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bionet.data import Dataset, DataSource, as_pattern, load_data
+from bionet.engines import engine_named
+from bionet.errors import BionetError, DivergenceError, TopologyError, suggest
+from bionet.plan import build_plan, check_learnable, initial_weights
+from bionet.result import Result, describe_splits
+from bionet.scheduler.events import RUN_EVENTS, TRIAL_EVENTS, Callback
+from bionet.scheduler.run import Progress, Run
+from bionet.scheduler.scores import Scores, measures
+from bionet.scheduler.trials import State, Trials
+from bionet.topology.connectivity import MisfitError
+
+if TYPE_CHECKING:
+    from bionet.engines.compiled import CompiledEngine
+
+
+def choose_seed(seed: int | None) -> int:
+    """The given seed, or a fresh one that is short enough to type again."""
+    if seed is None:
+        return secrets.randbelow(10**6)
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise BionetError(f"a seed is a whole number from 0 to 2^63 - 1, not {seed!r}")
+    return int(seed)
+
+
+class Simulation:
+    """A network with its weights.
+
+    Parameters
+    ----------
+    graph
+        The topology. It is copied, so later changes to it have no effect here.
+    seed
+        Decides the weights, the random connections, the order of patterns and the splits. If
+        omitted, one is drawn, and kept as `seed`.
+    engine
+        `brian2` or `compiled`. They agree to rounding, and `compiled` is faster.
+    replicate
+        Which of a sweep's networks with this seed to be.
+    """
+
+    def __init__(
+        self, graph: nx.DiGraph, seed: int | None = None, engine: str = "brian2", replicate: int = 0
+    ) -> None:
+        self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
+        self.plan = build_plan(graph, self.seed, replicate)
+        self.graph = copy.deepcopy(graph)
+        self.engine = engine_named(engine)(self.plan)
+        self.engine.set_weights({k: v[0] for k, v in initial_weights(self.plan, replicate).items()})
+        self._untouched = True
+        self._listeners: dict[str, list[Callback]] = defaultdict(list)
+        first_clamps = frozenset(layer.name for layer in self.plan.phases[0].clamped)
+        self._settlers: dict[frozenset[str], CompiledEngine] = {first_clamps: self.engine}
+        self._learnable = False
+
+    def __repr__(self) -> str:
+        layers = ", ".join(layer.name for layer in self.plan.layers[:8])
+        return f"<Simulation of {layers}; seed {self.seed}, {self.engine_name}, epoch {self.epoch}>"
+
+    @property
+    def epoch(self) -> int:
+        """How many epochs the network has been trained for."""
+        return self.engine.epoch
+
+    def on(self, event: str, callback: Callback) -> None:
+        """Call `callback(event)` at each such moment from now on.
+
+        The events are `run_started`, `epoch_ended`, `run_ended`, `trial_started`, `trial_ended`,
+        `phase_started`, `step_ended` and `phase_settled`.
+        """
+        if event not in (known := (*RUN_EVENTS, *TRIAL_EVENTS)):
+            raise BionetError(f"there is no event {event!r}. {suggest(event, known)}")
+        self._listeners[event].append(callback)
+        for engine in self._settlers.values():
+            engine.listen(self._listeners)
+
+    def settle(self, clamps: Mapping[str, ArrayLike]) -> State:
+        """Clamp these layers and let the others settle from rest. Nothing is learned.
+
+        An input layer that is not given, and that no feedback reaches, stays at zero.
+        """
+        given = [self.plan.layer(name) for name in clamps]
+        heard = {projection.receiver for projection in self.plan.projections}
+        silent = [x for x in self.plan.layers if x.role == "input" and x not in heard]
+        names = frozenset(layer.name for layer in (*given, *silent))
+        pattern = as_pattern(clamps, given)
+        if names not in self._settlers:
+            plan = build_plan(self.graph, self.seed, self.replicate, clamp=names)
+            self._settlers[names] = type(self.engine)(plan, shares=self.engine)
+            self._settlers[names].listen(self._listeners)
+        engine = self._settlers[names]
+        return _finite(engine.probe(pattern, phases=1)).state(engine.plan.phases[0].name)
+
+    def learn(self, pattern: Mapping[str, ArrayLike]) -> dict[str, State]:
+        """Run one trial on a value for each input and output layer, and change the weights."""
+        self._check_learnable()
+        trials = self.engine.learn(as_pattern(pattern, self.plan.visible))
+        self._untouched = False
+        if not self.engine.is_finite:
+            raise DivergenceError("weights stopped being finite. Lower the learning rate.")
+        return {phase.name: _finite(trials).state(phase.name) for phase in self.plan.phases}
+
+    def weights(self, sender: str, receiver: str) -> NDArray[Any]:
+        """A copy of a projection's effective weights, senders × receivers; 0 where unconnected."""
+        projection = self.plan.projection(sender, receiver)
+        return projection.wiring.to_matrix(self.engine.weights()[projection.key])
+
+    def set_weights(self, sender: str, receiver: str, matrix: ArrayLike) -> None:
+        """Replace a projection's effective weights. Tied feedback follows."""
+        projection = self.plan.projection(sender, receiver)
+        low, high = projection.synapse.limits or (-np.inf, np.inf)
+        values = np.asarray(matrix, float)
+        try:
+            if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
+                raise MisfitError(f"the weights must be finite and within [{low:g}, {high:g}]")
+            weights = {projection.key: projection.wiring.to_blocks(values)}
+        except MisfitError as misfit:
+            raise TopologyError(f"projection {sender} -> {receiver}: {misfit}") from None
+        if projection.tied and projection.partner is not None:
+            partner = self.plan.projections[projection.partner]
+            weights[partner.key] = weights[projection.key].swapaxes(1, 2)
+        self.engine.set_weights(weights)
+        self._untouched = False
+
+    def bias(self, layer: str, direction: str = "forward") -> NDArray[Any]:
+        """A copy of a layer's biases, row by row. Two-way protocols also have `feedback` ones."""
+        return self.engine.weights()[self.plan.bias(layer, direction).key]
+
+    def set_bias(self, layer: str, values: ArrayLike, direction: str = "forward") -> None:
+        bias, given = self.plan.bias(layer, direction), np.ravel(values).astype(float)
+        if given.size not in (1, bias.layer.size) or not np.isfinite(given).all():
+            raise TopologyError(f"layer {layer} needs 1 or {bias.layer.size} finite biases")
+        self.engine.set_weights({bias.key: np.resize(given, bias.layer.size)})
+        self._untouched = False
+
+    def load_data(self, data: DataSource | None = None) -> Dataset:
+        """Read, split and transform data as the graph says; by default the graph's own source."""
+        dataset = load_data(data, self.plan.settings.data, self.plan.visible, self.seed)
+        self.engine.labelled = dataset.classes
+        return dataset
+
+    def train(
+        self,
+        data: DataSource | None = None,
+        *,
+        epochs: int | None = None,
+        progress: Progress | None = None,
+    ) -> Result:
+        """Train for up to `epochs` more epochs, by default the graph's `training.epochs`."""
+        self._check_learnable()
+        dataset = self.load_data(data)
+        last = self.epoch + (self.plan.settings.training.epochs if epochs is None else epochs)
+        if self._untouched and self.plan.settings.training.candidates > 1:
+            self._select_candidate(dataset)
+        self._untouched = False
+        self.engine.restart_epoch()
+        run = Run(self.engine, dataset, last, None, self._listeners, progress)
+        run.go()
+        return self._result(run)
+
+    def test(self, data: DataSource | None = None) -> dict[str, Scores]:
+        """The scores of each split of the data, with learning off."""
+        dataset = self.load_data(data)
+        scores = {
+            name: measures(self.plan, self.engine.test(split), len(split))
+            for name, split in dataset.splits.items()
+        }
+        return describe_splits(self.plan, dataset, scores)
+
+    def _select_candidate(self, data: Dataset) -> None:
+        from bionet.engines.candidates import best_candidates
+
+        chosen = best_candidates(self.plan, data.splits["train"], [self.replicate])
+        weights = initial_weights(self.plan, self.replicate, chosen)
+        self.engine.set_weights({key: value[0] for key, value in weights.items()})
+
+    def _check_learnable(self) -> None:
+        if not self._learnable:
+            check_learnable(self.plan)
+            self._learnable = True
+
+    def _result(self, run: Run) -> Result:
+        return Result(
+            seed=self.seed,
+            engine=self.engine_name,
+            epochs=self.epoch,
+            solved=bool(run.scores["train"].get("solved", False)),
+            stopped=run.outcome,
+            unsettled=run.unsettled,
+            trials=run.trials,
+            train_seconds=run.seconds,
+            splits=describe_splits(self.plan, run.data, run.scores),
+            best_epoch=run.best_epoch,
+            best_weights=run.best_weights,
+        )
+
+
+def _finite(trials: Trials) -> Trials:
+    for phase, layers in trials.activity.items():
+        for name, values in layers.items():
+            if not np.isfinite(values).all():
+                raise DivergenceError(
+                    f"the activity of {name} stopped being finite in the {phase} phase. "
+                    "Use smaller weights, or units with a bounded range."
+                )
+    return trials

@@ -1,0 +1,265 @@
+"""Every key of a graph file, with its type and its default. `docs/graph-files.md` explains them.
+
+A default of None means that the value is inherited, or worked out from the rest of the graph.
+"""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+
+from bionet.errors import suggest
+from bionet.model.inhibition import INHIBITIONS
+from bionet.model.plasticity import RULES
+from bionet.model.protocols import PROTOCOLS
+from bionet.model.units import UNITS
+from bionet.topology.data_schema import DataSettings
+from bionet.topology.section import (
+    Count,
+    Extent,
+    Fraction,
+    Number,
+    Positive,
+    Section,
+    Size,
+    Whole,
+    one_of,
+    shorthand,
+)
+
+FORMAT = 1
+SCORES = ("threshold", "winner", "rmse")
+MEASURES = ("accuracy", "bit_success", "pattern_success", "rmse", "sse")
+FEATURES = ("dist_H", "dist_H_FB", "dist_V_FB", "matrix_weight", "in_triangle", "fluctuation")
+
+RuleName = Annotated[str, *one_of([*RULES, "none"])]
+
+
+def _finite_numbers(value: Any) -> Any:
+    try:
+        numbers = np.asarray(value)
+    except ValueError:
+        raise ValueError("its rows differ in length") from None
+    if numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():
+        raise ValueError("expected a finite number, or lists of them")
+    return numbers.astype(float)
+
+
+Numbers = Annotated[
+    Any, AfterValidator(_finite_numbers), WithJsonSchema({"type": ["number", "array"]})
+]
+"""One number, or an array of them."""
+
+
+def _count_or(*words: str) -> Any:
+    def check(value: Any) -> Any:
+        if value not in words and (type(value) is not int or value < 1):
+            raise ValueError(f"expected a count or one of {', '.join(words)}, not {value!r}")
+        return value
+
+    forms = {"anyOf": [{"type": "integer", "minimum": 1}, {"enum": list(words)}]}
+    return AfterValidator(check), WithJsonSchema(forms)
+
+
+def _words(meanings: dict[str, Any], section: type[Section]) -> Any:
+    """A section that can also be written as one of these words."""
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, str) and value not in meanings:
+            raise ValueError(f"{value!r} is not known. {suggest(value, meanings)}")
+        return meanings[value] if isinstance(value, str) else value
+
+    words: Any = Literal[tuple(meanings)]
+    return shorthand(expand, words | section)
+
+
+class Init(Section):
+    """How weights start: normal (`sigma`), uniform (`low`, `high`) or at a `value`."""
+
+    sigma: Size | None = None
+    low: Number | None = None
+    high: Number | None = None
+    value: Numbers = None
+
+    @model_validator(mode="after")
+    def _one_distribution(self) -> Self:
+        if self.model_fields_set not in ({"sigma"}, {"low", "high"}, {"value"}):
+            raise ValueError("give sigma, or low and high, or one value")
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError(f"low ({self.low}) is above high ({self.high})")
+        return self
+
+
+def _as_init(value: Any) -> Any:
+    return value if isinstance(value, dict | Init) else {"value": value}
+
+
+class Bias(Section):
+    kind: Annotated[str, *one_of(["learned", "none"])] = "learned"
+    init: Annotated[Init, shorthand(_as_init, float | list[Any] | Init)] | None = None
+    learn: bool = True
+
+
+class InhibitionSettings(Section):
+    kind: Annotated[str, *one_of([*INHIBITIONS, "none"])]
+    k: Count | None = None
+    fraction: Annotated[Fraction, Field(gt=0)] | None = None
+    q: Number | None = None
+    gain: Size | None = None
+    offset: Number | None = None
+
+
+def _kinds(section: type[Section], *kinds: str) -> Any:
+    return _words({kind: {"kind": kind} for kind in kinds}, section)
+
+
+class Node(Section):
+    shape: Extent = (1,)
+    pools: Extent = (1,)
+    role: Annotated[str, *one_of(["hidden", "input", "output"])] = "hidden"
+    score: Annotated[str, *one_of(SCORES)] | None = None
+    unit: Annotated[str, *one_of(UNITS)] = "logistic"
+    params: dict[str, Number] = Field(default_factory=dict)
+    inhibition: (
+        Annotated[InhibitionSettings, _kinds(InhibitionSettings, "none", *INHIBITIONS)] | None
+    ) = None
+    bias: Annotated[Bias, _kinds(Bias, "learned", "none")] = Field(default_factory=Bias)
+    rate: Size | None = None
+    dropout: Annotated[Fraction, Field(lt=1)] = 0.0
+
+
+class Connect(Section):
+    kind: Annotated[str, *one_of(["full", "one_to_one"])] | None = None
+    window: Extent | None = None
+    stride: Extent | None = None
+    probability: Annotated[Fraction, Field(gt=0)] | None = None
+
+    @model_validator(mode="after")
+    def _one_pattern(self) -> Self:
+        if self.model_fields_set not in (
+            {"kind"},
+            {"window"},
+            {"window", "stride"},
+            {"probability"},
+        ):
+            raise ValueError("give full, one_to_one, {window, stride} or {probability}")
+        return self
+
+
+class Edge(Section):
+    connect: Annotated[Connect, _kinds(Connect, "full", "one_to_one")] = Field(
+        default_factory=lambda: Connect(kind="full")
+    )
+    direction: Annotated[str, *one_of(["forward", "feedback", "lateral"])] | None = None
+    feedback: Annotated[str, *one_of(["none", "tied", "free", "fixed"])] = "none"
+    feedback_init: Annotated[str, *one_of(["independent", "mirror"])] = "independent"
+    gain: Number = 1.0
+    feedback_gain: Number = 1.0
+    init: Init | None = None
+    weight: Numbers = None
+    rule: RuleName | None = None
+    rate: Size | None = None
+    feedback_rate: Size | None = None
+    hebb: Fraction | None = None
+
+
+class _Dynamics(Section):
+    method: Annotated[str, *one_of(["euler", "exponential_euler", "iterate"])] | None = None
+    order: Annotated[str, *one_of(["synchronous", "layered"])] | None = None
+    dt: Positive | None = None
+    tolerance: Positive | None = None
+    watch: Annotated[str, *one_of(["all", "visible"])] | None = None
+    min_steps: Count | None = None
+    max_steps: Count | None = None
+    steps: Count | None = None
+
+
+class PhaseSettling(_Dynamics):
+    start: str | None = None
+    sweep: Annotated[str, *one_of(["up", "down"])] | None = None
+
+
+class Settling(_Dynamics):
+    phases: dict[str, PhaseSettling] = Field(default_factory=dict)
+
+
+class Schedule(Section):
+    """A factor on every rate, at each of some epochs."""
+
+    epochs: Annotated[list[Size], Field(min_length=1)]
+    factors: list[Size]
+    shape: Annotated[str, *one_of(["steps", "linear"])] = "steps"
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        if len(self.epochs) != len(self.factors):
+            raise ValueError(f"it has {len(self.epochs)} epochs but {len(self.factors)} factors")
+        if any(later <= earlier for earlier, later in pairwise(self.epochs)):
+            raise ValueError("its epochs must rise")
+        return self
+
+
+class Learning(Section):
+    protocol: Annotated[str, *one_of(PROTOCOLS)] = "two_phase"
+    rule: RuleName | None = None
+    rate: Size | None = None
+    params: dict[str, Number] = Field(default_factory=dict)
+    hebb: Fraction = 0.0
+    compensate: bool = False
+    schedule: Schedule | None = None
+    follow_error: bool = False
+    momentum: Annotated[Fraction, Field(lt=1)] = 0.0
+    noise: Size = 0.0
+
+
+class Stop(Section):
+    """When training ends early: once solved, never, or on a measure."""
+
+    when: Annotated[str, *one_of(["solved", "never"])] | None = None
+    measure: Annotated[str, *one_of(MEASURES)] | None = None
+    split: Annotated[str, *one_of(["train", "validation"])] | None = None
+    value: Number | None = None
+    patience: Count | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        keys = self.model_fields_set
+        on_measure = "measure" in keys and "when" not in keys and keys & {"value", "patience"}
+        if keys != {"when"} and not on_measure:
+            raise ValueError("give solved, never, or a measure with a value or a patience")
+        return self
+
+
+class Training(Section):
+    epochs: Whole = 1000
+    batch: Annotated[Any, *_count_or("all")] = 1
+    batch_reduce: Annotated[str, *one_of(["mean", "sum"])] = "mean"
+    shuffle: bool = True
+    stop: Annotated[Stop, _words({w: {"when": w} for w in ("solved", "never")}, Stop)] = Field(
+        default_factory=lambda: Stop(when="solved")
+    )
+    test_every: Count = 1
+    candidates: Count = 1
+
+
+class Record(Section):
+    trials: Annotated[Any, *_count_or("sample", "all", "none")] = "sample"
+    every: Count | None = None
+    features: list[Annotated[str, *one_of(FEATURES)]] = Field(default_factory=list)
+
+
+class Experiment(Section):
+    """The graph's own attributes."""
+
+    format: Annotated[Count, Field(le=FORMAT)] = FORMAT
+    name: str | None = None
+    description: str | None = None
+    precision: Annotated[str, *one_of(["float64", "float32"])] = "float64"
+    node_defaults: Node = Field(default_factory=Node)
+    edge_defaults: Edge = Field(default_factory=Edge)
+    settling: Settling = Field(default_factory=Settling)
+    learning: Learning = Field(default_factory=Learning)
+    training: Training = Field(default_factory=Training)
+    data: DataSettings = Field(default_factory=DataSettings)
+    record: Record = Field(default_factory=Record)
