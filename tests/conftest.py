@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(params=["brian2", "compiled"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real data sets, which are not part of the repository."""
+    folder = os.environ.get("BIONET_TEST_DATA")
+    if not folder:
+        pytest.skip("BIONET_TEST_DATA does not name a folder of real data")
+    return Path(folder).resolve()
