@@ -31,11 +31,11 @@ class Machine:
         self.labelled: Collection[str] = ()
         """The layers whose targets are class labels."""
         self._tables: WeakKeyDictionary[Patterns, list[tuple[Any, int]]] = WeakKeyDictionary()
-        self._presented: Patterns | None = None
+        self._presented: dict[str, Patterns] = {}
 
-    def _present(self, patterns: Patterns) -> None:
+    def _present(self, patterns: Patterns, use: str = "test_") -> None:
         """Attach the patterns, in the engine's precision and order. A missing layer gets zeros."""
-        if patterns is self._presented:
+        if patterns is self._presented.get(use):
             return
         if patterns not in self._tables:
             tables = []
@@ -48,16 +48,17 @@ class Machine:
                 tables.append((np.ascontiguousarray(table, self.plan.dtype), kind))
             self._tables[patterns] = tables
         for layer, (table, kind) in zip(self.plan.visible, self._tables[patterns], strict=True):
-            self.memory.attach(f"l{layer.index}_table", table)
-            self.memory[f"l{layer.index}_score"][0] = kind
-        self.memory.count[0] = len(patterns)
-        self._presented = patterns
+            self.memory.attach(f"l{layer.index}_{use}table", table)
+            if use:
+                self.memory[f"l{layer.index}_score"][0] = kind
+        self.memory[f"{use}count"][0] = len(patterns)
+        self._presented[use] = patterns
 
     def _aim(
         self, patterns: Patterns, until: int, last_epoch: int, goal: Goal, phases: int
     ) -> None:
-        """Set everything that the generated `advance` reads."""
-        self._present(patterns)
+        """Set what the generated `advance` reads, apart from the patterns that it tests."""
+        self._present(patterns, use="")
         memory, places = self.memory, len(patterns) * self.layout.lanes
         if len(memory.attached("order")) != places:
             memory.attach("order", np.zeros(places, np.int32))

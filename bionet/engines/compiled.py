@@ -115,7 +115,9 @@ class CompiledEngine(Machine):
         last_epoch: int,
         goal: Goal,
         wanted: NDArray[np.intp] | None = None,
+        scored: Patterns | None = None,
     ) -> Stretch:
+        self._present(scored or patterns)
         memory, scores = self.memory, self.layout.fields["scores"].count
         self._aim(patterns, until, last_epoch, goal, self.scored_phases)
         log = memory.attach("log", np.empty((until - self.epoch, 1 + scores + len(memory.tally))))

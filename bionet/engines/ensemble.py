@@ -78,6 +78,7 @@ class Ensemble(Machine):
     ) -> None:
         """Train each network, in place, until it stops or its epoch `until` has ended."""
         phases = self.plan.readouts[0].phase.index + 1 if self.plan.readouts else 0
+        self._present(patterns)
         self._aim(patterns, until, last_epoch, goal, phases)
         self._queue(networks)
         while self.code.train_queue(self.memory, STRETCH):

@@ -33,6 +33,31 @@ def copy(source: Cells, target: Cells, size: int) -> None:
 
 
 @kernel
+def fetch(pattern: Cells, cells: Cells, size: int) -> None:
+    """Give every lane the same pattern, which has one lane and no padding."""
+    whole = size - size % cells.step if cells.lanes == 1 else 0
+    for j in range(0, whole, cells.step):
+        cells.wide[j] = pattern.wide[j]
+    for j in range(whole, size):
+        cells[j] = pattern[j]
+
+
+@kernel
+def fetch_by_lane(table: Cells, count: int, choice: Vector, cells: Cells, size: int) -> None:
+    """Give each lane its own choice of the table's patterns."""
+    if count > 8:
+        for j in range(size):
+            cells[j] = look_up(table + j, choice * size)
+        return
+    # Of a few patterns, it is quicker to offer each to all the lanes.
+    for j in range(size):
+        value = choice
+        for pattern in range(count):
+            value = where(choice == pattern, table[pattern * size + j], value)
+        cells[j] = value
+
+
+@kernel
 def fill(cells: Cells, size: int, value: Vector) -> None:
     whole = size - size % cells.step
     for j in range(0, whole, cells.step):
@@ -157,10 +182,18 @@ def score(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse
 
 @kernel
 def shuffle(order: Pointer, count: int, lane: int, lanes: int, key: int) -> None:
-    """Fisher and Yates's shuffle, from the inside out, of one lane's column."""
+    """Fisher and Yates's shuffle, from the inside out, of one lane's column.
+
+    A draw has 52 bits, so it serves for several choices while at least 32 of them are left.
+    """
     order[lane] = 0
+    fraction, spent = unit_interval(key), 1
     for i in range(1, count):
-        j = np.int64((draw(key, i) >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32))
+        if spent * (i + 1) > 2**20:
+            fraction, spent = unit_interval(draw(key, i)), 1
+        fraction, spent = fraction * (i + 1), spent * (i + 1)
+        j = min(int(fraction), i)
+        fraction -= j
         order[i * lanes + lane] = order[j * lanes + lane]
         order[j * lanes + lane] = i
 

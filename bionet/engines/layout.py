@@ -62,7 +62,7 @@ class Layout:
             if not name.isdigit()
         }
 
-        self._add("regions", 16 + len(plan.visible), "int64")
+        self._add("regions", 24 + 2 * len(plan.visible), "int64")
         self._add_scheduling()
         self._add_phases()
         for population in self.populations:
@@ -88,6 +88,16 @@ class Layout:
     @property
     def progress_cells(self) -> int:
         return self.sizes[PROGRESS] // (8 * self.lanes)
+
+    def address(self, field: Field) -> tuple[int, int]:
+        """The region that generated code reaches a field through, and the offset there.
+
+        `Memory` lays the first three regions end to end, unless it shares a network. Lanes never
+        do, so there the compiler can see that no two fields overlap.
+        """
+        if self.lanes > 1 and field.region <= PROGRESS:
+            return WORKSPACE, sum(self.sizes[r] for r in range(field.region)) + field.offset
+        return field.region, field.offset
 
     def span(self, name: str, start: str | None = None) -> slice:
         """A field's cells, counted from the start of its region or of another field."""
@@ -138,11 +148,12 @@ class Layout:
             *("goal", "logged", "taping", "taped", "step", "queued", "next_job", "testing"),
         ):
             self._add(name, 1, "int64")
-        self._add("chosen", self.lanes, "int64")
+        for name in ("test_count", "place", "chosen"):
+            self._add(name, 1, "int64")
         self._add("goal_range", 2, "float64")
         self._add("scores", len(plan.scored) * len(TOTALS) + 1, "float64", self.lanes)
         self._add("tally", 2 * len(plan.phases), "float64", self.lanes)
-        for name in ("busy", "running", "factor", "poisoned"):
+        for name in ("busy", "choice", "running", "factor", "poisoned"):
             self._cells(name, 1, name == "busy")
         schedule = learning.schedule
         for name, value in {
@@ -168,6 +179,7 @@ class Layout:
             "queue_networks": plan.dtype,
             "queue_progress": "int64",
             **{f"l{layer.index}_table": plan.dtype for layer in plan.visible},
+            **{f"l{layer.index}_test_table": plan.dtype for layer in plan.visible},
         }.items():
             self._outside(name, dtype)
         self._outside("tape", plan.dtype, self.lanes)

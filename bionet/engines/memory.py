@@ -27,12 +27,11 @@ class Memory:
 
     def __init__(self, layout: Layout, network: "Memory | None" = None) -> None:
         self.layout = layout
-        self.buffers: dict[int, NDArray[Any]] = {
-            region: aligned(layout.sizes[region]) for region in (WORKSPACE, PROGRESS)
-        }
-        self.buffers[NETWORK] = (
-            network.buffers[NETWORK] if network else aligned(layout.sizes[NETWORK])
-        )
+        sizes = [layout.sizes[region] for region in (WORKSPACE, NETWORK, PROGRESS)]
+        pieces = np.split(aligned(sum(sizes)), np.cumsum(sizes[:-1]))
+        self.buffers: dict[int, NDArray[Any]] = dict(enumerate(pieces))
+        if network:
+            self.buffers[NETWORK] = network.buffers[NETWORK]
         for name, field in layout.fields.items():
             if field.region in self.buffers:
                 buffer = self.buffers[field.region][field.offset :]
