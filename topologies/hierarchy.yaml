@@ -27,4 +27,8 @@ learning:
   rate: 0.02
   schedule: {epochs: [10], factors: [0.2]}
 training: {epochs: 13, stop: never}
-data: {source: synthetic}
+data:
+  source: synthetic  # made-up handwriting; --data takes a folder of <class>/<writer>_<n>.png
+  classes: [E, F, H, L, T, C, O, Q]
+  # The paper's split: `test` is shifted copies of the training images; `novel` is a new writer.
+  split: {method: paper, novel: 1}

@@ -1,33 +1,179 @@
 """From a name, a path or arrays to a data set that suits a network."""
 
+import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
+from bionet.data.checks import check_names, check_range, wrong_size
+from bionet.data.coding import as_patterns, fit_classes, fit_scales, select_classes
 from bionet.data.patterns import Dataset, Patterns, Visible
+from bionet.data.samples import Samples, image_layers, natural_order
+from bionet.data.sheets import place_pictures
+from bionet.data.sources import read_source
+from bionet.data.splits import SPLITS, first_of_each_writer, hold_out, split_writers
+from bionet.errors import DataError
 from bionet.topology.data_schema import DataSettings
 
-DataSource = str | PathLike[str] | Mapping[str, ArrayLike] | Dataset
+DataSource = str | PathLike[str] | Mapping[str, Any] | Dataset
+
+PAPER_WRITERS, PAPER_TEST, PAPER_INK = 5, 0.25, 40 / 66
 
 
 def load_data(
-    source: DataSource | None, settings: DataSettings, layers: Sequence[Visible], seed: int
+    source: DataSource | None,
+    settings: DataSettings,
+    layers: Sequence[Visible],
+    seed: int,
+    *,
+    test: DataSource | None = None,
+    fitted: Mapping[str, Any] | None = None,
+    whole: bool = False,
 ) -> Dataset:
+    """Read, split, scale and check data for these input and output layers.
+
+    Parameters
+    ----------
+    source
+        A built-in name, a path or arrays; None for `settings.source`. A Dataset is only checked.
+    seed
+        Is used unless the settings have their own.
+    test
+        Replaces the test split. It gets no random transforms and no shifted copies.
+    fitted
+        An earlier Dataset's `fitted`, so that classes keep their units and scales their ranges.
+    whole
+        For scoring new data: nothing is split or copied, and targets may be missing. The result
+        has one split, `test`, or else the source's own splits.
+    """
     source = settings.source if source is None else source
+    seed = seed if settings.seed is None else settings.seed
     if isinstance(source, Dataset):
-        return source
-    if source == "encoder":
-        source = {layer.name: np.eye(layer.size) for layer in layers}
-    if source == "xor":
-        source = {"input": [[0, 0], [0, 1], [1, 0], [1, 1]], "output": [0, 1, 1, 0]}
-    assert isinstance(source, Mapping)
-    arrays = {x.name: np.reshape(source[x.name], (-1, x.size)).astype(float) for x in layers}
-    return Dataset({"train": Patterns(arrays, "arrays")})
+        data = _checked(source, layers, whole)
+    else:
+        data = _prepare(source, settings, layers, seed, copy.deepcopy(dict(fitted or {})), whole)
+    if test is None:
+        return data
+    given = load_data(test, settings, layers, seed, fitted=data.fitted, whole=True).splits
+    if "test" not in given and len(given) > 1:
+        raise DataError(f"the test data have the splits {', '.join(given)}, but no test split")
+    patterns = given["test"] if "test" in given else next(iter(given.values()))
+    _check_layers(patterns, layers, whole)
+    return replace(data, splits=_in_order({**data.splits, "test": patterns}))
 
 
-def as_pattern(values: Mapping[str, ArrayLike], layers: Sequence[Visible]) -> Patterns:
-    """One pattern, with a value for each of these layers and for no other."""
-    arrays = {x.name: np.reshape(values[x.name], (1, x.size)).astype(float) for x in layers}
-    return Patterns(arrays, "one pattern")
+def list_writers(source: DataSource | None, settings: DataSettings | None = None) -> list[str]:
+    """The writers of a source of images, in the order in which `data.split.novel` numbers them."""
+    settings = settings or DataSettings()
+    source = settings.source if source is None else source
+    found = read_source(source, settings, (), 0, {"ink": "auto"})
+    samples = select_classes(next(iter(_in_order(found).values())), (), settings.classes, True)
+    return natural_order(samples.labels.get("writer", ()))
+
+
+def _prepare(
+    source: Any,
+    settings: DataSettings,
+    layers: Sequence[Visible],
+    seed: int,
+    fitted: dict[str, Any],
+    whole: bool,
+) -> Dataset:
+    if settings.split.method == "paper":
+        settings = _with_paper_defaults(settings, layers)
+    splits = _in_order(read_source(source, settings, layers, seed, fitted))
+    for name, samples in splits.items():
+        splits[name] = select_classes(
+            samples, layers, settings.classes, name == "train" and not whole
+        )
+    # Classes are numbered before any split, so that every fold gives them the same units.
+    known = fitted.get("classes", {})
+    new = [layer for layer in layers if layer.name not in known]
+    fitted["classes"] = known | fit_classes(splits, new, settings.classes)
+    if whole:
+        splits = {"test": splits["train"]} if list(splits) == ["train"] else splits
+    else:
+        splits = _split(splits, settings, layers, seed)
+    splits = {name: _placed(samples, settings, layers) for name, samples in splits.items()}
+    if "scale" not in fitted:
+        fitted["scale"] = fit_scales(next(iter(splits.values())), layers, settings)
+    patterns = {name: as_patterns(samples, layers, fitted) for name, samples in splits.items()}
+    for split in patterns.values():
+        _check_layers(split, layers, whole)
+    outputs = [x.name for x in layers if x.role == "output" and x.size > 1]
+    classes = {name: tuple(names) for name, names in fitted["classes"].items() if name in outputs}
+    return Dataset(patterns, classes, None, fitted)
+
+
+def _with_paper_defaults(settings: DataSettings, layers: Sequence[Visible]) -> DataSettings:
+    side = min((min(layer.shape) for layer in layers if layer.role == "input"), default=66)
+    defaults = {
+        "images": {"ink_size": max(1, round(PAPER_INK * side)), "binarise": True, "per_writer": 1},
+        "split": {"novel": 1, "test": PAPER_TEST},
+    }
+    for key, values in defaults.items():
+        own = getattr(settings, key)
+        missing = {k: value for k, value in values.items() if getattr(own, k) is None}
+        settings = settings.model_copy(update={key: own.model_copy(update=missing)})
+    return settings
+
+
+def _split(
+    own: dict[str, Samples], settings: DataSettings, layers: Sequence[Visible], seed: int
+) -> dict[str, Samples]:
+    if "train" not in own:
+        source = next(iter(own.values())).source
+        raise DataError(f"{source}: there is no training split, only: {', '.join(own)}")
+    train, split, paper = own["train"], settings.split, settings.split.method == "paper"
+    if paper and not train.pictures:  # ready-made patterns have no originals to copy
+        return own
+    if settings.images.per_writer and train.pictures:
+        train = first_of_each_writer(train, settings.images.per_writer)
+    made = split_writers(train, split, PAPER_WRITERS if paper else None)
+    if paper:
+        for name, samples in made.items():
+            copies = _placed(samples, settings, layers, copies=True)
+            made[name] = replace(copies, source=f"{copies.source}, shifted copies")
+    made |= hold_out(made["train"], split, seed)
+    for name in made.keys() & {"test", "validation"} if paper and not split.by else ():
+        start = made[name].source.rpartition(", shifted copies")[0]
+        made[name] = replace(made[name], source=f"{start}, shifted copies of the training images")
+    for name in made.keys() & own.keys() - {"train"}:
+        raise DataError(
+            f"{own[name].source}: the data have a {name} split of their own. "
+            f"Remove data.split.{name}."
+        )
+    return _in_order(own | made)
+
+
+def _placed(
+    samples: Samples, settings: DataSettings, layers: Sequence[Visible], copies: bool = False
+) -> Samples:
+    if not samples.pictures:
+        return samples
+    return place_pictures(samples, image_layers(layers, samples.source)[0], settings.images, copies)
+
+
+def _in_order(splits: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: splits[name] for name in (*SPLITS, *splits) if name in splits}
+
+
+def _check_layers(patterns: Patterns, layers: Sequence[Visible], whole: bool) -> None:
+    optional = [layer.name for layer in layers if whole and layer.role == "output"]
+    check_names(patterns.source, patterns.arrays, layers, optional)
+
+
+def _checked(data: Dataset, layers: Sequence[Visible], whole: bool) -> Dataset:
+    if "train" not in data.splits and not whole:
+        raise DataError(f"there is no training split, only: {', '.join(data.splits)}")
+    for split in data.splits.values():
+        _check_layers(split, layers, whole)
+        for layer in (layer for layer in layers if layer.name in split.arrays):
+            if (shape := split.arrays[layer.name].shape)[1:] != (layer.size,):
+                raise wrong_size(split.source, layer, shape[1:])
+            if not shape[0] or shape[0] != len(split):
+                raise DataError(f"{split.source}: each layer needs one row for each pattern")
+            scaled = layer.role == "output" and layer.name in data.fitted.get("scale", {})
+            check_range(Samples(split.source, split.arrays), layer, bounded=not scaled)
+    return data

@@ -1,7 +1,9 @@
 """Patterns, and the splits of a data set."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -49,3 +51,20 @@ class Dataset:
 
     It always gives the same number of patterns, and the same ones for the same epoch.
     """
+    fitted: dict[str, Any] = field(default_factory=dict)
+    """What a later test needs to treat new data the same way, in JSON's types."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the values and class names, whatever file or folder they came from."""
+        digest = hashlib.sha256(repr(sorted(self.classes.items())).encode())
+        for name, split in sorted(self.splits.items()):
+            for layer, values in sorted(split.arrays.items()):
+                digest.update(repr((name, layer, values.shape, values.dtype.str)).encode())
+                digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()[:32]
+
+
+def off_value(layer: Visible) -> float:
+    """What stands for an inactive unit in a binary pattern."""
+    return layer.range[0] if -np.inf < layer.range[0] < 1 else 0.0

@@ -1,10 +1,97 @@
-"""The keys of a graph file's `data` section."""
+"""The keys of a graph file's `data` section. docs/data.md explains them."""
 
-from bionet.topology.section import Section, Whole
+from typing import Annotated, Any, Literal, Self
 
-BUILT_IN_DATA = ("encoder", "xor")
+from pydantic import Field, PlainValidator, model_validator
+
+from bionet.topology.section import Count, Section, Whole, shorthand
+
+BUILT_IN_DATA = ("encoder", "xor", "cbva", "bars", "synthetic", "mnist", "uji")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    names = value if isinstance(value, list | tuple) else [value]
+    if not names or not all(isinstance(name, str) or _is_number(name) for name in names):
+        raise ValueError(f"expected a name or a list of names, not {value!r:.60}")
+    if len(set(texts := tuple(map(str, names)))) < len(texts):
+        raise ValueError(f"{max(texts, key=texts.count)!r} is listed twice")
+    return texts
+
+
+def _share(value: Any) -> float | tuple[str, ...]:
+    if not _is_number(value):
+        return _names(value)
+    if not 0 <= value < 1:
+        raise ValueError(f"expected a fraction under 1, or a list of names such as [{value}]")
+    return float(value)
+
+
+def _writer(value: Any) -> int | str:
+    if isinstance(value, str) or (type(value) is int and value >= 1):
+        return value
+    raise ValueError(f"expected a writer's name, or a number from 1, not {value!r:.60}")
+
+
+def _scale(value: Any, nested: bool = False) -> Any:
+    if isinstance(value, dict) and not nested:
+        return {str(layer): _scale(each, True) for layer, each in value.items()}
+    if value in ("none", "minmax") or (_is_number(value) and 0 < value < float("inf")):
+        return value
+    raise ValueError(f"expected none, minmax or a number to divide by, not {value!r:.60}")
+
+
+_Written = str | int | list[str | int]
+_OneScale = Literal["none", "minmax"] | float
+_Scale = _OneScale | dict[str, _OneScale]
+
+Names = Annotated[Any, PlainValidator(_names, json_schema_input_type=_Written)]
+Share = Annotated[Any, PlainValidator(_share, json_schema_input_type=float | _Written)]
+
+
+class SplitSettings(Section):
+    method: Literal["originals", "paper"] = "originals"
+    """`paper` makes the letters paper's shifted copies first, and splits those."""
+    test: Share = None
+    validation: Share = None
+    """Each a fraction or a list of names: of patterns, or of the groups of `by`."""
+    by: str | None = None
+    """A label, such as `writer` or a table's column, whose groups are kept whole."""
+    novel: Annotated[Any, PlainValidator(_writer, json_schema_input_type=int | str)] = None
+    writers: Count | None = None
+    """How many writers, counting on from the novel one, are used besides."""
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        shares = [self.test, self.validation]
+        if sum(share for share in shares if isinstance(share, float)) >= 1:
+            raise ValueError("test and validation leave nothing to train on. Lower them.")
+        if self.by and self.test is None and self.validation is None and self.novel is None:
+            raise ValueError("`by` alone holds nothing out. Add, for example, test: 0.25.")
+        return self
+
+
+class ImageSettings(Section):
+    ink: Literal["auto", "dark", "light"] = "auto"
+    ink_size: Count | None = None
+    """Crop to the ink, make its longer side this many pixels, and centre it."""
+    binarise: bool | None = None
+    per_writer: Count | None = None
+    """Use only each writer's first so many images of a class."""
 
 
 class DataSettings(Section):
     source: str | None = None
     seed: Whole | None = None
+    classes: Names = None
+    """The classes to use, in the order of the output's units."""
+    columns: dict[str, Names] = Field(default_factory=dict)
+    scale: Annotated[Any, PlainValidator(_scale, json_schema_input_type=_Scale)] = "none"
+    images: ImageSettings = Field(default_factory=ImageSettings)
+    split: Annotated[
+        SplitSettings,
+        shorthand(lambda v: {"method": v} if isinstance(v, str) else v, str | SplitSettings),
+    ] = Field(default_factory=SplitSettings)

@@ -1,0 +1,113 @@
+"""Check that values suit their layer, and that data fit in memory."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bionet.data.patterns import Patterns, Visible
+from bionet.data.samples import Samples
+from bionet.errors import DataError, suggest
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def as_pattern(values: Mapping[str, ArrayLike], layers: Sequence[Visible]) -> Patterns:
+    """One pattern, with a value for each of these layers and for no other."""
+    if not isinstance(values, dict | Mapping):
+        raise DataError(f"a pattern maps layer names to values; this is a {type(values).__name__}")
+    arrays = {}
+    for layer in layers:
+        if len(values) != len(layers) or layer.name not in values:
+            check_names("the pattern", values, layers)
+        given = as_numbers(values[layer.name], layer, "the pattern").astype(float)
+        if given.shape != layer.shape and not fits(given.shape, layer):
+            raise wrong_size("the pattern", layer, given.shape)
+        arrays[layer.name] = row = given.reshape(1, -1)
+        if not _within(row, *layer.range):
+            check_range(Samples("the pattern", arrays), layer, "Scale the values.")
+    return Patterns(arrays, "one pattern")
+
+
+def as_numbers(values: Any, layer: Visible, source: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(float)
+        if array.dtype.kind in "biuf":
+            return array
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise DataError(f"{source}: layer {layer.name} needs real numbers, in rows of equal length")
+
+
+def fits(shape: tuple[int, ...], layer: Visible) -> bool:
+    """Whether values of this shape are one pattern. A sheet of other proportions is not."""
+    given, own = [n for n in shape if n != 1], [n for n in layer.shape if n != 1]
+    return math.prod(shape) == layer.size and (len(given) < 2 or len(own) < 2 or given == own)
+
+
+def wrong_size(source: str, layer: Visible, shape: tuple[int, ...]) -> DataError:
+    given, own = ("×".join(map(str, each or (1,))) for each in (shape, layer.shape))
+    return DataError(
+        f"{source}: layer {layer.name} has {own} units, but is given {given} values a pattern. "
+        f"Change the data, or nodes.{layer.name}.shape."
+    )
+
+
+def check_names(
+    source: str, given: Collection[str], layers: Sequence[Visible], optional: Collection[str] = ()
+) -> None:
+    """Every name is a layer's, and every layer that is not optional is given."""
+    names = [layer.name for layer in layers]
+    for name in given:
+        if name not in names:
+            advice = suggest(name, names)
+            raise DataError(f"{source}: {name!r} is not an input or output layer. {advice}")
+    for layer in layers:
+        if layer.name not in given and layer.name not in optional:
+            raise DataError(
+                f"{source}: there are no values for the {layer.role} layer {layer.name!r}. "
+                f"Give values for each of: {', '.join(names[:24])}."
+            )
+
+
+def _within(values: NDArray[Any], low: float, high: float) -> bool:
+    # argmin and argmax find a NaN too, and cost a fraction of min and max on a small array.
+    least, most = values.item(values.argmin()), values.item(values.argmax())
+    return bool(max(low, -_LARGEST) <= least and most <= min(high, _LARGEST))
+
+
+def check_range(samples: Samples, layer: Visible, mend: str = "", bounded: bool = True) -> None:
+    """The layer's values are finite and, if `bounded`, within the range of its units."""
+    values = samples.values[layer.name]
+    low, high = layer.range if bounded else (-np.inf, np.inf)
+    if _within(values, low, high):
+        return
+    good = (values >= np.float64(max(low, -_LARGEST))) & (values <= np.float64(min(high, _LARGEST)))
+    pattern, unit = np.unravel_index(good.argmin(), good.shape)
+    columns, value = samples.columns.get(layer.name), values[pattern, unit]
+    places = [samples.source, samples.place(int(pattern))][: 1 if len(values) == 1 else 2]
+    where = ", ".join([*places, f"column {columns[unit]!r}" if columns else f"unit {unit}"])
+    if not abs(float(value)) <= _LARGEST:
+        raise DataError(f"{where}: layer {layer.name} is given {value}. Give a finite number.")
+    mend = mend or "Set data.scale to minmax, or to a number to divide by, such as 255."
+    raise DataError(
+        f"{where}: {value:.9g} is outside the range of layer {layer.name}, {low:g} to {high:g}. "
+        f"{mend}"
+    )
+
+
+def check_memory(source: str, size: int) -> None:
+    """Refuse an array of this many bytes if it would take over half of the machine's memory."""
+    if size < 2**26:
+        return
+    import psutil
+
+    if size > (limit := psutil.virtual_memory().total / 2):
+        raise DataError(
+            f"{source}: the patterns need {size / 1e9:,.1f} GB, and the limit is half of this "
+            f"machine's memory, {limit / 1e9:.1f} GB. Use fewer or smaller patterns."
+        )
