@@ -1,22 +1,118 @@
 """Read and write graph files."""
 
+import os
+import uuid
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import networkx as nx
-from ruamel.yaml import YAML
 
+from bionet.errors import TopologyError, suggest
+from bionet.topology.data_schema import BUILT_IN_DATA
+from bionet.topology.limits import MAX_BYTES, TOO_DEEP
+from bionet.topology.node_link import assemble, to_node_link
 from bionet.topology.origin import Origin
+from bionet.topology.validation import validate
+
+FORMATS = {
+    ".yaml": "yaml_file",
+    ".yml": "yaml_file",
+    ".json": "json_file",
+    ".graphml": "graphml",
+    ".gml": "gml",
+}
 
 
-def read_topology(source: str | Path) -> nx.DiGraph:
-    path = Path(source)
-    if not path.exists():
-        path = Path(__file__).parents[2] / "topologies" / f"{source}.yaml"
-    document = YAML(typ="safe").load(path)
-    graph = nx.DiGraph()
-    graph.add_nodes_from(document.pop("nodes").items())
-    for edge in document.pop("edges"):
-        graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
-    graph.graph.update(document)
-    graph.origin = Origin(path.name)
+def bundled_topologies() -> dict[str, Path]:
+    """The graph files that ship with bionet, by the names that run them."""
+    package = Path(__file__).resolve().parents[1]
+    folder = package / "topologies"
+    if not folder.is_dir():
+        folder = package.parent / "topologies"
+    return dict(sorted((path.stem, path) for path in folder.glob("*.yaml")))
+
+
+def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
+    """Read a graph file, or a bundled topology by its name, and check each of its settings.
+
+    The suffix gives the format: .yaml, .json, .graphml or .gml. The result is a plain networkx
+    `DiGraph`, or a `Graph` if the file is undirected. Paths to data are made absolute.
+    """
+    bundled = bundled_topologies()
+    path = bundled.get(str(source), Path(source))
+    file = path.name if str(source) in bundled else str(source)
+    try:
+        if not path.is_file():
+            problem = "this is a folder" if path.is_dir() else "there is no such file"
+            advice = suggest(path.stem, bundled)
+            raise TopologyError(
+                f"{file}: {problem}, and no bundled topology has the name. {advice}"
+            )
+        if (size := path.stat().st_size) > MAX_BYTES:
+            limit = f"the limit for a graph file is {MAX_BYTES / 1e6:.0f} MB"
+            raise TopologyError(f"{file}: it is {size / 1e6:,.0f} MB, and {limit}")
+        graph = assemble(*_format(path).read(path.read_bytes(), file))
+    except OSError as failure:
+        raise TopologyError(f"{file}: cannot read it: {failure.strerror}") from None
+    except RecursionError:
+        raise TopologyError(f"{file}: {TOO_DEEP}") from None
+    validate(graph)
+    _locate_data(graph.graph, path.resolve().parent, graph.origin)
     return graph
+
+
+def write_topology(
+    graph: nx.DiGraph, path: str | os.PathLike[str], overwrite: bool = False
+) -> None:
+    """Check a graph and save it, in the format that the suffix names.
+
+    Node names become text, and paths to data become relative to the file. The file appears whole
+    or not at all, and replaces an existing one only with `overwrite`.
+    """
+    target = Path(path).resolve()
+    writer = _format(Path(path))
+    validate(graph)
+    document = to_node_link(graph)
+    _relate_data(document["graph"], target.parent)
+    partial = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        if target.exists() and not overwrite:
+            raise TopologyError(f"{path} exists already. Choose another name, or ask to overwrite.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_text(writer.write(document), encoding="utf-8")
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as failure:
+        raise TopologyError(f"{path}: cannot write it: {failure.strerror}") from None
+
+
+def _format(path: Path) -> ModuleType:
+    if (name := FORMATS.get(path.suffix.lower())) is None:
+        raise TopologyError(f"{path}: a graph file's name ends in one of {', '.join(FORMATS)}")
+    return import_module(f"bionet.topology.formats.{name}")
+
+
+def _locate_data(settings: dict[str, Any], folder: Path, origin: Origin) -> None:
+    if not (source := (settings.get("data") or {}).get("source")):
+        return
+    if source not in BUILT_IN_DATA:
+        settings["data"]["source"] = os.path.normpath(folder / os.path.expanduser(source))  # noqa: PTH111
+    elif (folder / source).exists():
+        raise origin.error(
+            ("data", "source"),
+            f"{source} is both built-in data and a path beside this file. Write ./{source} for "
+            "the path, or rename it to get the built-in data.",
+        )
+
+
+def _relate_data(settings: dict[str, Any], folder: Path) -> None:
+    if not (source := (settings.get("data") or {}).get("source")) or source in BUILT_IN_DATA:
+        return
+    # On Windows, no relative path leads to another drive.
+    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111
+    text = Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+    settings["data"]["source"] = f"./{text}" if text in BUILT_IN_DATA or text[0] == "~" else text

@@ -1,0 +1,124 @@
+"""Graphs as node-link data: the form that recordings store, and that every file format meets in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+
+from bionet.errors import suggest
+from bionet.topology.limits import check_nesting
+from bionet.topology.origin import Key, Origin
+from bionet.topology.validation import plain, validate
+
+NodeLink = dict[str, Any]
+
+_PARTS = ("directed", "multigraph", "graph", "nodes", "edges", "links")
+
+
+def to_node_link(graph: nx.DiGraph, fill_defaults: bool = False) -> NodeLink:
+    """A graph in JSON's types, as `networkx.node_link_graph(..., edges="edges")` reads it.
+
+    With `fill_defaults`, constant defaults are written out: those of nodes and edges go under
+    `node_defaults` and `edge_defaults`. Inherited and derived keys stay unset, so the plan is
+    the same.
+    """
+    settings = graph.graph
+    if fill_defaults:
+        experiment = validate(graph).experiment
+        settings = experiment.model_dump(exclude_none=True, by_alias=True, warnings=False)
+    return {
+        "directed": graph.is_directed(),
+        "multigraph": False,
+        "graph": plain(settings),
+        "nodes": [{"id": str(node), **plain(given)} for node, given in graph.nodes(data=True)],
+        "edges": [
+            {"source": str(source), "target": str(target), **plain(given)}
+            for source, target, given in graph.edges(data=True)
+        ],
+    }
+
+
+def from_node_link(document: Mapping[str, Any]) -> nx.DiGraph:
+    """The graph that node-link data describes, checked against the schema."""
+    graph = assemble(dict(document), Origin())
+    validate(graph)
+    return graph
+
+
+def assemble(document: NodeLink, origin: Origin) -> nx.DiGraph:
+    """Build the graph, refusing what networkx would silently merge or invent.
+
+    `origin` knows edges by their positions in the list. The graph's origin knows their ends.
+    """
+    check_nesting(document, origin)
+    settings, nodes, edges = parts_of(plain(document), origin)
+    if not isinstance(directed := document.get("directed", True), bool):
+        raise origin.error(("directed",), f"expected true or false, not {directed!r:.60}")
+    graph = nx.DiGraph() if directed else nx.Graph()
+    graph.graph.update(settings)
+    for position, node in enumerate(nodes):
+        if (name := name_of(node.pop("id", position))) in graph:
+            raise origin.error(("nodes", name), "two nodes have this name. Rename one.")
+        graph.add_nodes_from([(name, node)])
+
+    pairs: list[Key] = []
+    for position, edge in enumerate(edges):
+        if missing := [end for end in ("source", "target") if edge.get(end) is None]:
+            raise _blame(origin, position, (), f"edge number {position + 1} has no {missing[0]}")
+        ends = name_of(edge.pop("source")), name_of(edge.pop("target"))
+        for end in ends:
+            if end not in graph:
+                problem = f"there is no node {end!r}. {suggest(end, graph)}"
+                raise _blame(origin, position, ("edges", *ends), problem)
+        if graph.has_edge(*ends):
+            problem = "this edge is given twice, and parallel edges cannot run. Keep one."
+            raise _blame(origin, position, ("edges", *ends), problem)
+        if document.get("multigraph"):
+            edge.pop("key", None)
+        graph.add_edges_from([(*ends, edge)])
+        pairs.append(ends)
+
+    lines = {}
+    for key, line in origin.lines.items():
+        if key[0] != "edges" or len(key) == 1:
+            lines[key] = line
+        elif isinstance(key[1], int):
+            lines["edges", *pairs[key[1]], *key[2:]] = line
+            if not directed:
+                lines["edges", *pairs[key[1]][::-1], *key[2:]] = line
+    graph.origin = Origin(origin.file, lines)
+    return graph
+
+
+def parts_of(
+    document: NodeLink, origin: Origin
+) -> tuple[dict[str, Any], list[dict[str, Any]], list[dict[str, Any]]]:
+    """The graph's own attributes, its nodes and its edges."""
+    for key in document:
+        if key not in _PARTS:
+            raise origin.error((key,), "node-link data keeps the graph's settings under `graph`")
+    if "edges" in document and "links" in document:
+        raise origin.error(("links",), "there are both `edges` and `links`. Keep one list.")
+    if not isinstance(settings := document.get("graph") or {}, dict):
+        raise origin.error(("graph",), f"expected keys and values, not {settings!r:.60}")
+
+    def entries(part: str, example: str) -> list[dict[str, Any]]:
+        listed = document.get(part) or []
+        for entry in listed if isinstance(listed, list) else [listed]:
+            if not isinstance(listed, list) or not isinstance(entry, dict):
+                problem = f"expected a list of entries such as {example}, not {entry!r:.60}"
+                raise origin.error((part,), problem)
+        return listed
+
+    edges = "links" if "links" in document else "edges"
+    return settings, entries("nodes", "{id: a}"), entries(edges, "{source: a, target: b}")
+
+
+def name_of(node: Any) -> str:
+    """Names in files are text. JSON holds a node that is a tuple as a list."""
+    return str(tuple(node) if isinstance(node, list) else node)
+
+
+def _blame(origin: Origin, position: int, key: Key, problem: str) -> Exception:
+    line = origin.lines.get(("edges", position))
+    return Origin(f"{origin.file}:{line}" if line else origin.file).error(key, problem)

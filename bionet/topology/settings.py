@@ -1,0 +1,166 @@
+"""Change a graph's settings by their dotted names, as `--set` and `--vary` do."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, get_args, get_origin
+
+import networkx as nx
+from pydantic import TypeAdapter, ValidationError
+
+from bionet.errors import TopologyError, suggest
+from bionet.topology.origin import Key, Origin, origin_of
+from bionet.topology.schema import Edge, Experiment, Node
+from bionet.topology.section import Section
+from bionet.topology.validation import plain, validate
+from bionet.topology.yaml_text import load_yaml
+
+_ALTERNATIVES = {
+    "inhibition": [{"k"}, {"fraction"}],
+    "init": [{"sigma"}, {"low", "high"}, {"value"}],
+    "connect": [{"kind"}, {"window", "stride"}, {"probability"}],
+    "stop": [{"when"}, {"measure", "split", "value", "patience"}],
+}
+"""Ways to say the same thing. Setting a key of one replaces the keys of the others."""
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Split `learning.rate=0.1` into its key and its value, which is written as in YAML."""
+    key, _, value = (part.strip() for part in text.partition("="))
+    if not key or not value:
+        raise TopologyError(f"expected KEY=VALUE, such as learning.rate=0.1, not {text!r}")
+    return key, load_yaml(value, key)[0]
+
+
+def with_settings(graph: nx.DiGraph, settings: Mapping[str, Any]) -> nx.DiGraph:
+    """A copy of the graph with some settings changed.
+
+    Keys read `learning.rate`, `nodes.v1.inhibition.k` or `edges.input.v1.hebb`. Setting one key of
+    a mapping keeps its other keys, also where they were inherited. None removes a key.
+    """
+    changed = graph.__class__()
+    changed.graph.update(plain(graph.graph))
+    changed.add_nodes_from((node, plain(given)) for node, given in graph.nodes(data=True))
+    changed.add_edges_from((*ends, plain(given)) for *ends, given in graph.edges(data=True))
+    changes = [(*_locate(changed, name), plain(value)) for name, value in settings.items()]
+    keys = {key for owner, path, _, value in changes for key in _keys((*owner, *path), value)}
+    origin = origin_of(graph)
+    changed.origin = origin = replace(origin, overrides=origin.overrides | keys)
+    # The graph's own settings go first, since nodes and edges inherit from them.
+    for owner, path, given, value in sorted(changes, key=lambda change: len(change[0])):
+        section, inherited = Experiment, {}
+        if owner:
+            section = Node if owner[0] == "nodes" else Edge  # type: ignore[assignment]
+            inherited = changed.graph.get(f"{section.__name__.lower()}_defaults") or {}
+        if len(path) > 1 and given.get(path[0]) is None and path[0] in inherited:
+            given[path[0]] = plain(inherited[path[0]])
+        _Change(value, keys, origin).apply(given, section, owner, path)
+        if len(path) > 1 and given.get(path[0]) == {} and path[0] not in inherited:
+            del given[path[0]]
+    validate(changed)
+    return changed
+
+
+def _keys(key: Key, value: Any) -> Iterator[Key]:
+    yield key
+    for name, item in value.items() if isinstance(value, dict) else ():
+        yield from _keys((*key, name), item)
+
+
+def _locate(graph: nx.DiGraph, name: str) -> tuple[Key, list[str], dict[str, Any]]:
+    """The node, edge or graph that a name starts with, the rest of it, and the attributes."""
+    part, _, rest = name.partition(".")
+    if part not in ("nodes", "edges"):
+        if part not in Experiment.model_fields:
+            advice = suggest(part, [*Experiment.model_fields, "nodes", "edges"])
+            raise TopologyError(f"{name}: unknown key. {advice}")
+        return (), name.split("."), graph.graph
+    owners: list[tuple[tuple[str, ...], dict[str, Any]]]
+    if part == "nodes":
+        owners = [((str(node),), given) for node, given in graph.nodes(data=True)]
+    else:
+        owners = [((str(u), str(v)), given) for u in graph for v, given in graph.adj[u].items()]
+    found = [
+        ((part, *ends), rest.removeprefix(prefix).split("."), given)
+        for ends, given in owners
+        if rest.startswith(prefix := ".".join(ends) + ".")
+    ]
+    # Names may hold dots, so more than one can fit.
+    known = (Node if part == "nodes" else Edge).model_fields
+    fitting = [each for each in found if each[1][0] in known] or found[-1:]
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
+        names = " or ".join(" -> ".join(owner[1:]) for owner, _, _ in fitting)
+        raise TopologyError(f"{name}: this could mean {names}. Rename a node.")
+    listed = [".".join(ends) for ends, _ in owners]
+    if rest in listed:
+        raise TopologyError(f"{name}: name one of its keys, as in {name}.rate")
+    guess = ".".join(rest.split(".")[: 1 if part == "nodes" else 2])
+    raise TopologyError(f"{name}: there is no {part[:-1]} {guess}. {suggest(guess, listed)}")
+
+
+class _Change:
+    def __init__(self, value: Any, changed: set[Key], origin: Origin) -> None:
+        self.value, self.changed, self.origin = value, changed, origin
+
+    def apply(self, given: Any, annotation: Any, key: Key, path: list[str]) -> None:
+        """Set the value at `path` within `given`, which lies at `key` and has this type."""
+        step: Any = path[0]
+        if isinstance(given, list):
+            if step not in map(str, range(len(given))):
+                problem = f"this is a list of {len(given)}, numbered from 0, with no entry {step}"
+                raise self.origin.error(key, problem)
+            step = int(step)
+        here, (section, entries) = (*key, step), _contents(annotation)
+        if section and isinstance(given, dict):
+            if step not in section.model_fields:
+                raise self.origin.error(here, f"unknown key. {suggest(step, section.model_fields)}")
+            entries = section.model_fields[step].rebuild_annotation()
+        present = isinstance(given, list) or step in given
+        if len(path) > 1:
+            inner = given[step] = self._spelled_out(given[step] if present else None, entries, here)
+            self.apply(inner, entries, here, path[1:])
+            if inner == {} and isinstance(given, dict) and len(key) > _OWNERS.get(here[0], 0):
+                del given[step]
+        elif self.value is not None:
+            given[step] = self.value
+            ways = _ALTERNATIVES.get(str(key[-1]), []) if key and isinstance(given, dict) else []
+            if any(step in way for way in ways):
+                for rival in (name for way in ways if step not in way for name in way):
+                    if (*key, rival) not in self.changed:
+                        given.pop(rival, None)
+        elif present:
+            del given[step]
+        elif section is None:
+            raise self.origin.error(here, f"it is not set. {suggest(step, given)}")
+
+    def _spelled_out(self, value: Any, annotation: Any, key: Key) -> Any:
+        """The mapping that a value is short for, such as {kind: kwta} for kwta."""
+        if isinstance(value, dict):
+            return value
+        section, entries = _contents(annotation)
+        if value is None and (section or entries is not Any):
+            return {}
+        try:
+            meant = TypeAdapter(annotation).validate_python(value) if section else value
+        except ValidationError:
+            meant = value
+        if isinstance(meant, Section):
+            return plain(meant.model_dump(exclude_unset=True, by_alias=True, warnings=False))
+        if not isinstance(value, list):
+            raise self.origin.error(key, "this is one value, with no keys inside it")
+        return value
+
+
+_OWNERS: dict[str | int, int] = {"nodes": 2, "edges": 3}
+"""How much of a key names the node or the edge."""
+
+
+def _contents(annotation: Any) -> tuple[type[Section] | None, Any]:
+    """The section that a type holds, or else the type of its entries."""
+    if get_origin(annotation) in (dict, list):
+        return None, get_args(annotation)[-1]
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation, Any
+    inner = (_contents(argument) for argument in get_args(annotation))
+    return next((found for found in inner if found != (None, Any)), (None, Any))
