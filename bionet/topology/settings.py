@@ -47,10 +47,8 @@ def with_settings(graph: nx.DiGraph, settings: Mapping[str, Any]) -> nx.DiGraph:
     changed.origin = origin = replace(origin, overrides=origin.overrides | keys)
     # The graph's own settings go first, since nodes and edges inherit from them.
     for owner, path, given, value in sorted(changes, key=lambda change: len(change[0])):
-        section, inherited = Experiment, {}
-        if owner:
-            section = Node if owner[0] == "nodes" else Edge  # type: ignore[assignment]
-            inherited = changed.graph.get(f"{section.__name__.lower()}_defaults") or {}
+        section = (Node if owner[0] == "nodes" else Edge) if owner else Experiment
+        inherited = changed.graph.get(f"{section.__name__.lower()}_defaults") or {}
         if len(path) > 1 and given.get(path[0]) is None and path[0] in inherited:
             given[path[0]] = plain(inherited[path[0]])
         _Change(value, keys, origin).apply(given, section, owner, path)

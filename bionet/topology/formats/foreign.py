@@ -16,6 +16,7 @@ _DRAWING = {
     *("node_default", "edge_default"),
 }
 _NOTES = {"label", "edge label", "edgelabel", "url", "description", "comment"}
+_LEFT_OUT = _DRAWING | _NOTES
 
 
 def without_drawing(document: NodeLink, origin: Origin, from_gephi: bool = False) -> NodeLink:
@@ -73,8 +74,5 @@ def without_drawing(document: NodeLink, origin: Origin, from_gephi: bool = False
     notes.update(f"the group {names[identifier]} (its members are kept)" for identifier in groups)
     if notes:
         warnings.warn(f"{origin.file}: left out {', '.join(sorted(notes))}", stacklevel=4)
-    kinds = {key: document[key] for key in ("directed", "multigraph") if key in document}
+    kinds: NodeLink = {key: document[key] for key in ("directed", "multigraph") if key in document}
     return {**kinds, "graph": settings, "nodes": layers, "edges": projections}
-
-
-_LEFT_OUT = _DRAWING | _NOTES
