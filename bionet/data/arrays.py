@@ -25,7 +25,7 @@ def read_npz(path: Path, layers: Sequence[Visible]) -> dict[str, Samples]:
             check_memory(str(path), sum(member.file_size for member in archive.infolist()))
             for name in archive.namelist():
                 with archive.open(name) as member:
-                    array = np.lib.format.read_array(member, allow_pickle=False)
+                    array = np.load(member, allow_pickle=False)
                 arrays[name.removesuffix(".npy")] = array
     except DataError:
         raise

@@ -87,9 +87,9 @@ def check_range(samples: Samples, layer: Visible, mend: str = "", bounded: bool 
     if _within(values, low, high):
         return
     good = (values >= np.float64(max(low, -_LARGEST))) & (values <= np.float64(min(high, _LARGEST)))
-    pattern, unit = np.unravel_index(good.argmin(), good.shape)
+    pattern, unit = divmod(int(good.argmin()), good.shape[1])
     columns, value = samples.columns.get(layer.name), values[pattern, unit]
-    places = [samples.source, samples.place(int(pattern))][: 1 if len(values) == 1 else 2]
+    places = [samples.source, samples.place(pattern)][: 1 if len(values) == 1 else 2]
     where = ", ".join([*places, f"column {columns[unit]!r}" if columns else f"unit {unit}"])
     if not abs(float(value)) <= _LARGEST:
         raise DataError(f"{where}: layer {layer.name} is given {value}. Give a finite number.")

@@ -45,9 +45,9 @@ def read_idx_folder(path: Path, layers: Sequence[Visible], resize: bool) -> dict
         )
     splits = {}
     for split in sorted({split for split, _ in files}, reverse=True):
-        if (file := files.get((split, "images"))) is None:
+        if (split, "images") not in files:
             raise DataError(f"{files[split, 'labels']}: its images file is not beside it")
-        images = read_idx(file, 3)
+        images = read_idx(file := files[split, "images"], 3)
         if prefix.lower().startswith("emnist"):  # EMNIST stores its images column by column
             images = images.swapaxes(1, 2)
         samples = _image_samples(str(file), images, layers, resize)

@@ -91,7 +91,7 @@ def _image_files(path: Path) -> dict[Path, str]:
 
     if path.is_file():
         return {path: ""}
-    files = {}
+    files: dict[Path, str] = {}
     for folder in (entry for entry in _entries(path) if entry.is_dir()):
         for nested in (entry for entry in _entries(folder) if entry.is_dir() and images(entry)):
             raise DataError(

@@ -14,7 +14,7 @@ from bionet.data.sheets import place_pictures
 from bionet.data.sources import read_source
 from bionet.data.splits import SPLITS, first_of_each_writer, hold_out, split_writers
 from bionet.errors import DataError
-from bionet.topology.data_schema import DataSettings
+from bionet.topology.data_schema import DataSettings, Transforms
 
 DataSource = str | PathLike[str] | Mapping[str, Any] | Dataset
 
@@ -83,6 +83,7 @@ def _prepare(
     if settings.split.method == "paper":
         settings = _with_paper_defaults(settings, layers)
     splits = _in_order(read_source(source, settings, layers, seed, fitted))
+    drawn = any(samples.pictures for samples in splits.values())
     for name, samples in splits.items():
         splits[name] = select_classes(
             samples, layers, settings.classes, name == "train" and not whole
@@ -92,9 +93,11 @@ def _prepare(
     new = [layer for layer in layers if layer.name not in known]
     fitted["classes"] = known | fit_classes(splits, new, settings.classes)
     if whole:
+        settings = settings.model_copy(update={"transforms": Transforms()})
         splits = {"test": splits["train"]} if list(splits) == ["train"] else splits
     else:
         splits = _split(splits, settings, layers, seed)
+    binary = bool(settings.images.binarise) and drawn
     splits = {name: _placed(samples, settings, layers) for name, samples in splits.items()}
     if "scale" not in fitted:
         fitted["scale"] = fit_scales(next(iter(splits.values())), layers, settings)
@@ -103,12 +106,30 @@ def _prepare(
         _check_layers(split, layers, whole)
     outputs = [x.name for x in layers if x.role == "output" and x.size > 1]
     classes = {name: tuple(names) for name, names in fitted["classes"].items() if name in outputs}
-    return Dataset(patterns, classes, None, fitted)
+    return _transformed(Dataset(patterns, classes, None, fitted), settings, layers, seed, binary)
+
+
+def _transformed(
+    data: Dataset, settings: DataSettings, layers: Sequence[Visible], seed: int, binary: bool
+) -> Dataset:
+    distorts = settings.transforms != Transforms()
+    if not (settings.normalise or distorts):
+        return data
+    from bionet.data.transforms import Distortions, image_sheets, normalised
+
+    sheets = image_sheets(layers, "normalise" if settings.normalise else "transforms")
+    if steps := settings.normalise:
+        splits = {name: normalised(x, sheets, steps, binary) for name, x in data.splits.items()}
+        data = replace(data, splits=splits)
+    if distorts:
+        fresh = Distortions(data.splits["train"], sheets, settings.transforms, seed, binary)
+        data = replace(data, fresh=fresh)
+    return data
 
 
 def _with_paper_defaults(settings: DataSettings, layers: Sequence[Visible]) -> DataSettings:
     side = min((min(layer.shape) for layer in layers if layer.role == "input"), default=66)
-    defaults = {
+    defaults: dict[str, dict[str, Any]] = {
         "images": {"ink_size": max(1, round(PAPER_INK * side)), "binarise": True, "per_writer": 1},
         "split": {"novel": 1, "test": PAPER_TEST},
     }

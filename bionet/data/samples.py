@@ -1,6 +1,7 @@
 """What a reader gives: patterns as they were found, before splitting, scaling and numbering."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -62,6 +63,11 @@ def natural_order(names: Iterable[Any]) -> list[str]:
         return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
 
     return sorted({str(name) for name in names}, key=key)
+
+
+def label_key(name: str) -> str:
+    """A column's or a label's name without its letter case and punctuation."""
+    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
 def image_layers(layers: Sequence[Visible], source: str) -> tuple[Visible, list[Visible]]:

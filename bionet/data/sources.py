@@ -49,7 +49,10 @@ def _built_in(
         from bionet.data.handwriting import synthetic
 
         return {"train": synthetic(layers, seed)}
-    raise DataError(f"{name}: give the path of the data")
+    from bionet.data import downloads
+
+    path = downloads.fetch_mnist() if name == "mnist" else downloads.fetch_uji()
+    return _read_path(path, settings, layers, {})
 
 
 def _read_path(
@@ -64,9 +67,17 @@ def _read_path(
         return read_idx_folder(path, layers, _reshapes(settings))
     if path.suffix.lower() in (".npz", ".npy") and path.is_file():
         return read_npz(path, layers)
+    if path.is_file() and (path.suffix.lower() == ".zip" or path.name == "ujipenchars2.txt"):
+        from bionet.data.uji import read_uji
+
+        return {"train": read_uji(path, layers)}
     from bionet.data import images
 
-    return images.read_image_folder(path, layers, settings.images.ink, fitted)
+    if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
+        return images.read_image_folder(path, layers, settings.images.ink, fitted)
+    from bionet.data.tables import read_table
+
+    return read_table(path, layers, settings, fitted)
 
 
 def _reshapes(settings: DataSettings) -> bool:

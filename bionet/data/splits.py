@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet import streams
-from bionet.data.samples import Samples, natural_order
+from bionet.data.samples import Samples, label_key, natural_order
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import SplitSettings
 
@@ -109,12 +109,12 @@ def _stratified(classes: NDArray[Any], random: np.random.Generator) -> NDArray[n
     by_class = np.lexsort((random.random(len(kind)), kind))
     rank = np.arange(len(kind)) - (np.cumsum(counts) - counts).repeat(counts)
     spread = (rank + random.random(len(counts)).repeat(counts)) / counts.repeat(counts)
-    return by_class[np.argsort(spread, kind="stable")]
+    return np.asarray(by_class[np.argsort(spread, kind="stable")])
 
 
 def _label(samples: Samples, name: str, key: str) -> NDArray[np.str_]:
     for known, values in samples.labels.items():
-        if known.casefold() == name.strip().casefold():
+        if label_key(known) == label_key(name):
             if (blank := (label := values.astype(str)) == "").any():
                 place = samples.place(int(blank.argmax()))
                 raise DataError(f"{samples.source}, {place}: {known!r} is empty. Fill it in.")

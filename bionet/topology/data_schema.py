@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
-from bionet.topology.section import Count, Section, Whole, shorthand
+from bionet.topology.section import Count, Section, Size, Whole, one_of, shorthand
 
 BUILT_IN_DATA = ("encoder", "xor", "cbva", "bars", "synthetic", "mnist", "uji")
+MOMENTS = ("centre", "size", "aspect", "slant")
 
 
 def _is_number(value: Any) -> bool:
@@ -42,6 +43,18 @@ def _scale(value: Any, nested: bool = False) -> Any:
     if value in ("none", "minmax") or (_is_number(value) and 0 < value < float("inf")):
         return value
     raise ValueError(f"expected none, minmax or a number to divide by, not {value!r:.60}")
+
+
+def _radians(angle: float) -> float:
+    if angle > 3.15:
+        raise ValueError(f"this is in radians, up to π. {angle:g}° is {angle / 57.296:.2g}.")
+    return angle
+
+
+def _moments(value: Any) -> Any:
+    if isinstance(value, bool):
+        return MOMENTS if value else ()
+    return [value] if isinstance(value, str) else value
 
 
 _Written = str | int | list[str | int]
@@ -83,6 +96,24 @@ class ImageSettings(Section):
     """Use only each writer's first so many images of a class."""
 
 
+class Transforms(Section):
+    """The most that each distortion does, either way. Each image draws its own, each epoch."""
+
+    shift: Annotated[Size, Field(le=1000)] = 0
+    """Pixels, along each axis."""
+    scale: Annotated[Size, Field(lt=1)] = 0
+    """A share of the size, along each axis."""
+    rotation: Annotated[Size, AfterValidator(_radians)] = 0
+    slant: Annotated[Size, Field(le=2)] = 0
+    """Pixels sideways for each pixel of height."""
+    stroke: Annotated[Size, Field(le=20)] = 0
+    """Pixels of stroke width."""
+    elastic: Annotated[Size, Field(le=100)] = 0
+    """The root-mean-square displacement along each axis, in pixels."""
+    copies: Count = 1
+    """How many distorted copies of each image make an epoch."""
+
+
 class DataSettings(Section):
     source: str | None = None
     seed: Whole | None = None
@@ -90,6 +121,12 @@ class DataSettings(Section):
     """The classes to use, in the order of the output's units."""
     columns: dict[str, Names] = Field(default_factory=dict)
     scale: Annotated[Any, PlainValidator(_scale, json_schema_input_type=_Scale)] = "none"
+    decimal: Literal["point", "comma"] | None = None
+    """Needed only where a table's numbers, such as 1,234, could be read either way."""
+    normalise: Annotated[
+        tuple[Annotated[str, *one_of(MOMENTS)], ...], shorthand(_moments, bool | str | list[str])
+    ] = ()
+    transforms: Transforms = Field(default_factory=Transforms)
     images: ImageSettings = Field(default_factory=ImageSettings)
     split: Annotated[
         SplitSettings,

@@ -1,0 +1,207 @@
+"""The cells of a CSV or TSV file, however it was saved."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bionet.data.checks import check_memory
+from bionet.errors import DataError
+
+MOST_BYTES = 1_000_000_000
+MOST_COLUMNS = 100_000
+_TOP = 50
+"""The header is among this many rows."""
+
+_SWITCHES = {"true": "1", "false": "0"}
+_NUMBER = re.compile(r"[+-]?(\d[\d., ']*|[.,]\d+)(e[+-]?\d+)?|true|false")
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average)\W*")
+# A lone mark before three digits may part thousands. Any other number shows which mark is decimal.
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_STYLES = {
+    name: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} ']\d{{3}})+)([{mark}]\d*)?(e[+-]?\d+)?")
+    for name, mark, group in (("point", ".", ","), ("comma", ",", "."))
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    header: list[str]
+    cells: NDArray[np.object_]
+    """Text, as (rows, columns)."""
+    rows: NDArray[np.intp]
+    """Each row's number, as a spreadsheet shows it."""
+    separator: str
+
+    def error(self, row: int, column: int, problem: str) -> DataError:
+        name = repr(self.header[column]) if self.header[column] else column + 1
+        return DataError(f"{self.source}, row {self.rows[row]}, column {name}: {problem}")
+
+    def text(self, column: int) -> NDArray[np.str_]:
+        which, found = pd.factorize(self.cells[:, column])
+        texts = [unicodedata.normalize("NFC", cell).strip() for cell in found]
+        return np.array(texts, str)[np.asarray(which)]
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of its cells are numbers, so that one bad cell does not change its kind."""
+        filled = [cell for cell in self.cells[:200, column] if cell.strip()]
+        return 2 * sum(map(_is_number, filled)) >= max(len(filled), 1)
+
+    def numbers(self, columns: Sequence[int], decimal: str | None) -> NDArray[np.float64]:
+        """These columns' values. One decimal mark holds for them all."""
+        cells = self.cells[:, columns]
+        if decimal == "point" or (decimal is None and self.separator != ";"):
+            try:
+                return cells.astype(float)
+            except ValueError:
+                pass
+        codes, found = pd.factorize(cells.ravel())
+        which = np.asarray(codes)
+        texts = [_SWITCHES.get(text := _plain(cell), text) for cell in found]
+
+        def refuse(index: int, problem: str) -> DataError:
+            row, column = divmod(int((which == index).argmax()), len(columns))
+            what = f"{found[index].strip()!r:.40} {problem}"
+            return self.error(row, columns[column], what if texts[index] else EMPTY)
+
+        styles = [decimal] if decimal else list(_STYLES)
+        for index, text in enumerate(texts):
+            fitting = [name for name, style in _STYLES.items() if style.fullmatch(text)]
+            if not fitting or not _NUMBER.fullmatch(text):
+                raise refuse(index, "is not a number. Give a plain number, or remove the row.")
+            if not (kept := [name for name in styles if name in fitting]):
+                raise refuse(index, f"does not go with this table's decimal {styles[0]}s.")
+            styles = kept
+        for index, text in enumerate(texts if len(styles) > 1 else ()):
+            if _EITHER.fullmatch(text) and ("," in text or self.separator == ";"):
+                raise refuse(index, "may be thousands. Set data.decimal to point or comma.")
+        marks = (
+            str.maketrans(",", ".", ". '") if styles[0] == "comma" else str.maketrans("", "", ", '")
+        )
+        return np.array([float(text.translate(marks)) for text in texts])[which].reshape(
+            cells.shape
+        )
+
+
+EMPTY = "the cell is empty. Fill it in, or remove the row."
+
+
+def _plain(cell: str) -> str:
+    return (
+        unicodedata.normalize("NFKC", cell).strip().casefold().replace("−", "-").replace("’", "'")
+    )
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(_plain(cell)))
+
+
+def read_cells(path: Path, is_wanted: Callable[[str], bool]) -> Table:
+    """Read a table. Its header is the row that has most of the wanted names, or else most words."""
+    cells, separator = _parse(path, _text(path))
+    if separator == r"\s+" and not any(_is_number(cell) for cell in cells[:_TOP].ravel()):
+        raise DataError(f"{path}: found no columns. Part them with commas, semicolons or tabs.")
+    # Rows are mostly full, so their first cell is enough to tell that they are not empty.
+    kept = [i for i, row in enumerate(cells) if row[0].strip() or "".join(row).strip()]
+    if not kept:
+        raise DataError(f"{path}: the table is empty")
+
+    def merit(row: int) -> tuple[int, int]:
+        words = [cell for cell in cells[row] if cell.strip() and not _is_number(cell)]
+        return sum(map(is_wanted, words)) if len(words) > 1 or _full(cells[row]) else 0, len(words)
+
+    top = max(kept[:_TOP], key=merit)
+    header = [unicodedata.normalize("NFKC", cell).strip() for cell in cells[top]]
+    body = np.array([row for row in kept if row > top and not _is_comment(cells[row])], np.intp)
+    for row in (row for row in kept[:_TOP] if row <= top):
+        numbers = sum(map(_is_number, cells[row]))
+        if numbers > max(1, sum(map(bool, header)) / 2) and (row < top or not merit(top)[0]):
+            raise DataError(
+                f"{path}, row {row + 1}: there are numbers before any header. Start with a row "
+                "that names the columns, such as input_0, input_1, output."
+            )
+    if not len(body):
+        raise DataError(f"{path}: there are no rows below the header (row {top + 1})")
+    table = Table(str(path), header, cells[body], body + 1, separator)
+    _check_body(table)
+    return table
+
+
+def _full(row: NDArray[Any]) -> bool:
+    return 2 * sum(bool(cell.strip()) for cell in row) > len(row)
+
+
+def _is_comment(row: NDArray[Any]) -> bool:
+    return bool(row[0].startswith("#")) and not _full(row) and not any(map(_is_number, row))
+
+
+def _check_body(table: Table) -> None:
+    named = [column for column, name in enumerate(table.header) if name]
+    for column in range(named[-1] + 1, len(table.header)):
+        if (filled := table.text(column) != "").any():
+            problem = "this cell has no header. Name its column, or quote cells that hold commas."
+            raise table.error(int(filled.argmax()), column, problem)
+    for column in range(named[0] + 1):
+        last = table.cells[-1, column]
+        if _TOTAL.fullmatch(_plain(last)) and last not in table.cells[:-1, column]:
+            raise table.error(
+                -1, column, f"{last!r} looks like a summary row. Remove or rename it."
+            )
+
+
+def _text(path: Path) -> str:
+    if (size := path.stat().st_size) > MOST_BYTES:
+        raise DataError(f"{path}: it has {size / 1e9:.1f} GB; a table may have 1 GB. Use .npz.")
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    best = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
+    if best is None or "\0" in (text := str(best)):
+        raise DataError(f"{path}: this is not a text table. Save it as CSV (UTF-8).")
+    if "]<" in text:  # the commas of emergent's column names part indices, not cells
+        text = re.sub(r"[\[<]\d+:[\d,]+[\]>]", lambda found: found[0].replace(",", " "), text)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parse(path: Path, text: str) -> tuple[NDArray[np.object_], str]:
+    lines = text.split("\n")
+    top = list(islice((line for line in lines if line.strip()), _TOP))
+
+    def evenness(separator: str) -> int:
+        """How many rows have the most usual number of cells, if that is more than one."""
+        rows = csv.reader([f"{line}\n" for line in top], delimiter=separator, skipinitialspace=True)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    try:
+        separator = max("\t;,|", key=evenness)
+        spaced = 3 * evenness(separator) < len(top) and evenness(" ") > evenness(separator)
+        width = 1 + max(len(line.split()) if spaced else line.count(separator) for line in lines)
+        if width > MOST_COLUMNS:
+            raise DataError(f"{path}: {width:,} columns; the limit is {MOST_COLUMNS:,}. Use .npz.")
+        check_memory(str(path), 24 * width * len(lines))
+        separator = r"\s+" if spaced else separator
+        frame = pd.read_csv(
+            io.StringIO(text),
+            sep=separator,
+            names=range(width),
+            index_col=False,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as why:
+        problem = str(why).rpartition("error: ")[2].strip()
+        raise DataError(f"{path}: cannot read the table ({problem}). Check its quotes.") from None
+    return frame.to_numpy(), separator

@@ -1,0 +1,101 @@
+"""Which of a table's columns belong to a layer, and in what order."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bionet.data.cells import Table
+from bionet.data.checks import fits, wrong_size
+from bionet.data.patterns import Visible
+from bionet.data.samples import label_key
+from bionet.errors import DataError
+
+_TENSOR = re.compile(r"(.*)\[\d{1,2}:([\d ]{1,60})\](?:<\d{1,2}:([\d ]{1,60})>)?")
+_INDEXED = re.compile(r"(.*?)((?:_?\d{1,9})(?:_\d{1,9}){0,3})")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A header cell. `Input[0, 1]` has the key `input_0_1`, the stem `input` and index (0, 1)."""
+
+    key: str
+    stem: str
+    index: tuple[int, ...] = ()
+    shape: tuple[int, ...] = ()
+    tensor: bool = False
+    """It is written as emergent writes an element of a tensor."""
+
+    @classmethod
+    def parse(cls, name: str) -> "Column":
+        if tensor := _TENSOR.fullmatch(name):
+            index, shape = (tuple(map(int, (tensor[n] or "").split())) for n in (2, 3))
+            return cls(label_key(name), label_key(tensor[1]), index, shape, True)
+        key = label_key(name)
+        if indexed := len(key) < 200 and _INDEXED.fullmatch(key):
+            return cls(key, indexed[1], tuple(map(int, re.findall(r"\d+", indexed[2]))))
+        return cls(key, key)
+
+    def index_in(self, name: str) -> tuple[int, ...] | None:
+        """Its index if it is one of the columns called `name`. `v1_0` is 0 of `v1`."""
+        if self.tensor or same(self.stem, name):
+            return self.index if same(self.stem, name) else None
+        for cut in range(1, len(self.index) + 1):
+            if same(self.stem + "".join(map(str, self.index[:cut])), name):
+                return self.index[cut:]
+        return None
+
+
+def same(key: str, name: str) -> bool:
+    """Whether two keys differ at most in spacing."""
+    return key.replace("_", "") == name.replace("_", "")
+
+
+def unit_order(
+    table: Table, columns: Sequence[Column], found: Sequence[int], name: str, layer: Visible | None
+) -> list[int]:
+    """Put the columns called `name` row by row, and check that they make up the layer."""
+    indices = [columns[column].index_in(name) or () for column in found]
+    where = f"{table.source}: the columns of {name!r}"
+    if len(set(indices)) < len(indices) or len({len(index) for index in indices}) > 1:
+        odd = next(
+            i for i, x in enumerate(indices) if x in indices[:i] or len(x) != len(indices[0])
+        )
+        raise DataError(f"{where} clash at {table.header[found[odd]]!r}. Rename or remove it.")
+    if len(found) == 1:
+        return list(found)
+    index = np.array(indices, object)
+    first = (index.min(axis=0) == 1) & (not columns[found[0]].tensor)  # people also count from 1
+    index = index - first.astype(int)
+    shape = next(
+        (columns[c].shape for c in found if columns[c].shape), tuple(index.max(axis=0) + 1)
+    )
+    if len(shape) != index.shape[1] or math.prod(shape) != len(found) or (index >= shape).any():
+        size = "×".join(map(str, shape))
+        raise DataError(
+            f"{where} are numbered as {size}, but there are {len(found)}. Add the rest."
+        )
+    index = index.astype(int)
+    if columns[found[0]].tensor and _first_index_is_fastest(index, shape, where):
+        index, shape = index[:, ::-1], shape[::-1]
+    if len(shape) == 4:  # pool rows, pool columns, unit rows, unit columns
+        index = index[:, :2] * shape[2:] + index[:, 2:]
+        shape = shape[0] * shape[2], shape[1] * shape[3]
+    if layer and not fits(shape, layer):
+        raise wrong_size(table.source, layer, shape)
+    return [found[i] for i in np.lexsort(index.T[::-1])]
+
+
+def _first_index_is_fastest(index: np.ndarray, shape: tuple[int, ...], where: str) -> bool:
+    """The C++ emergent writes (x, y) with x fastest, and the Go one (y, x), also with x fastest."""
+    if sum(side > 1 for side in shape) < 2:
+        return False
+    for order in "C", "F":
+        if (abs(np.diff(np.ravel_multi_index(tuple(index.T), shape, order=order))) == 1).all():
+            return order == "F"
+    raise DataError(
+        f"{where} are out of order, so it is unclear whether the first index is the row or the "
+        "column. Keep them in the order that emergent wrote."
+    )

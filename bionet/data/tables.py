@@ -1,0 +1,194 @@
+"""Pattern tables: columns named after layers, features with a label, and emergent's own."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet.data.cells import EMPTY, Table, read_cells
+from bionet.data.checks import wrong_size
+from bionet.data.columns import Column, same, unit_order
+from bionet.data.patterns import Visible
+from bionet.data.samples import Samples, label_key
+from bionet.data.splits import SPLITS
+from bionet.errors import DataError, suggest
+from bionet.topology.data_schema import DataSettings
+
+_TARGETS = ("label", "class", "target", "category")
+_NOT_FEATURES = re.compile(
+    r"|h|unnamed_\d+|(.*_)?id|name|index|row|no|trial|pattern|subject|participant|writer|group|split"
+)
+
+
+def read_table(
+    path: Path, layers: Sequence[Visible], settings: DataSettings, fitted: dict[str, Any]
+) -> dict[str, Samples]:
+    """Read a table. `fitted["columns"]` notes the columns that were not chosen by name."""
+    names = [layer.name for layer in layers]
+    for name in settings.columns.keys() - names if layers else ():
+        advice = suggest(name, names)
+        raise DataError(f"data.columns: {name!r} is not an input or output layer. {advice}")
+    listed = [*settings.columns.values(), *fitted.get("columns", {}).values(), names, _TARGETS]
+    wanted = {label_key(name).replace("_", "") for each in listed for name in each}
+
+    def is_wanted(cell: str) -> bool:
+        column = Column.parse(cell.strip())
+        return column.tensor or bool({column.key.replace("_", ""), column.stem} & wanted)
+
+    table = read_cells(path, is_wanted)
+    columns = [Column.parse(name) for name in table.header]
+    chosen = _choose(table, columns, layers, settings, fitted)
+    values = _values(table, chosen, layers, settings.decimal)
+    used = {column for each in chosen.values() for column in each if len(each) > 1}
+    used |= {each[0] for name, each in chosen.items() if name in values and values[name].ndim > 1}
+    headers = {name: [table.header[column] for column in each] for name, each in chosen.items()}
+    samples = Samples(table.source, values, _labels(table, columns, used), (), table.rows, headers)
+    own = np.char.lower(samples.labels.get("split", np.array([""])))
+    if ("train" not in own and "test" not in own) or label_key(settings.split.by or "") == "split":
+        return {"train": samples}
+    own = np.where(np.isin(own, ["val", "valid", "dev"]), "validation", own)
+    for row in np.flatnonzero(~np.isin(own, SPLITS)):
+        column = [column.key for column in columns].index("split")
+        raise table.error(row, column, f"'{own[row]}' is no split. {suggest(own[row], SPLITS)}")
+    return {name: samples.take(own == name, f"{name} rows") for name in SPLITS if name in own}
+
+
+def _choose(
+    table: Table,
+    columns: Sequence[Column],
+    layers: Sequence[Visible],
+    settings: DataSettings,
+    fitted: dict[str, Any],
+) -> dict[str, list[int]]:
+    """Each layer's columns: those of `data.columns`, those with its name, or else those left."""
+    chosen: dict[str, list[int]] = {}
+    given = {**fitted.get("columns", {}), **settings.columns}
+    # The longest name goes first, so that `input2_0` is not taken for a unit of `input`.
+    for layer in sorted(layers, key=lambda layer: -len(layer.name)):
+        taken = {column for each in chosen.values() for column in each}
+        if layer.name not in settings.columns and (
+            found := _called(table, columns, layer.name, layer, taken)
+        ):
+            chosen[layer.name] = found
+        elif names := given.get(layer.name):
+            parts = [_called(table, columns, n, layer if len(names) == 1 else None) for n in names]
+            if all(parts):
+                chosen[layer.name] = [column for part in parts for column in part]
+            elif any(parts) or layer.role == "input" or "scale" not in fitted:
+                missing = names[parts.index([])]  # only data for a later test may lack targets
+                raise DataError(
+                    f"{table.source}: layer {layer.name} needs the column {missing!r}. "
+                    f"{suggest(missing, filter(None, table.header))}"
+                )
+    if left := [layer for layer in layers if layer.name not in chosen and layer.name not in given]:
+        guessed = _features_and_label(table, columns, chosen, left, settings)
+        names = {name: [table.header[c] for c in each] for name, each in guessed.items()}
+        fitted["columns"] = fitted.get("columns", {}) | names
+        chosen |= guessed
+    return chosen
+
+
+def _called(
+    table: Table,
+    columns: Sequence[Column],
+    name: str,
+    layer: Visible | None,
+    taken: Any = (),
+) -> list[int]:
+    """The column with this name, those numbered after it, or those that match it if it has a *."""
+    key, free = label_key(name), [c for c in range(len(columns)) if c not in taken]
+    if "*" in name and name not in table.header:
+        return [c for c in free if fnmatchcase(table.header[c].casefold(), name.casefold())]
+    exact = [c for c in free if columns[c].key == key] or [
+        c for c in free if same(columns[c].key, key) and not columns[c].tensor
+    ]
+    family = [c for c in free if c not in exact and columns[c].index_in(key)]
+    if exact and not (layer and len(family) == layer.size > 1):
+        exact = [c for c in exact if table.header[c] == name] or exact
+        if len(exact) > 1:
+            raise DataError(f"{table.source}: two columns are called {name!r}. Rename one.")
+        return exact
+    return unit_order(table, columns, family, key, layer) if family else []
+
+
+def _features_and_label(
+    table: Table,
+    columns: Sequence[Column],
+    chosen: Mapping[str, list[int]],
+    layers: Sequence[Visible],
+    settings: DataSettings,
+) -> dict[str, list[int]]:
+    """A lone output takes the label column, and a lone input the other columns of numbers."""
+    taken = {column for each in chosen.values() for column in each}
+    free = [
+        place
+        for place, column in enumerate(columns)
+        if place not in taken
+        and not (column.tensor or _NOT_FEATURES.fullmatch(column.key))
+        and column.key != label_key(settings.split.by or "")
+    ]
+    labels = [c for c in free if columns[c].key in _TARGETS]
+    features = [c for c in free if c not in labels and table.is_numeric(c)]
+    inputs, outputs = (
+        [x for x in layers if (x.role == "output") == side] for side in (False, True)
+    )
+    guessed = {}
+    if inputs and (len(inputs) > 1 or len(features) != inputs[0].size):
+        name, size = inputs[0].name, inputs[0].size
+        shown = ", ".join(table.header[c] for c in features[:8]) + ", ..." * (len(features) > 8)
+        raise DataError(
+            f"{table.source}: layer {name} has {size} units, but no columns have its name, and "
+            f"{len(features)} others hold numbers{f' ({shown})' if shown else ''}. Call them "
+            f"{name}_0, {name}_1, ..., or list them under data.columns.{name}."
+        )
+    if inputs:
+        guessed[inputs[0].name] = features
+    if len(outputs) == 1:
+        classes = max(outputs[0].size, 2)
+        words = [c for c in free if c not in features and len(set(table.text(c))) == classes]
+        if len(labels or words) == 1:
+            guessed[outputs[0].name] = labels or words
+    return guessed
+
+
+def _values(
+    table: Table, chosen: Mapping[str, list[int]], layers: Sequence[Visible], decimal: str | None
+) -> dict[str, NDArray[Any]]:
+    values, numeric = {}, {}
+    for layer in (layer for layer in layers if layer.name in chosen):
+        found = chosen[layer.name]
+        if layer.role == "output" and all((table.text(column) == "").all() for column in found):
+            continue
+        if len(found) == 1 and (layer.size > 1 or not table.is_numeric(found[0])):
+            if (empty := (classes := table.text(found[0])) == "").any():
+                raise table.error(int(empty.argmax()), found[0], EMPTY)
+            names, which = np.unique(classes, return_inverse=True)
+            whole = [re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", name) for name in names]
+            values[layer.name] = np.array(whole)[which]
+        elif len(found) != layer.size:
+            raise wrong_size(table.source, layer, (len(found),))
+        else:
+            numeric[layer.name] = found
+    if numeric:
+        numbers = table.numbers([column for each in numeric.values() for column in each], decimal)
+        ends = np.cumsum([len(each) for each in numeric.values()])
+        values |= dict(zip(numeric, np.split(numbers, ends[:-1], axis=1), strict=True))
+    if layers and not values:
+        raise DataError(f"{table.source}: no layer has values. Name the columns after the layers.")
+    return values
+
+
+def _labels(table: Table, columns: Sequence[Column], used: set[int]) -> dict[str, NDArray[Any]]:
+    labels: dict[str, NDArray[Any]] = {}
+    for place, column in enumerate(columns):
+        if place in used or column.tensor or table.header[place] == "_H:":
+            continue
+        if ((text := table.text(place)) != "").any():
+            key = column.key or f"column_{place + 1}"
+            labels[f"{key}_{place + 1}" if key in labels else key] = text
+    names = next((labels[key] for key in ("name", "id", "column_1") if key in labels), None)
+    return labels if names is None else {"name": names, **labels}
