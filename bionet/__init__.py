@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 from bionet.errors import BionetError, DataError, DivergenceError, RecordingError, TopologyError
 
 if TYPE_CHECKING:
-    from bionet.simulation import Simulation
+    from bionet.recording import open_recording
+    from bionet.simulation import Simulation, resume
     from bionet.topology import read_topology, write_topology
 
 # Loaded on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
     "Simulation": "bionet.simulation",
+    "open_recording": "bionet.recording",
+    "resume": "bionet.simulation",
     "read_topology": "bionet.topology",
     "write_topology": "bionet.topology",
 }
@@ -23,7 +26,9 @@ __all__ = [
     "RecordingError",
     "Simulation",
     "TopologyError",
+    "open_recording",
     "read_topology",
+    "resume",
     "write_topology",
 ]
 

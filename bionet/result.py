@@ -7,6 +7,7 @@ from typing import Any
 
 from bionet.data import Dataset
 from bionet.plan import Plan, Weights
+from bionet.scheduler.run import Run
 from bionet.scheduler.scores import Scores, baseline
 from bionet.topology.validation import plain
 
@@ -48,6 +49,23 @@ class Result(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self.as_dict())
+
+
+def summarise(run: Run, engine: str, recording: Path | None = None) -> Result:
+    return Result(
+        seed=run.plan.seed,
+        engine=engine,
+        epochs=run.engine.epoch,
+        solved=bool(run.scores["train"].get("solved", False)),
+        stopped=run.outcome,
+        unsettled=run.unsettled,
+        trials=run.trials,
+        train_seconds=run.seconds,
+        splits=describe_splits(run.plan, run.data, run.scores),
+        recording=recording,
+        best_epoch=run.best_epoch,
+        best_weights=run.best_weights,
+    )
 
 
 def describe_splits(plan: Plan, data: Dataset, scores: Mapping[str, Scores]) -> dict[str, Scores]:

@@ -3,20 +3,29 @@
 import copy
 import secrets
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Mapping
+from contextlib import nullcontext
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
 
 import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bionet.data import Dataset, DataSource, as_pattern, load_data
+from bionet.data import Dataset, DataSource, Patterns, as_pattern, load_data
 from bionet.engines import engine_named
-from bionet.errors import BionetError, DivergenceError, TopologyError, suggest
+from bionet.errors import BionetError, DataError, DivergenceError, TopologyError, suggest
 from bionet.plan import build_plan, check_learnable, initial_weights
-from bionet.result import Result, describe_splits
+from bionet.recording import Recording, as_recording
+from bionet.recording.parts import Parts, refuse_existing
+from bionet.recording.reader import Epoch
+from bionet.recording.resuming import Sources, check_resumable, check_same_data, is_this_version
+from bionet.recording.weights import engine_weights
+from bionet.recording.writer import RunWriter
+from bionet.result import Result, describe_splits, summarise
 from bionet.scheduler.events import RUN_EVENTS, TRIAL_EVENTS, Callback
 from bionet.scheduler.run import Progress, Run
+from bionet.scheduler.sampling import responses
 from bionet.scheduler.scores import Scores, measures
 from bionet.scheduler.trials import State, Trials
 from bionet.topology.connectivity import MisfitError
@@ -63,6 +72,35 @@ class Simulation:
         first_clamps = frozenset(layer.name for layer in self.plan.phases[0].clamped)
         self._settlers: dict[frozenset[str], CompiledEngine] = {first_clamps: self.engine}
         self._learnable = False
+        self._sources = Sources(self.plan.settings.data.source)
+        self._fitted: Mapping[str, Any] | None = None
+
+    @classmethod
+    def from_recording(
+        cls,
+        recording: Recording | str | PathLike[str],
+        epoch: Epoch = None,
+        engine: str | None = None,
+    ) -> Self:
+        """The recorded network with its last weights, those of a sampled epoch, or its `"best"`."""
+        recorded = as_recording(recording)
+        number = recorded.epoch_number(epoch)
+        simulation = cls(
+            recorded.graph, recorded.seed, engine or recorded.engine, recorded.replicate
+        )
+        simulation._untouched, simulation._fitted = False, recorded.fitted
+        simulation._sources = Sources.of(recorded)
+        if epoch in (None, "last") and is_this_version(recorded):
+            simulation.engine.restore(recorded.checkpoint())
+        else:
+            simulation.engine.restore(simulation.engine.checkpoint() | {"epoch": np.array(number)})
+            simulation.engine.set_weights(engine_weights(simulation.plan, recorded, epoch))
+        if not simulation.engine.is_finite:
+            raise DivergenceError(
+                f"{recorded.path}: the weights of epoch {number} are not finite. Choose an earlier "
+                f"epoch: {', '.join(map(str, recorded.weight_epochs[-9:-1]))}."
+            )
+        return simulation
 
     def __repr__(self) -> str:
         layers = ", ".join(layer.name for layer in self.plan.layers[:8])
@@ -144,9 +182,25 @@ class Simulation:
         self.engine.set_weights({bias.key: np.resize(given, bias.layer.size)})
         self._untouched = False
 
-    def load_data(self, data: DataSource | None = None) -> Dataset:
-        """Read, split and transform data as the graph says; by default the graph's own source."""
-        dataset = load_data(data, self.plan.settings.data, self.plan.visible, self.seed)
+    def load_data(
+        self,
+        data: DataSource | None = None,
+        test_data: DataSource | None = None,
+        *,
+        whole: bool = False,
+    ) -> Dataset:
+        """Read, split and transform data as the graph says.
+
+        By default they are the data that the network was last trained on, or else the graph's own
+        source. A trained network keeps its classes and scales. With `whole`, nothing is split and
+        targets may be missing.
+        """
+        if data is None:
+            data, test_data = self._sources.recall(test_data=test_data)
+        settings, layers = self.plan.settings.data, self.plan.visible
+        dataset = load_data(
+            data, settings, layers, self.seed, test=test_data, fitted=self._fitted, whole=whole
+        )
         self.engine.labelled = dataset.classes
         return dataset
 
@@ -154,29 +208,94 @@ class Simulation:
         self,
         data: DataSource | None = None,
         *,
+        record: str | PathLike[str] | None = None,
+        test_data: DataSource | None = None,
+        overwrite: bool = False,
         epochs: int | None = None,
         progress: Progress | None = None,
+        origin: Mapping[str, Any] | None = None,
     ) -> Result:
-        """Train for up to `epochs` more epochs, by default the graph's `training.epochs`."""
-        self._check_learnable()
-        dataset = self.load_data(data)
-        last = self.epoch + (self.plan.settings.training.epochs if epochs is None else epochs)
-        if self._untouched and self.plan.settings.training.candidates > 1:
-            self._select_candidate(dataset)
-        self._untouched = False
-        self.engine.restart_epoch()
-        run = Run(self.engine, dataset, last, None, self._listeners, progress)
-        run.go()
-        return self._result(run)
+        """Train for up to `epochs` more epochs, by default the graph's `training.epochs`.
 
-    def test(self, data: DataSource | None = None) -> dict[str, Scores]:
-        """The scores of each split of the data, with learning off."""
-        dataset = self.load_data(data)
-        scores = {
-            name: measures(self.plan, self.engine.test(split), len(split))
-            for name, split in dataset.splits.items()
-        }
+        Parameters
+        ----------
+        data
+            A built-in name, a path or `{layer: array}`. See `load_data` for the default.
+        record
+            The HDF5 file to record the run in. It must be new, unless `overwrite` is set.
+        test_data
+            Replaces the test split.
+        origin
+            Anything that JSON can hold, to keep in `Recording.origin`.
+        """
+        self._check_learnable()
+        if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 0):
+            raise BionetError(f"epochs is a whole number from 0 up, not {epochs!r}")
+        if record is not None and not overwrite:
+            refuse_existing(record)
+        sources = (
+            self._sources.recall(None, test_data) if data is None else Sources(data, test_data)
+        )
+        dataset = self.load_data(*sources)
+        last = self.epoch + (self.plan.settings.training.epochs if epochs is None else epochs)
+        run = Run(self.engine, dataset, last, None, self._listeners, progress)
+        origin = {"fresh_weights": self._untouched, **sources.describe(), **(origin or {})}
+        with nullcontext() if record is None else Parts.create(record, "run", overwrite) as parts:
+            if self._untouched and self.plan.settings.training.candidates > 1:
+                self._select_candidate(dataset)
+            self._untouched, self._sources, self._fitted = False, sources, dataset.fitted
+            self.engine.restart_epoch()
+            if parts is None:
+                run.go()
+                return summarise(run, self.engine_name)
+            writer = RunWriter(parts, self.plan, dataset)
+            writer.describe(self.graph, self.engine_name, origin)
+            return _record(run, writer, self.engine_name)
+
+    def test(self, data: DataSource | None = None, *, whole: bool = False) -> dict[str, Scores]:
+        """The scores of each split of the data, with learning off. `whole` leaves them unsplit."""
+        dataset = self.load_data(data, whole=whole)
+        scores = {}
+        for name, split in dataset.splits.items():
+            if missing := [x.name for x in self.plan.visible if x.name not in split.arrays]:
+                raise DataError(f"{split.source}: there are no targets for {missing[0]} to score")
+            scores[name] = measures(self.plan, self.engine.test(split), len(split))
         return describe_splits(self.plan, dataset, scores)
+
+    def predict(
+        self,
+        data: DataSource | Patterns | None = None,
+        *,
+        split: str | None = None,
+        phase: str | None = None,
+        layers: Collection[str] | None = None,
+    ) -> dict[str, NDArray[Any]]:
+        """Each layer's activity for every pattern, as (patterns, *shape), with learning off.
+
+        Parameters
+        ----------
+        data, split
+            Data alone are taken whole, and need no targets. With a `split`, they are split as in
+            training. With neither, this is the training split.
+        phase
+            By default the one in which the outputs answer.
+        """
+        if not isinstance(data, Patterns):
+            splits = self.load_data(data, whole=data is not None and split is None).splits
+            if split is None and (data is None or len(splits) == 1):
+                split = next(iter(splits))
+            if split is None or split not in splits:
+                raise DataError(f"name one of the data's splits. {suggest(split, splits)}")
+            data = splits[split]
+        phases = {each.name: each for each in self.plan.phases}
+        if phase is not None and phase not in phases:
+            raise BionetError(f"there is no phase {phase!r}. {suggest(phase, phases)}")
+        usual = self.plan.readouts[0].phase if self.plan.readouts else self.plan.phases[0]
+        chosen = usual if phase is None else phases[phase]
+        if missing := [x.name for x in chosen.clamped if x.name not in data.arrays]:
+            raise DataError(f"{data.source}: the {chosen.name} phase needs values for {missing[0]}")
+        wanted = self.plan.layers if layers is None else map(self.plan.layer, layers)
+        return responses(self.engine, data, dict.fromkeys(wanted, chosen))
 
     def _select_candidate(self, data: Dataset) -> None:
         from bionet.engines.candidates import best_candidates
@@ -190,20 +309,47 @@ class Simulation:
             check_learnable(self.plan)
             self._learnable = True
 
-    def _result(self, run: Run) -> Result:
-        return Result(
-            seed=self.seed,
-            engine=self.engine_name,
-            epochs=self.epoch,
-            solved=bool(run.scores["train"].get("solved", False)),
-            stopped=run.outcome,
-            unsettled=run.unsettled,
-            trials=run.trials,
-            train_seconds=run.seconds,
-            splits=describe_splits(self.plan, run.data, run.scores),
-            best_epoch=run.best_epoch,
-            best_weights=run.best_weights,
-        )
+
+def resume(
+    recording: str | PathLike[str],
+    data: DataSource | None = None,
+    *,
+    test_data: DataSource | None = None,
+    epochs: int | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Go on with a recorded run from its last checkpoint, exactly as if it had not been stopped.
+
+    Parameters
+    ----------
+    data, test_data
+        The same data, if they have moved or were given as arrays.
+    epochs
+        How many epochs to reach in all. This extends a finished run, past its stopping rule too.
+    """
+    Recording(recording).close()  # so that a wrong name leaves no folder behind
+    with Parts.reopen(recording) as parts, Recording(recording) as recorded:
+        check_resumable(recorded, epochs)
+        simulation = Simulation.from_recording(recorded)
+        dataset = simulation.load_data(*simulation._sources.recall(data, test_data))
+        check_same_data(recorded, dataset)
+        run = Run(simulation.engine, dataset, recorded.epoch, progress=progress)
+        run.restore(recorded.checkpoint(), epochs)
+        if recorded.best_epoch is not None:
+            run.best_weights = engine_weights(simulation.plan, recorded, "best")
+        return _record(run, RunWriter(parts, simulation.plan, dataset), recorded.engine)
+
+
+def _record(run: Run, writer: RunWriter, engine: str) -> Result:
+    run.recorder = writer
+    try:
+        run.go()
+    except DivergenceError as error:
+        writer.finish(run.checkpoint(), None)
+        raise DivergenceError(f"{error} The recording is kept: {writer.parts.path}") from None
+    result = summarise(run, engine, writer.parts.path)
+    writer.finish(run.checkpoint(), result)
+    return result
 
 
 def _finite(trials: Trials) -> Trials:

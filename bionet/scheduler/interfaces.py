@@ -46,18 +46,25 @@ class Engine(Protocol):
         last_epoch: int,
         goal: Goal,
         wanted: NDArray[np.intp] | None = None,
+        scored: Patterns | None = None,
     ) -> Stretch:
-        """Train until epoch `until` ends, the goal is reached or about this many trials are done."""
+        """Train until epoch `until` ends, the goal is reached or about this many trials are done.
+
+        The test at the end of an epoch is on `scored`, or else on the patterns trained on.
+        """
 
     def test(self, patterns: Patterns) -> NDArray[np.float64]:
         """The totals over these patterns, with learning off."""
 
-    def probe(self, patterns: Patterns, wanted: NDArray[np.intp] | None = None) -> Trials:
-        """Every phase of these patterns, with learning off."""
+    def probe(
+        self, patterns: Patterns, wanted: NDArray[np.intp] | None = None, phases: int | None = None
+    ) -> Trials:
+        """The first `phases` phases, or all, of these patterns, with learning off."""
 
     def activity(self, layer: str) -> NDArray[Any]: ...
     def weights(self) -> Weights: ...
     def checkpoint(self) -> Checkpoint: ...
+    def restore(self, checkpoint: Checkpoint) -> None: ...
 
 
 class Recorder(Protocol):
@@ -66,12 +73,17 @@ class Recorder(Protocol):
     def add_epochs(self, columns: Mapping[str, NDArray[Any]]) -> None:
         """Rows of measures. They always have the same columns, the first being `epoch`."""
 
-    def add_trials(self, trials: Trials, epoch: int, split: str, learning: bool) -> None: ...
+    def add_trials(
+        self, trials: Trials, patterns: Patterns, epoch: int, split: str, learning: bool
+    ) -> None: ...
     def add_weights(self, weights: Weights, epoch: int) -> None: ...
     def set_best_weights(self, weights: Weights, epoch: int) -> None: ...
+
+    def set_answers(self, split: str, answers: Mapping[str, NDArray[Any]]) -> None:
+        """The scored layers' activity for every pattern of a split, under the last weights."""
 
     @property
     def wants_checkpoint(self) -> bool: ...
 
-    def add_checkpoint(self, checkpoint: Checkpoint) -> None:
+    def add_checkpoint(self, checkpoint: Checkpoint, weights: Weights) -> None:
         """Everything that was added before this belongs to it."""

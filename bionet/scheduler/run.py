@@ -2,27 +2,40 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.data.patterns import Dataset
+from bionet.data.patterns import Dataset, Patterns
 from bionet.errors import DivergenceError
 from bionet.plan import Weights
 from bionet.scheduler.events import Callback, Event
 from bionet.scheduler.features import features
 from bionet.scheduler.interfaces import Checkpoint, Engine, Recorder, Stretch
-from bionet.scheduler.sampling import next_sampled_epoch, sampled_patterns
+from bionet.scheduler.sampling import (
+    answering_layers,
+    most_taped,
+    next_sampled_epoch,
+    probes,
+    responses,
+    sampled_patterns,
+)
 from bionet.scheduler.scores import Scores, columns, measures
-from bionet.scheduler.stopping import DIVERGED, OUTCOMES, TRAINING, Stopping
+from bionet.scheduler.signals import DeferredSignals
+from bionet.scheduler.stopping import DIVERGED, OUTCOMES, REACHED, STALLED, TRAINING, Goal, Stopping
 
 STRETCH_SECONDS = 0.2
 """How long an engine trains before it comes back, so that Ctrl+C and progress bars work."""
 MOST_EPOCHS = 4096
-MOST_TAPED_BYTES = 32_000_000
 """In one stretch, so that memory does not grow with the run."""
+_KEPT = (
+    "last_epoch", "status", "may_stop", "trials", "unsettled", "seconds", "best_epoch",
+    "best_merit", "weights_recorded", "finished_at",
+)  # fmt: skip
+"""The fields of a run that its checkpoints hold."""
 
 Progress = Callable[[float, Mapping[str, Any]], None]
 """Is told the epochs done, with their fraction, and the latest measures."""
@@ -40,6 +53,8 @@ class Run:
     progress: Progress | None = None
 
     status: int = TRAINING
+    may_stop: bool = True
+    """False once a run has been told to go on past the end that its stopping rule set."""
     trials: int = 0
     unsettled: int = 0
     seconds: float = 0.0
@@ -48,6 +63,9 @@ class Run:
     best_epoch: int | None = None
     best_weights: Weights | None = None
     best_merit: tuple[float, ...] = (-np.inf, -np.inf)
+    weights_recorded: int | None = None
+    finished_at: int | None = None
+    """The epoch whose closing tests are in the recording already."""
 
     def __post_init__(self) -> None:
         self.plan = self.engine.plan
@@ -57,42 +75,78 @@ class Run:
             for name, split in self.data.splits.items()
         }
         self.latest: dict[str, Any] = {}
-        self._weights_recorded: int | None = None
+        self._prepared: dict[int, Future[Patterns]] = {}
 
     @property
     def outcome(self) -> str:
         return OUTCOMES[self.status]
 
     def go(self) -> None:
-        self._announce("run_started")
-        self._record_weights()
-        trials = 1
-        while self.status == TRAINING and self.engine.epoch < self.last_epoch:
-            started = time.perf_counter()
-            stretch = self._train(trials)
-            pace = stretch.trials / (time.perf_counter() - started)
-            trials = max(1, min(int(pace * STRETCH_SECONDS), 8 * trials))
-            if len(stretch.tested):
-                self._end_epochs(stretch)
-            self.seconds += time.perf_counter() - started
-            if self.progress:
-                count = len(self.data.splits["train"])
-                self.progress(self.engine.epoch + self.trials % count / count, self.latest)
-            if self.recorder and self.recorder.wants_checkpoint:
-                self.recorder.add_checkpoint(self.checkpoint())
+        """Ctrl+C and SIGTERM wait for the end of a stretch, where a checkpoint is exact."""
+        with DeferredSignals() as signals, ThreadPoolExecutor(1) as self._preparer:
+            self._announce("run_started")
+            self._record_weights()
+            self._save()
+            trials = 1
+            while not self._is_over:
+                started = time.perf_counter()
+                stretch = self._train(trials)
+                pace = stretch.trials / (time.perf_counter() - started)
+                trials = max(1, min(int(pace * STRETCH_SECONDS), 8 * trials))
+                if len(stretch.tested):
+                    self._end_epochs(stretch)
+                self.seconds += time.perf_counter() - started
+                if self.progress:
+                    count = len(self.data.splits["train"])
+                    self.progress(self.engine.epoch + self.trials % count / count, self.latest)
+                if signals.pending:
+                    self._save()
+                    signals.deliver()
+                elif self.recorder and self.recorder.wants_checkpoint:
+                    self._save()
+            if self.seconds > 1:  # the closing tests take time in proportion
+                self._save()
         self._finish()
 
     def checkpoint(self) -> Checkpoint:
-        own = {"trials": self.trials, "unsettled": self.unsettled, "seconds": self.seconds}
-        watched = {"best": self.stopping.best, "waited": self.stopping.waited}
-        state = {**own, **watched, "status": self.status, "best_merit": self.best_merit}
-        return self.engine.checkpoint() | {f"run_{k}": np.array(v) for k, v in state.items()}
+        own = {name: getattr(self, name) for name in _KEPT}
+        own |= {"best": self.stopping.best, "waited": self.stopping.waited}
+        kept = {f"run_{name}": np.array(value) for name, value in own.items() if value is not None}
+        return self.engine.checkpoint() | kept
+
+    def restore(self, checkpoint: Checkpoint, last_epoch: int | None = None) -> None:
+        """Go on from a checkpoint, to the epoch that its run aimed for or to `last_epoch`."""
+        self.engine.restore(checkpoint)
+        for name in _KEPT:
+            if (value := checkpoint.get(f"run_{name}")) is not None:
+                setattr(self, name, tuple(value) if value.ndim else value.item())
+        self.stopping.best[:] = checkpoint["run_best"]
+        self.stopping.waited[:] = checkpoint["run_waited"]
+        if last_epoch is not None:
+            self.last_epoch = last_epoch
+            if self.status in (REACHED, STALLED) and last_epoch > self.engine.epoch:
+                self.status, self.may_stop = TRAINING, False
+
+    def _save(self) -> None:
+        if self.recorder:
+            self.recorder.add_checkpoint(self.checkpoint(), self.engine.weights())
+
+    def _training_patterns(self) -> Patterns:
+        """Fresh ones are drawn an epoch ahead, while the engine trains."""
+        if (fresh := self.data.fresh) is None:
+            return self.data.splits["train"]
+        epoch = self.engine.epoch
+        self._prepared = {
+            ahead: self._prepared.get(ahead) or self._preparer.submit(fresh, ahead)
+            for ahead in range(epoch, min(epoch + 2, self.last_epoch))
+        }
+        return self._prepared[epoch].result()
 
     def _train(self, trials: int) -> Stretch:
         """Train as far as the next epoch that needs Python."""
-        epoch, settings = self.engine.epoch, self.plan.settings
+        epoch, settings, patterns = self.engine.epoch, self.plan.settings, self._training_patterns()
         stops = [self.last_epoch, epoch + MOST_EPOCHS]
-        if self.listeners.get("epoch_ended") or settings.record.features:
+        if self.listeners.get("epoch_ended") or settings.record.features or self.data.fresh:
             stops.append(epoch + 1)
         if len(self.data.splits) > 1 or self.stopping.watches:
             stops.append((epoch // settings.training.test_every + 1) * settings.training.test_every)
@@ -101,16 +155,18 @@ class Run:
             sampled = next_sampled_epoch(self.plan, epoch)
             if sampled == epoch + 1 or settings.record.trials == "all":
                 wanted = self.samples["train"]
-                row = sum(layer.size for layer in self.plan.layers) * len(self.plan.phases) * 8
-                if len(wanted) * row > MOST_TAPED_BYTES:
-                    trials = min(trials, max(1, MOST_TAPED_BYTES // row))
+                if len(wanted) > most_taped(self.plan):
+                    trials = min(trials, most_taped(self.plan))
             stops.append(epoch + 1 if wanted is not None else sampled - 1)
-        patterns, goal = self.data.splits["train"], self.stopping.goal
-        stretch = self.engine.train(patterns, trials, min(stops), self.last_epoch, goal, wanted)
+        goal = self.stopping.goal if self.may_stop else Goal()
+        scored = self.data.splits["train"] if self.data.fresh else None
+        stretch = self.engine.train(
+            patterns, trials, min(stops), self.last_epoch, goal, wanted, scored=scored
+        )
         self.trials += stretch.trials
         self.status = stretch.status
         if self.recorder and stretch.taped:
-            self.recorder.add_trials(stretch.taped, epoch + 1, "train", learning=True)
+            self.recorder.add_trials(stretch.taped, patterns, epoch + 1, "train", learning=True)
         return stretch
 
     def _end_epochs(self, stretch: Stretch) -> None:
@@ -138,7 +194,7 @@ class Run:
 
         if self.recorder:
             self.recorder.add_epochs(rows)
-        if self.scores and self.stopping.watches and self.status == TRAINING:
+        if self.scores and self.stopping.watches and self.may_stop and self.status == TRAINING:
             self.status = int(self.stopping.update(self.scores[self.stopping.split])[0])
         if "validation" in self.scores:
             self._keep_if_best(self.scores["validation"])
@@ -170,16 +226,17 @@ class Run:
                 self.recorder.set_best_weights(self.best_weights, self.best_epoch)
 
     def _record_weights(self) -> None:
-        if self.recorder and self._weights_recorded != self.engine.epoch:
+        if self.recorder and self.weights_recorded != self.engine.epoch:
             self.recorder.add_weights(self.engine.weights(), self.engine.epoch)
-            self._weights_recorded = self.engine.epoch
+            self.weights_recorded = self.engine.epoch
 
     def _record_tests(self, splits: Sequence[str]) -> None:
-        for name in splits if self.recorder else ():
-            for first in range(0, len(self.samples[name]), 500):
-                trials = self.engine.probe(self.data.splits[name], self.samples[name][first:][:500])
-                assert self.recorder is not None
-                self.recorder.add_trials(trials, self.engine.epoch, name, learning=False)
+        if self.recorder is None:
+            return
+        for name in splits:
+            patterns = self.data.splits[name]
+            for trials in probes(self.engine, patterns, self.samples[name]):
+                self.recorder.add_trials(trials, patterns, self.engine.epoch, name, learning=False)
 
     def _finish(self) -> None:
         self._record_weights()
@@ -188,10 +245,15 @@ class Run:
                 f"weights or activities stopped being finite in epoch {self.engine.epoch}. "
                 "Lower the learning rate, or use units with a bounded range."
             )
-        self._record_tests(list(self.data.splits))
+        if self.finished_at != self.engine.epoch:
+            self._record_tests(list(self.data.splits))
+            self.finished_at = self.engine.epoch
         for name, split in self.data.splits.items():
             if name not in self.scores:
                 self.scores[name] = measures(self.plan, self.engine.test(split), len(split))
+            if self.recorder:
+                layers = answering_layers(self.plan, len(split))
+                self.recorder.set_answers(name, responses(self.engine, split, layers))
         self._announce("run_ended")
 
     def _announce(self, name: str) -> None:

@@ -1,13 +1,31 @@
 """Which epochs and patterns a recording keeps the phases and weights of."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from bionet import streams
-from bionet.plan import Plan
+from bionet.data.patterns import Patterns
+from bionet.plan import Layer, Phase, Plan
+from bionet.scheduler.interfaces import Engine
+from bionet.scheduler.trials import Trials
 
 SAMPLE_BYTES = 2_000_000
 """Of phases, for each split in each sampled epoch."""
+ANSWER_BYTES = 4_000_000
+"""Of a scored layer's answers to a whole split. Larger ones are not kept."""
+TAPE_BYTES = 16_000_000
+"""Of phases that an engine hands over at once, so that memory does not grow with the data."""
+
+
+def trial_bytes(plan: Plan) -> int:
+    return sum(layer.size for layer in plan.layers) * len(plan.phases) * plan.dtype.itemsize
+
+
+def most_taped(plan: Plan) -> int:
+    return max(1, TAPE_BYTES // trial_bytes(plan))
 
 
 def next_sampled_epoch(plan: Plan, epoch: int) -> int:
@@ -22,7 +40,38 @@ def sampled_patterns(plan: Plan, split: str, count: int) -> NDArray[np.intp]:
     """The same patterns in every epoch, so that each can be followed through training."""
     wanted = plan.settings.record.trials
     if wanted == "sample":
-        row = sum(layer.size for layer in plan.layers) * len(plan.phases) * plan.dtype.itemsize
-        wanted = min(max(SAMPLE_BYTES // row, 8), 500)
+        wanted = min(max(SAMPLE_BYTES // trial_bytes(plan), 8), 500)
     size = min({"all": count, "none": 0}.get(wanted, wanted), count)
     return np.sort(streams.generator(plan.seed, "sample", split).choice(count, size, replace=False))
+
+
+def probes(
+    engine: Engine, patterns: Patterns, wanted: NDArray[np.intp], phases: int | None = None
+) -> Iterator[Trials]:
+    """Trials with learning off, a bounded number at a time."""
+    step = most_taped(engine.plan)
+    for first in range(0, len(wanted), step):
+        yield engine.probe(patterns, wanted[first : first + step], phases)
+
+
+def responses(
+    engine: Engine, patterns: Patterns, phases: Mapping[Layer, Phase]
+) -> dict[str, NDArray[Any]]:
+    """Each of these layers' activity in its phase, as (patterns, *shape), with learning off."""
+    found = {x.name: np.empty((len(patterns), *x.shape), engine.plan.dtype) for x in phases}
+    if phases:
+        needed = 1 + max(phase.index for phase in phases.values())
+        for trials in probes(engine, patterns, np.arange(len(patterns)), needed):
+            for layer, phase in phases.items():
+                found[layer.name][trials.patterns] = trials.activity[phase.name][layer.name]
+    return found
+
+
+def answering_layers(plan: Plan, count: int) -> dict[Layer, Phase]:
+    """The scored layers whose answers to so many patterns are worth keeping."""
+    return {
+        layer: readout.phase
+        for readout in plan.readouts
+        for layer in readout.layers
+        if count * layer.size * plan.dtype.itemsize <= ANSWER_BYTES
+    }

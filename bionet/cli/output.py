@@ -1,0 +1,156 @@
+"""What commands print. Users' text is never read as markup or as a terminal's control codes."""
+
+import re
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import typer
+
+
+def _printable(text: object) -> str:
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", _spelled, str(text))
+
+
+def _spelled(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]
+
+
+def say(text: object = "") -> None:
+    typer.echo(_printable(text))
+
+
+def warn(text: object) -> None:
+    typer.echo(_printable(text), err=True)
+
+
+def print_json(document: Any) -> None:
+    from bionet.recording.names import to_json
+
+    typer.echo(to_json(document, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are aligned left, and the others right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for place, title in enumerate(header):
+        justify: Any = "left" if place < left else "right"
+        table.add_column(Text(_printable(title)), justify=justify, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_printable(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as captured:
+        console.print(table)
+    typer.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.2f} %"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def size_of(count: float) -> str:
+    """Bytes, in a unit that suits."""
+    unit, name = next((u, n) for u, n in ((1e9, "GB"), (1e6, "MB"), (0, "kB")) if count >= u)
+    return f"{count / (unit or 1e3):,.1f} {name}"
+
+
+@contextmanager
+def progress_bar(unit: str, total: float | None) -> Iterator[Callable[[float, str], None]]:
+    """Gives `advance(done, note)`. It draws on stderr, and only if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, note: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn(unit, markup=False),
+        progress.MofNCompleteColumn(),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda done, note: bar.update(task, completed=done, description=_printable(note))
+
+
+@contextmanager
+def interruptible(recording: Path) -> Iterator[None]:
+    """On Ctrl+C or SIGTERM, say how to go on, and exit as a shell expects."""
+    from bionet.recording.store import HEAD, parts_folder
+
+    def terminate(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    previous = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        if (parts_folder(recording) / HEAD).exists():
+            warn(f"Interrupted. Go on with: bionet resume {shlex.quote(str(recording))}")
+        raise typer.Exit(128 + (interrupt.args or [signal.SIGINT])[0]) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        with suppress(OSError):
+            parts_folder(recording).rmdir()  # a name that was reserved, but never used
+
+
+def print_sources(splits: Mapping[str, Mapping[str, Any]]) -> None:
+    for name, split in splits.items():
+        say(f"{name}: {counted(split['patterns'], 'pattern')} from {split['source']}")
+
+
+def print_scores(splits: Mapping[str, Mapping[str, Any]]) -> None:
+    """Each split's source, size and scores, by direction and layer, beside its baseline."""
+    print_sources(splits)
+    rows = []
+    for name, split in splits.items():
+        two_way = "backward" in split
+        directions = {f"{name}, forward" if two_way else name: split} if "rmse" in split else {}
+        for title, scores in (directions | {f"{name}, backward": split.get("backward")}).items():
+            if scores:
+                rows.append(_score_row(title, scores))
+                layers = scores["layers"] if len(scores["layers"]) > 1 else {}
+                rows += [_score_row(f"  layer {k}", each) for k, each in layers.items()]
+            if scores is split:
+                rows.append(_score_row("  constant output", split["baseline"]))
+    if rows:
+        say()
+        print_table(["", "accuracy", "patterns right", "bits right", "rmse"], rows)
+
+
+def _score_row(title: str, scores: Mapping[str, Any]) -> list[str]:
+    shares = [percent(scores.get(key)) for key in ("accuracy", "pattern_success", "bit_success")]
+    return [title, *shares, "-" if scores["rmse"] is None else f"{scores['rmse']:.4f}"]
+
+
+def print_result(result: Mapping[str, Any]) -> None:
+    """What `run`, `resume` and `show` say of a finished run."""
+    splits = {name: split for name, split in result.items() if isinstance(split, Mapping)}
+    ending = {"goal": "Reached its goal", "patience": "Stopped improving", "epochs": "Ended"}
+    verdict = "solved" if result["solved"] else "not solved"
+    say(
+        f"{ending[result['stopped']]} after {counted(result['epochs'], 'epoch')}"
+        f" ({counted(result['trials'], 'trial')}, {result['train_seconds']:.2f} s)"
+        + (f": {verdict}." if "rmse" in splits["train"] else ".")
+    )
+    print_scores(splits)
+    say()
+    if result["best_epoch"] is not None:
+        say(f"Best on the validation split: epoch {result['best_epoch']}, whose weights are kept.")
+    in_tests = sum(split["unsettled"] for split in splits.values())
+    say(f"Unsettled phases: {result['unsettled']:,} in training, {in_tests:,} in the last tests.")

@@ -1,0 +1,108 @@
+"""`show` and `export`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bionet.cli import options
+from bionet.cli.options import app
+from bionet.cli.output import counted, print_json, print_result, print_sources, say
+from bionet.errors import RecordingError
+
+if TYPE_CHECKING:
+    from bionet.recording import Recording
+
+
+@app.command()
+def show(recording: options.RecordingPath, json: options.Json = False) -> None:
+    """Summarise a recording, finished or not."""
+    from bionet.recording import Recording, open_recording
+
+    recorded = open_recording(recording)
+    summary = recorded.summary()
+    if json:
+        print_json(summary)
+    elif isinstance(recorded, Recording):
+        _print_run(recorded, summary)
+    else:
+        say(recorded)
+
+
+def _print_run(recorded: "Recording", summary: dict[str, Any]) -> None:
+    network, path = recorded.network, shlex.quote(str(recorded.path))
+    seed = f"seed {recorded.seed}" + f", replicate {recorded.replicate}" * bool(recorded.replicate)
+    say(f"{recorded.path}: {recorded.status}; {seed}, {recorded.engine} engine")
+    sheets = [f"{k} {'×'.join(map(str, v['shape']))}" for k, v in recorded.layers.items()]
+    say(f"Layers: {_some(sheets)}; {counted(network['weights'], 'weight')}")
+    say(
+        f"Kept: {counted(summary['recorded_trials'], 'trial')} with the phases "
+        f"{_some(recorded.phases)}; the weights of epochs {_some(recorded.weight_epochs)}"
+    )
+    say()
+    if recorded.result:
+        print_result(recorded.result)
+    else:
+        say(f"{recorded.epoch:,} of at most {counted(recorded.last_epoch, 'epoch')} done.")
+        print_sources(recorded.splits)
+        for name, value in summary["latest"].items():
+            if name.endswith(("accuracy", "rmse")) and value == value:  # NaN: not tested
+                say(f"  {name}: {value:.4f}")
+        say(f"Unsettled phases: {summary['unsettled']:,} in training.")
+    if recorded.store.in_parts and recorded.status != "running":
+        say(f"Go on with: bionet resume {path}")
+    if command := recorded.origin.get("command"):
+        say(f"Rerun with: {command}")
+
+
+def _some(items: list[Any]) -> str:
+    return ", ".join(map(str, items if len(items) <= 16 else [*items[:12], "...", *items[-3:]]))
+
+
+def _choice(name: str, help: str) -> Any:
+    return typer.Option(f"--{name}", metavar=name[0].upper(), help=f"{help} Repeatable.")
+
+
+@app.command()
+def export(
+    recording: options.RecordingPath,
+    table: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[TABLE]",
+            help="epochs (the default), trials, activity, weights, biases or answers.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="By default RECORDING-TABLE.csv."),
+    ] = None,
+    layer: Annotated[list[str] | None, _choice("layer", "Only this layer.")] = None,
+    phase: Annotated[list[str] | None, _choice("phase", "Only this phase.")] = None,
+    epoch: Annotated[list[str] | None, _choice("epoch", "A number, last or best.")] = None,
+    split: Annotated[list[str] | None, _choice("split", "Only this split.")] = None,
+    classes: Annotated[list[str] | None, _choice("class", "Only this class.")] = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Write a table of a recording as tidy CSV."""
+    from bionet.recording import Recording, open_recording
+    from bionet.recording.export import tidy, write_csv
+
+    recorded = open_recording(recording)
+    epochs = epoch and list(map(options.parse_epoch, epoch))
+    given = {"layer": layer, "phase": phase, "epoch": epochs, "split": split, "classes": classes}
+    selection = {key: value for key, value in given.items() if value}
+    if isinstance(recorded, Recording):
+        frames: Any = tidy(recorded, table := table or "epochs", **selection)
+    else:
+        frames = [recorded.tidy(table, **selection)]
+    path = output or recorded.path.with_name(f"{recorded.path.stem}-{table or 'table'}.csv")
+    if path.resolve() == recorded.path.resolve():
+        raise RecordingError(f"{path} is the recording itself. Name another file.")
+    rows = write_csv(frames, path, overwrite)
+    if json:
+        print_json({"output": str(path), "table": table, "rows": rows})
+    else:
+        say(f"Wrote {counted(rows, 'row')} to {path}")

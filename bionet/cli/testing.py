@@ -1,0 +1,98 @@
+"""`test`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bionet.cli import options
+from bionet.cli.options import app
+from bionet.cli.output import counted, print_json, print_scores, print_sources, print_table, say
+from bionet.errors import BionetError
+
+if TYPE_CHECKING:
+    from bionet.data import Dataset
+    from bionet.simulation import Simulation
+
+SHOWN = 20
+"""How many predictions are printed without --json or -o."""
+
+
+@app.command()
+def test(
+    recording: options.RecordingPath,
+    data: Annotated[
+        str | None,
+        typer.Option(metavar="D", help="New data, taken whole. By default, the run's own splits."),
+    ] = None,
+    epoch: Annotated[
+        str, typer.Option(metavar="E", help="Whose weights: last, best or a sampled epoch.")
+    ] = "last",
+    engine: Annotated[str | None, typer.Option(metavar="E", help="By default the run's.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write each prediction, as CSV."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Score trained weights, or predict where the data have no targets."""
+    from bionet.recording import Recording
+    from bionet.simulation import Simulation
+
+    recorded = Recording(recording)
+    simulation = Simulation.from_recording(recorded, options.parse_epoch(epoch), engine)
+    dataset = simulation.load_data(data, whole=data is not None)
+    plan, splits = simulation.plan, dataset.splits
+    scorable = all(x.name in split.arrays for x in plan.visible for split in splits.values())
+    found: dict[str, Any] = {k: {"source": v.source, "patterns": len(v)} for k, v in splits.items()}
+    if scorable:
+        found = simulation.test(dataset, whole=True)
+    if output or not scorable:
+        if not plan.readouts:
+            raise BionetError(
+                f"{recorded.path} has no output layer, so there is nothing to predict"
+            )
+        predictions = _predictions(simulation, dataset)
+    if output:
+        from bionet.recording.export import write_csv
+
+        write_csv([predictions], output, overwrite)
+    if json:
+        for name in splits if not scorable and not output else ():
+            rows = predictions[predictions["split"] == name].drop(columns="split")
+            found[name]["predictions"] = rows.to_dict("records")
+        head = {"recording": str(recorded.path), "epoch": simulation.epoch}
+        print_json(head | ({"output": str(output)} if output else {}) | found)
+        return
+    say(f"{recorded.path}: the weights of epoch {simulation.epoch}")
+    (print_scores if scorable else print_sources)(found)
+    if scorable:
+        say(f"\nUnsettled phases: {sum(split['unsettled'] for split in found.values()):,}.")
+    if output:
+        say(f"Wrote {counted(len(predictions), 'prediction')} to {output}")
+    elif not scorable:
+        shown = predictions.iloc[:SHOWN, :9].round(3)
+        print_table(list(shown), shown.astype(str).to_numpy().tolist())
+        if shown.shape != predictions.shape:
+            say("These are the first rows and columns. -o FILE or --json gives them all.")
+
+
+def _predictions(simulation: "Simulation", dataset: "Dataset") -> Any:
+    """A row for each pattern: its labels, each output's winning class, and each unit's activity."""
+    import numpy as np
+    import pandas as pd
+
+    layers, frames = simulation.plan.readouts[0].layers, []
+    for name, split in dataset.splits.items():
+        columns: dict[str, Any] = {"split": name, "pattern": np.arange(len(split))}
+        columns |= {f"label_{k}" if k in columns else k: v for k, v in split.labels.items()}
+        answers = simulation.predict(split, layers=[layer.name for layer in layers])
+        for layer in layers:
+            answer = answers[layer.name].reshape(len(split), -1)
+            if classes := dataset.classes.get(layer.name):
+                columns[f"{layer.name} (winner)"] = np.array(classes)[answer.argmax(axis=1)]
+            for unit, values in zip(classes or range(layer.size), answer.T, strict=True):
+                columns[f"{layer.name}[{unit}]"] = values
+        frames.append(pd.DataFrame(columns))
+    return pd.concat(frames, ignore_index=True)

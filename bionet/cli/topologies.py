@@ -1,0 +1,149 @@
+"""`list`, `check` and `convert`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bionet.cli import options
+from bionet.cli.options import app
+from bionet.cli.output import counted, print_json, print_sources, print_table, say, size_of
+
+if TYPE_CHECKING:
+    from bionet.plan import Plan, Projection
+
+
+@app.command("list")
+def list_topologies(json: options.Json = False) -> None:
+    """List the bundled topologies."""
+    from bionet.topology import bundled_topologies, read_topology
+
+    found = [
+        {"name": name, "description": read_topology(path).graph.get("description"), "path": path}
+        for name, path in bundled_topologies().items()
+    ]
+    if json:
+        print_json(found)
+    else:
+        rows = [[each["name"], each["description"] or ""] for each in found]
+        print_table(["name", "description"], rows, left=2)
+
+
+@app.command()
+def check(
+    topology: options.Topology,
+    data: Annotated[
+        str | None, typer.Option(metavar="D", help="Also check that these data suit it.")
+    ] = None,
+    settings: options.Settings = None,
+    json: options.Json = False,
+) -> None:
+    """Check a topology, and print its sizes and memory."""
+    from bionet.plan import build_plan, check_learnable
+
+    check_learnable(plan := build_plan(options.load_graph(topology, settings)))
+    found = {"topology": topology, **_sizes(plan)}
+    if data is not None:
+        from bionet.data import load_data
+        from bionet.scheduler.stopping import Stopping
+
+        dataset = load_data(data, plan.settings.data, plan.visible, plan.seed)
+        Stopping(plan, dataset)
+        splits = dataset.splits.items()
+        found["splits"] = {k: {"source": v.source, "patterns": len(v)} for k, v in splits}
+    if json:
+        print_json(found)
+        return
+    layers = [
+        [x["name"], x["role"], x["unit"], _grid(x["shape"]), _grid(x["pools"]), f"{x['units']:,}"]
+        for x in found["layers"]
+    ]
+    print_table(["layer", "role", "unit", "shape", "pools", "units"], layers, left=3)
+    say()
+    projections = [
+        [
+            f"{p['sender']} -> {p['receiver']}",
+            p["direction"] + ", tied" * p["tied"],
+            f"{p['gain']:g}",
+            "-" if p["rate"] is None else f"{p['rate']:g}",
+            f"{p['weights']:,}",
+        ]
+        for p in found["projections"]
+    ]
+    print_table(["projection", "direction", "gain", "rate", "weights"], projections, left=2)
+    say()
+    print_sources(found.get("splits", {}))
+    say(f"Protocol {found['protocol']}, with the phases {', '.join(found['phases'])}.")
+    say(
+        f"{topology} is valid: {counted(found['units'], 'unit')}, "
+        f"{counted(found['weights'], 'weight')}, about {size_of(found['memory_bytes'])} in "
+        f"{found['precision']}."
+    )
+
+
+def _grid(extent: tuple[int, ...]) -> str:
+    return "×".join(map(str, extent))
+
+
+def _sizes(plan: "Plan") -> dict[str, Any]:
+    from bionet.model.units import UNITS
+
+    units = sum(layer.size for layer in plan.layers)
+    # Each direction has its own weights, and a pending change if it learns in batches.
+    pending = plan.settings.training.batch != 1 or plan.settings.learning.momentum > 0
+    cells = sum(p.wiring.count * (1 + (pending and bool(p.learning))) for p in plan.projections)
+    cells += sum(x.size * (len(x.unit.parameters) + len(plan.phases) + 4) for x in plan.layers)
+    return {
+        "layers": [
+            {
+                "name": x.name,
+                "role": x.role,
+                "unit": next((name for name, unit in UNITS.items() if unit is x.unit), "custom"),
+                "shape": x.shape,
+                "pools": x.pools,
+                "units": x.size,
+            }
+            for x in plan.layers
+        ],
+        "projections": list(map(_projection, plan.projections)),
+        "protocol": plan.settings.learning.protocol,
+        "phases": [phase.name for phase in plan.phases],
+        "precision": plan.settings.precision,
+        "units": units,
+        "weights": plan.weight_count,
+        "memory_bytes": cells * plan.dtype.itemsize,
+    }
+
+
+def _projection(projection: "Projection") -> dict[str, Any]:
+    return {
+        "sender": projection.sender.name,
+        "receiver": projection.receiver.name,
+        "direction": projection.direction,
+        "tied": projection.tied,
+        "gain": projection.gain,
+        "rate": projection.learning.rate if projection.learning else None,
+        "weights": projection.wiring.count,
+    }
+
+
+@app.command()
+def convert(
+    source: Annotated[
+        str, typer.Argument(metavar="IN", help="A graph file, a bundled name or a recording.")
+    ],
+    target: Annotated[
+        Path, typer.Argument(metavar="OUT", help="Ends in .yaml, .graphml, .gml or .json.")
+    ],
+    settings: options.Settings = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Write a topology in another format."""
+    from bionet.topology import write_topology
+
+    write_topology(options.load_graph(source, settings), target, overwrite=overwrite)
+    if json:
+        print_json({"output": str(target)})
+    else:
+        say(f"Wrote {target}")

@@ -1,0 +1,32 @@
+"""HDF5 recordings: their writer and their readers. `docs/recordings.md` gives the format."""
+
+from importlib import import_module
+from os import PathLike
+from typing import Any
+
+from bionet.errors import RecordingError
+from bionet.recording.reader import Recording
+from bionet.recording.store import Store
+
+__all__ = ["Recording", "as_recording", "open_recording"]
+
+
+def open_recording(path: str | PathLike[str]) -> Any:
+    """Open a run as a `Recording`, or a sweep as a `SweepRecording`, finished or not.
+
+    One that is still being written is read as it stood at its last checkpoint.
+    """
+    store = Store(path)
+    store.close()
+    match store.attrs.get("kind"):
+        case "run":
+            return Recording(path)
+        case "sweep":
+            return import_module("bionet.recording.sweep").SweepRecording(path)
+        case kind:
+            raise RecordingError(f"{path} records a {kind}, which is new. Upgrade bionet.")
+
+
+def as_recording(source: Recording | str | PathLike[str]) -> Recording:
+    """A single run, given open or by name."""
+    return source if isinstance(source, Recording) else Recording(source)

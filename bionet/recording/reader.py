@@ -1,0 +1,290 @@
+"""A recorded run, as labelled arrays and tables.
+
+pandas, xarray and networkx are loaded on first use, so that `bionet show` starts quickly.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, Self
+from urllib.parse import unquote
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet.errors import RecordingError, suggest
+from bionet.recording.names import bias_name, escape, projection_name, unit_dims
+from bionet.recording.selection import select_trials, trial_columns
+from bionet.recording.store import Store
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+    import xarray as xr
+
+    from bionet.plan import Plan
+
+Epoch = int | Literal["last", "best"] | None
+
+
+class Recording:
+    """A run, up to its last checkpoint. Arrays stay on the disk until they are asked for.
+
+    Attributes
+    ----------
+    status
+        `finished`, `diverged`, `running` or `interrupted`.
+    result
+        What `bionet run --json` printed, or None if the run has not come to a result.
+    layers
+        The `shape`, `pools`, `role` and `range` of each layer, from the inputs upward.
+    splits
+        The `source` and the number of `patterns` of each split.
+    classes
+        The name of each unit, for the output layers whose targets are class labels.
+    origin
+        Where the topology and the data came from, and the `command` that reruns it, if any.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.store = store = Store(path)
+        self.path, self.attrs = store.path, store.attrs
+        if (kind := self.attrs.get("kind")) != "run":
+            raise RecordingError(f"{self.path} records a {kind}, and this needs a single run")
+        if missing := [x for x in ("network", "data", "origin", "checkpoint") if x not in store]:
+            raise RecordingError(f"{self.path} is damaged: it lacks /{missing[0]}")
+        self.status = store.status
+        self.seed, self.replicate = int(self.attrs["seed"]), int(self.attrs["replicate"])
+        self.engine: str = self.attrs["engine"]
+        self.versions: dict[str, str] = json.loads(self.attrs["versions"])
+        self.network: dict[str, Any] = store.document("network")
+        self.origin: dict[str, Any] = store.document("origin")
+        self.result: dict[str, Any] | None = store.document("result")
+        if self.result:
+            self.result["recording"] = str(self.path)
+        self.layers: dict[str, dict[str, Any]] = self.network["layers"]
+        self.phases: list[str] = self.network["phases"]
+        data = store.document("data")
+        self.splits: dict[str, dict[str, Any]] = data["splits"]
+        self.classes: dict[str, list[str]] = data["classes"]
+        self.fitted: dict[str, Any] = data["fitted"]
+        self.epoch = int(store.read("checkpoint/epoch")[0])
+        """How many epochs have ended."""
+        self.last_epoch = int(store.read("checkpoint/run_last_epoch"))
+        """The most that the run was to train for."""
+        self.best_epoch = int(store.read("best/epoch")) if "best" in store else None
+
+    def __repr__(self) -> str:
+        return f"<Recording {self.path}: {self.status}, epoch {self.epoch}, seed {self.seed}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+
+    def summary(self) -> dict[str, Any]:
+        """What `bionet show --json` prints: the result, or as much as is known so far."""
+        store = self.store
+        rows = store.shape("epochs/epoch")[0] if "epochs" in store else 0
+        latest = self.table("epochs", [rows - 1]) if rows else {}
+        return {
+            "recording": str(self.path),
+            "kind": "run",
+            "status": self.status,
+            "seed": self.seed,
+            "replicate": self.replicate,
+            "engine": self.engine,
+            "epochs": self.epoch,
+            "unsettled": int(store.read("checkpoint/run_unsettled")),
+            **self.splits,
+            **(self.result or {}),
+            "latest": {name: values.item() for name, values in latest.items()},
+            "recorded_trials": store.shape("trials/epoch")[0] if "trials" in store else 0,
+            "weight_epochs": self.weight_epochs,
+            **{key: getattr(self, key) for key in ("network", "origin", "versions")},
+        }
+
+    @property
+    def graph(self) -> "nx.DiGraph":
+        """A copy of the topology as it was run."""
+        from bionet.topology import from_node_link
+
+        return from_node_link(self.store.document("topology"))
+
+    @cached_property
+    def plan(self) -> "Plan":
+        from bionet.plan import build_plan
+
+        return build_plan(self.graph, self.seed, self.replicate)
+
+    def table(self, group: str, rows: Collection[int] | None = None) -> dict[str, NDArray[Any]]:
+        """The columns of a group such as `epochs`, whole or in some rows."""
+        names = {f"{group}/{name}": unquote(name) for name in self.store.names(group)}
+        found = self.store.read_many(names, None if rows is None else np.array(rows))
+        return {column: found[name] for name, column in names.items()}
+
+    @property
+    def epochs(self) -> "pd.DataFrame":
+        """A row of measures for each epoch. Those of an epoch that was not tested are NaN."""
+        import pandas as pd
+
+        return pd.DataFrame(self.table("epochs") or {"epoch": np.zeros(0, int)})
+
+    @property
+    def trials(self) -> "pd.DataFrame":
+        """A row for each recorded trial: its epoch, split, pattern, labels, and how it settled."""
+        return self.select()
+
+    def select(self, **selection: Any) -> "pd.DataFrame":
+        """Some rows of `trials`. It takes the same selection as `activity`."""
+        import pandas as pd
+
+        rows = select_trials(self, **selection)
+        return pd.DataFrame(trial_columns(self, rows), pd.Index(rows, name="trial"))
+
+    def activity(self, layer: str, phase: str | None = None, **selection: Any) -> "xr.DataArray":
+        """A layer's activity at the end of a phase, in each recorded trial. It is read lazily.
+
+        Parameters
+        ----------
+        phase
+            Without it, `phase` is the first dimension. Then come `trial`, and `unit` or `row` and
+            `column`. Each trial has the coordinates `epoch`, `split`, `pattern` and `learning`,
+            and its pattern's labels.
+        epoch, split, pattern, classes
+            One value or several. The epoch can be `"last"`.
+        learning
+            True for trials that changed the weights, False for tests.
+        where
+            The same for any other column of `trials`, such as `{"writer": [1, 2]}`.
+        """
+        from bionet.recording.lazy import lazy_rows
+
+        layer = self.known("layer", layer, self.layers)
+        phases = self.phases if phase is None else [self.known("phase", phase, self.phases)]
+        if "trials" not in self.store:
+            raise RecordingError(f"{self.path} holds no trials. `record.trials` says what is kept.")
+        rows, shape = select_trials(self, **selection), tuple(self.layers[layer]["shape"])
+        units = dict(zip(unit_dims(shape), map(np.arange, shape), strict=True))
+        columns = trial_columns(self, rows, settling=False)
+        coords = {name: ("trial", values) for name, values in columns.items()}
+        names = [f"phases/{escape(each)}/{escape(layer)}" for each in phases]
+        axes = {"phase": phases, "trial": rows, **units}
+        found = lazy_rows(self.store, names, rows, list(axes), {**coords, **axes}, layer)
+        return found if phase is None else found.isel(phase=0)
+
+    def answers(self, split: str = "train", layer: str | None = None) -> "xr.Dataset":
+        """A scored layer's `answer` and `target` for every pattern, under the last weights.
+
+        `target_class` is the one unit that the target has on, or -1. The layer is by default the
+        first output.
+        """
+        import xarray as xr
+
+        split = self.known("split", split, self.splits)
+        scored = [name for x in self.network["readouts"].values() for name in x["layers"]]
+        layer = self.known("scored layer", layer or next(iter(scored), ""), scored)
+        if (name := f"answers/{escape(split)}/{escape(layer)}") not in self.store:
+            why = "they are too many" if self.result else "the run has not finished"
+            raise RecordingError(
+                f"{self.path} lacks the answers of {layer} to {split}, as {why}. "
+                "Simulation.from_recording(...).predict() works them out."
+            )
+        answer = self.store.read(name)
+        dims = ("pattern", *unit_dims(answer.shape[1:]))
+        variables = {
+            "answer": (dims, answer),
+            "target": (dims, self.store.read(f"{name}:target")),
+            "target_class": ("pattern", self.store.read(f"{name}:class")),
+        }
+        coords: dict[str, Any] = dict(zip(dims, map(np.arange, answer.shape), strict=True))
+        if layer in self.classes and "unit" in dims:
+            coords["class"] = ("unit", self.classes[layer])
+        return xr.Dataset(variables, coords, {"split": split, "layer": layer})
+
+    @cached_property
+    def weight_epochs(self) -> list[int]:
+        """The sampled epochs, whose weights are kept. Epoch 0 is before training."""
+        return list(self.store.read("weights/epoch").tolist())
+
+    def weights(self, sender: str, receiver: str, epoch: Epoch = None) -> NDArray[Any]:
+        """Effective weights, senders × receivers, with 0 where there is no connection.
+
+        They are the last, those of one of `weight_epochs`, or the `"best"` on the validation split.
+        """
+        blocks, senders, receivers = self.blocks(sender, receiver, epoch)
+        shape = [np.prod(self.layers[str(name)]["shape"]) for name in (sender, receiver)]
+        matrix = np.zeros(shape, blocks.dtype)
+        matrix[senders[:, :, None], receivers[:, None, :]] = blocks
+        return matrix
+
+    def blocks(self, sender: str, receiver: str, epoch: Epoch = None) -> tuple[NDArray[Any], ...]:
+        """The same without the zeros: `w[b, i, j]` joins `senders[b, i]` to `receivers[b, j]`."""
+        ends = [self.known("layer", name, self.layers) for name in (sender, receiver)]
+        heard = [p["sender"] for p in self.network["projections"] if p["receiver"] == ends[1]]
+        if ends[0] not in heard:
+            raise RecordingError(
+                f"there is no projection {sender} -> {receiver}. "
+                f"{receiver} hears {', '.join(heard) or 'nothing'}."
+            )
+        values = self.stored_weights(name := projection_name(*ends), epoch)
+        if values.ndim == 2:
+            return values[None], *(np.arange(size)[None] for size in values.shape)
+        return values, *(self.store.read(f"wiring/{name}:{x}") for x in ("senders", "receivers"))
+
+    def bias(self, layer: str, direction: str = "forward", epoch: Epoch = None) -> NDArray[Any]:
+        """A layer's biases, row by row. Two-way protocols also have `feedback` ones."""
+        name = bias_name(self.known("layer", layer, self.layers), direction)
+        if f"weights/{name}" not in self.store:
+            raise RecordingError(f"layer {layer} has no {direction} bias")
+        return self.stored_weights(name, epoch)
+
+    def stored_weights(self, name: str, epoch: Epoch) -> NDArray[Any]:
+        """One array of the group `weights`, at one epoch."""
+        number = self.epoch_number(epoch)
+        if epoch in (None, "last") and "latest" in self.store:
+            return self.store.read(f"latest/{name}")
+        if number not in self.weight_epochs:
+            return self.store.read(f"best/{name}")
+        return np.asarray(self.store.read(f"weights/{name}", [self.weight_epochs.index(number)])[0])
+
+    def epoch_number(self, epoch: Epoch) -> int:
+        """The epoch that is meant, if its weights are kept."""
+        if epoch in (None, "last"):
+            return self.epoch
+        if epoch == "best" and self.best_epoch is None:
+            raise RecordingError(f"{self.path} has no best weights: they need a validation split")
+        number = self.best_epoch if epoch == "best" else epoch
+        if number is None or number not in (*self.weight_epochs, self.best_epoch):
+            kept = ", ".join(map(str, self.weight_epochs[-24:]))
+            raise RecordingError(
+                f"{self.path} lacks the weights of epoch {epoch!r}. It has "
+                f"{'..., ' * (len(self.weight_epochs) > 24)}{kept}; `record.every` keeps more."
+            )
+        return int(number)
+
+    def tidy(self, table: str, **selection: Any) -> "pd.DataFrame":
+        """`epochs`, `trials`, `activity`, `weights`, `biases` or `answers`, a row for each value.
+
+        Choose by `layer`, `phase`, and whatever `activity` chooses by.
+        """
+        import pandas as pd
+
+        from bionet.recording.export import tidy
+
+        parts = list(tidy(self, table, **selection))
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+    def checkpoint(self) -> dict[str, NDArray[Any]]:
+        """The engine's and the scheduler's state, which only the same version can go on from."""
+        return self.table("checkpoint")
+
+    def known(self, what: str, name: object, names: Collection[str] | Mapping[str, Any]) -> str:
+        if str(name) not in names:
+            raise RecordingError(f"{self.path} has no {what} {name!r}. {suggest(name, names)}")
+        return str(name)

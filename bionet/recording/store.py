@@ -1,0 +1,218 @@
+"""Read the arrays of a recording of any kind, whether it is one file or a folder of parts.
+
+An unfinished `run.h5` is the folder `run.h5.parts`. Its `head.h5` looks like the finished file,
+except that a growing array holds only its latest rows, and lists in the attribute `earlier` the
+numbered pieces that hold the others. Piece 0 is `run.h5` itself, while that is being extended.
+"""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bionet.errors import RecordingError
+
+FORMAT_VERSION = 1
+HEAD, LOCK = "head.h5", "lock"
+BLOCK_BYTES = 8_000_000
+"""How much is held in memory on its way to or from the disk."""
+
+
+def recording_path(path: str | PathLike[str]) -> Path:
+    """The finished file's name, given that or its folder of parts."""
+    path = Path(path).expanduser()
+    return path.with_suffix("") if path.suffix == ".parts" else path
+
+
+def parts_folder(path: Path) -> Path:
+    return path.parent / f"{path.name}.parts"
+
+
+def piece_path(path: Path, number: int) -> Path:
+    return parts_folder(path) / f"{number:06}.h5" if number else path
+
+
+def exists(path: Path) -> bool:
+    return path.exists() or (parts_folder(path) / HEAD).exists()
+
+
+class Store:
+    """The arrays by name, such as `epochs/epoch`, as they stood when it was opened."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = recording_path(path)
+        self._place = self.path.absolute()
+        with self._reading():
+            self._open()
+            self.attrs = {k: np.asarray(v).tolist() for k, v in self.file.attrs.items()}
+        version = self.attrs.get("format_version")
+        if self.attrs.get("program") != "bionet" or not isinstance(version, int):
+            raise RecordingError(f"{self.path} is an HDF5 file, but not a bionet recording")
+        if version > FORMAT_VERSION:
+            raise RecordingError(
+                f"{self.path} has format {version}, and this bionet reads up to "
+                f"{FORMAT_VERSION}. Upgrade bionet."
+            )
+
+    def _open(self) -> None:
+        folder = parts_folder(self._place)
+        try:
+            # A copy, because the writer will replace it.
+            self.file = h5py.File(io.BytesIO((folder / HEAD).read_bytes()))
+            self.in_parts = True
+        except (FileNotFoundError, NotADirectoryError):
+            if not self._place.is_file():
+                early = "; its run has not reached its first checkpoint" if folder.is_dir() else ""
+                raise RecordingError(f"there is no recording {self.path}{early}") from None
+            if not h5py.is_hdf5(self._place):
+                raise RecordingError(f"{self.path} is not a recording: it is not HDF5") from None
+            self.file, self.in_parts = h5py.File(self._place), False
+
+    def close(self) -> None:
+        self.file.close()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError as error:
+            raise RecordingError(f"cannot read {self.path}: permission denied") from error
+        except (OSError, KeyError, RuntimeError, ValueError) as error:
+            if not getattr(self, "file", True):
+                raise RecordingError(f"{self.path} has been closed") from None
+            raise RecordingError(
+                f"{self.path} is damaged or incomplete ({error}). If it is a copy, copy it again."
+            ) from error
+
+    @property
+    def status(self) -> str:
+        """As stored, except that a recording whose writer has gone is `interrupted`."""
+        status = str(self.attrs["status"])
+        return "interrupted" if status == "running" and not is_locked(self._place) else status
+
+    def __contains__(self, name: str) -> bool:
+        with self._reading():
+            return name in self.file
+
+    def names(self, group: str) -> list[str]:
+        """The members of a group, in the order in which they were first written."""
+        with self._reading():
+            members = self.file[group].items() if group in self.file else ()
+            return [name for name, x in members if isinstance(x, h5py.Group) or "dims" in x.attrs]
+
+    def arrays(self, group: str = "") -> Iterator[str]:
+        """The full name of every array in a group and below it."""
+        for name in self.names(group or "/"):
+            member = f"{group}/{name}" if group else name
+            yield from (
+                self.arrays(member) if isinstance(self.file[member], h5py.Group) else [member]
+            )
+
+    def earlier(self, name: str) -> list[list[int]]:
+        """The number of each piece that holds some of an array, and how many rows."""
+        return list(json.loads(self.file[name].attrs.get("earlier", "[]")))
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        with self._reading():
+            shape = self.file[name].shape
+            return shape and (shape[0] + sum(rows for _, rows in self.earlier(name)), *shape[1:])
+
+    def dtype(self, name: str) -> np.dtype[Any]:
+        with self._reading():
+            array = self.file[name]
+            return np.dtype(array.attrs.get("dtype", array.dtype))
+
+    def document(self, name: str) -> Any:
+        """What was stored as JSON text, or None."""
+        with self._reading():
+            return json.loads(self.file[name][()]) if name in self.file else None
+
+    def read(self, name: str, rows: ArrayLike | None = None) -> NDArray[Any]:
+        """A whole array, or some places along its first axis."""
+        return self.read_many([name], rows)[name]
+
+    def read_many(
+        self, names: Iterable[str], rows: ArrayLike | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """The same for several arrays, opening each piece once."""
+        found: dict[str, NDArray[Any]] = {}
+        jobs: dict[int | None, list[Any]] = defaultdict(list)
+        with self._reading():
+            for name in names:
+                if not (shape := self.shape(name)):
+                    found[name] = np.asarray(_decoded(self.file[name])[()], self.dtype(name))
+                    continue
+                wanted = np.arange(shape[0]) if rows is None else np.asarray(rows, np.intp)
+                if len(wanted) and not 0 <= wanted.min() <= wanted.max() < shape[0]:
+                    raise IndexError(f"{name} has only {shape[0]} rows")
+                found[name] = np.empty((len(wanted), *shape[1:]), self.dtype(name))
+                order = np.argsort(wanted, kind="stable")
+                rising, start = wanted[order], 0
+                for number, count in [*self.earlier(name), (None, len(self.file[name]))]:
+                    low, high = np.searchsorted(rising, [start, start + count])
+                    if low < high:
+                        jobs[number].append((name, order[low:high], rising[low:high], start))
+                    start += count
+            for piece, reads in jobs.items():
+                with self._piece(piece) as (file, merged):
+                    for name, places, rising, start in reads:
+                        _gather(file[name], rising - start * (not merged), found[name], places)
+        return found
+
+    @contextmanager
+    def _piece(self, number: int | None) -> Iterator[tuple[Any, bool]]:
+        """An open piece, or the finished file if the pieces have been merged in the meantime."""
+        if number is None:
+            yield self.file, False
+            return
+        path = piece_path(self._place, number)
+        try:
+            file = h5py.File(path)
+        except FileNotFoundError:
+            if not self._place.exists():
+                raise KeyError(f"{path.name} is missing") from None
+            file = h5py.File(self._place)
+        with file:
+            if file.attrs.get("id") != self.attrs["id"]:
+                raise RecordingError(
+                    f"{self.path} has been replaced by another run. Open it again."
+                )
+            yield file, "status" in file.attrs
+
+
+def _decoded(array: Any) -> Any:
+    return array.asstr() if array.dtype.kind == "O" else array
+
+
+def _gather(array: Any, rising: NDArray[Any], into: NDArray[Any], places: NDArray[Any]) -> None:
+    """Read rows as a few slices of bounded size: HDF5 is slow at lists of rows."""
+    row = max(into[:1].nbytes, 1)
+    apart = np.diff(rising) * row > 64_000
+    apart |= np.diff(rising // max(BLOCK_BYTES // row, 1)) > 0
+    cuts, source = np.flatnonzero(apart) + 1, _decoded(array)
+    for rows, targets in zip(np.split(rising, cuts), np.split(places, cuts), strict=True):
+        block = source[rows[0] : rows[-1] + 1]
+        if len(block) != rows[-1] + 1 - rows[0]:
+            raise KeyError(f"{array.name} lacks rows")
+        into[targets] = block if (np.diff(rows) == 1).all() else block[rows - rows[0]]
+
+
+def is_locked(path: Path) -> bool:
+    """Whether some process is writing this recording."""
+    from filelock import FileLock, Timeout
+
+    if not (lock := parts_folder(path) / LOCK).exists():
+        return False
+    try:
+        with FileLock(lock, blocking=False):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
