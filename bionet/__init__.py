@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bionet.errors import BionetError, DataError, DivergenceError, RecordingError, TopologyError
 
 if TYPE_CHECKING:
+    from bionet.experiments.sweeps import resume_sweep, sweep
     from bionet.recording import open_recording
     from bionet.simulation import Simulation, resume
     from bionet.topology import read_topology, write_topology
@@ -16,6 +17,8 @@ _HOMES = {
     "open_recording": "bionet.recording",
     "resume": "bionet.simulation",
     "read_topology": "bionet.topology",
+    "resume_sweep": "bionet.experiments.sweeps",
+    "sweep": "bionet.experiments.sweeps",
     "write_topology": "bionet.topology",
 }
 
@@ -29,6 +32,8 @@ __all__ = [
     "open_recording",
     "read_topology",
     "resume",
+    "resume_sweep",
+    "sweep",
     "write_topology",
 ]
 

@@ -1,5 +1,6 @@
 """Many small networks of one Plan, one to a vector lane."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,7 +75,13 @@ class Ensemble(Machine):
         memory.queued[0], memory.next_job[0], memory.job[:] = len(networks), 0, -1
 
     def train(
-        self, networks: Networks, patterns: Patterns, until: int, last_epoch: int, goal: Goal
+        self,
+        networks: Networks,
+        patterns: Patterns,
+        until: int,
+        last_epoch: int,
+        goal: Goal,
+        between: Callable[[], None] = lambda: None,
     ) -> None:
         """Train each network, in place, until it stops or its epoch `until` has ended."""
         phases = self.plan.readouts[0].phase.index + 1 if self.plan.readouts else 0
@@ -82,7 +89,7 @@ class Ensemble(Machine):
         self._aim(patterns, until, last_epoch, goal, phases)
         self._queue(networks)
         while self.code.train_queue(self.memory, STRETCH):
-            pass
+            between()
 
     def test(
         self, networks: Networks, patterns: Patterns, phases: int | None = None

@@ -45,11 +45,15 @@ class Linker:
         signature = (types.int64 if returns else types.void)(self.state, *[types.int64] * counts)
         compiled = numba.cfunc(signature, cache=True, **COMPILER_OPTIONS)(function)
         self._compiled[name] = compiled  # the machine code lives as long as this does
-        arguments = [ctypes.c_void_p, *[ctypes.c_int64] * counts]
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int64 if returns else None, *arguments)
-        self._callables[name] = prototype(compiled.address)
+        self._callables[name] = self.callable_at(compiled.address, counts, returns)
         llvmlite.binding.add_symbol(f"{self.module}_{name}", compiled.address)
         return types.ExternalFunction(f"{self.module}_{name}", signature)
+
+    @staticmethod
+    def callable_at(address: int, counts: int, returns: bool) -> Callable[..., Any]:
+        """Calls through ctypes release the interpreter's lock, so threads run side by side."""
+        arguments = [ctypes.c_void_p, *[ctypes.c_int64] * counts]
+        return ctypes.CFUNCTYPE(ctypes.c_int64 if returns else None, *arguments)(address)
 
     def bind(self, replacements: Mapping[str, Callable[..., Any]]) -> SimpleNamespace:
         """The module's functions, with some replaced. Loops that reach one of those run in Python."""

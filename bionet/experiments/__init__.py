@@ -1,0 +1,1 @@
+"""Many networks at once: sweeps, tuning and the papers' studies."""

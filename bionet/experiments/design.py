@@ -1,0 +1,134 @@
+"""What a sweep is to run: its cells, its replicates, and the jobs that they divide into."""
+
+import itertools
+import math
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from bionet.data import Dataset, load_data
+from bionet.errors import BionetError, DataError, TopologyError
+from bionet.plan import Plan, build_plan
+from bionet.recording.resuming import Sources
+from bionet.topology import parse_setting, with_settings
+from bionet.topology.validation import plain
+
+MOST_CELLS = 100_000
+MOST_NETWORKS = 1_000_000_000
+
+Settings = Mapping[str, Any]
+
+
+def parse_variation(text: str) -> tuple[str, Sequence[Any]]:
+    """Split `K=V1,V2` or `K=log:A:B:N` (also `lin:`) into a key and its values."""
+    key, _, values = (part.strip() for part in text.partition("="))
+    spacing, *ends = values.split(":")
+    if not values or spacing not in ("log", "lin") or not ends:
+        return parse_setting(f"{key}=[{values}]" if values else text)
+    try:
+        low, high, count = float(ends[0]), float(ends[1]), int(ends[2])
+        valid = len(ends) == 3 and count > 0 and math.isfinite(high - low)
+    except (ValueError, IndexError):
+        valid = False
+    if not valid or (spacing == "log" and min(low, high) <= 0):
+        raise TopologyError(
+            f"{key}: expected {spacing}:FROM:TO:COUNT, such as {spacing}:0.01:10:7, not {values!r}"
+        )
+    _check_size(count, 1)
+    spaced = (np.geomspace if spacing == "log" else np.linspace)(low, high, count)
+    return key, [float(f"{value:.12g}") for value in spaced]
+
+
+def _check_size(cells: int, replicates: int) -> None:
+    if cells > MOST_CELLS or cells * replicates > MOST_NETWORKS:
+        raise BionetError(
+            f"this sweep has {cells:,} cells and {cells * replicates:,} networks, whose measures "
+            f"would need about {cells * replicates * 150 / 1e9:,.1f} GB. The limits are "
+            f"{MOST_CELLS:,} cells and {MOST_NETWORKS:,} networks."
+        )
+
+
+def make_cells(
+    listed: Sequence[Settings] | None, vary: Mapping[str, Any] | None, replicates: int
+) -> list[Settings]:
+    """Each listed cell, with every combination of the varied values; the last key moves fastest."""
+    if not isinstance(replicates, int | np.integer) or replicates < 1:
+        raise BionetError(f"replicates is a whole number from 1 up, not {replicates!r}")
+    listed, vary = [{}] if listed is None else listed, vary or {}
+    if not listed or not all(isinstance(cell, Mapping) for cell in listed):
+        raise BionetError("cells is a list of settings, such as [{'learning.rate': 0.1}, ...]")
+    for key, values in vary.items():
+        if isinstance(values, str | Mapping) or not hasattr(values, "__len__") or not len(values):
+            raise BionetError(f"{key}: give a list of values to vary it over, not {values!r}")
+        if any(key in cell for cell in listed):
+            raise BionetError(f"{key} is both varied and set in a cell. Give it once.")
+    _check_size(len(listed) * math.prod(map(len, vary.values())), int(replicates))
+    grid = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
+    return [plain({**cell, **point}) for cell in listed for point in grid]
+
+
+class Job(NamedTuple):
+    cell: int
+    first: int
+    stop: int
+
+
+@dataclass(eq=False)
+class Design:
+    """Everything that a worker needs. A replicate's result depends on nothing else."""
+
+    graph: nx.DiGraph
+    cells: Sequence[Settings]
+    replicates: int
+    seed: int
+    sources: Sources
+    timeline: Sequence[int] = ()
+    runs: Path | None = None
+    fingerprints: dict[int, str] = field(default_factory=dict)
+    """Of each cell's data, as they were when the sweep was first started."""
+    bionet: str = field(default_factory=lambda: version("bionet"))
+
+    def __post_init__(self) -> None:
+        self._loaded: dict[str, Dataset] = {}
+        self._loading = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Design, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    def cell_graph(self, cell: int) -> nx.DiGraph:
+        return with_settings(self.graph, self.cells[cell])
+
+    def prepare(self, cell: int) -> tuple[Plan, Dataset]:
+        """A cell's plan and data, refusing data or a version other than the sweep's own."""
+        if self.bionet != version("bionet"):
+            raise BionetError(
+                f"this sweep was started with bionet {self.bionet}, and this machine has "
+                f"{version('bionet')}. Install the same version, so that results do not mix."
+            )
+        plan = build_plan(self.cell_graph(cell), self.seed)
+        settings, (source, test) = plan.settings.data, self.sources
+        key = repr((settings, [(x.name, x.shape, x.role, x.range) for x in plan.visible]))
+        with self._loading:
+            if key not in self._loaded:
+                data = load_data(source, settings, plan.visible, self.seed, test=test)
+                self._loaded = {**dict(list(self._loaded.items())[-2:]), key: data}
+            data = self._loaded[key]
+        if self.fingerprints.setdefault(cell, data.fingerprint) != data.fingerprint:
+            source = data.splits["train"].source
+            raise DataError(f"the data ({source}) are not those that this sweep was started with")
+        return plan, data
+
+    def jobs(self, in_lanes: Sequence[bool]) -> Iterator[Job]:
+        """Enough jobs to keep the cores busy, each with enough networks to keep the lanes full."""
+        share = min(max(self.replicates * len(self.cells) // 16, 128), 4096)
+        for cell, small in enumerate(in_lanes):
+            pieces = -(-self.replicates // share) if small else self.replicates
+            for piece in range(pieces):
+                first, stop = (self.replicates * end // pieces for end in (piece, piece + 1))
+                yield Job(cell, first, stop)

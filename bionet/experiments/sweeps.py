@@ -1,0 +1,236 @@
+"""Sweeps: replicates of a network under each of many settings, recorded as they finish."""
+
+import shutil
+import tempfile
+import time
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from bionet.data import DataSource
+from bionet.errors import BionetError, RecordingError
+from bionet.experiments.design import Design, Settings, make_cells
+from bionet.experiments.jobs import Finished, Table, measure_names, uses_lanes
+from bionet.experiments.workers import available_cores, on_cluster, on_cores
+from bionet.plan import check_learnable
+from bionet.recording.names import escape, to_json
+from bionet.recording.parts import Parts, refuse_existing
+from bionet.recording.resuming import Sources
+from bionet.recording.sweep import OUTCOME_COLUMNS, SweepRecording
+from bionet.recording.writer import CHECKPOINT_SECONDS, versions
+from bionet.scheduler.stopping import Stopping
+from bionet.simulation import choose_seed
+from bionet.topology import read_topology, to_node_link
+
+Progress = Callable[[int, int], None]
+"""Is told how many networks have finished, and how many there are."""
+
+
+def sweep(
+    graph: nx.DiGraph | str | PathLike[str],
+    replicates: int,
+    vary: Mapping[str, Any] | None = None,
+    *,
+    cells: Sequence[Settings] | None = None,
+    data: DataSource | None = None,
+    test_data: DataSource | None = None,
+    seed: int | None = None,
+    timeline: Sequence[int] = (),
+    record: str | PathLike[str] | None = None,
+    runs: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    scheduler: Any = None,
+    cores: int | None = None,
+    progress: Progress | None = None,
+    origin: Mapping[str, Any] | None = None,
+) -> SweepRecording:
+    """Train `replicates` networks in every cell, on the compiled engine.
+
+    Replicate k has the same random streams in every cell, and
+    `Simulation(result.graph(cell), result.seed, "compiled", replicate=k)` reruns it exactly.
+
+    Parameters
+    ----------
+    vary
+        Values for each of some settings, such as `{"learning.rate": [0.1, 1]}`. They make a grid.
+    cells
+        Settings that go together, such as each rule with its own rate. Each gets the whole grid.
+    timeline
+        Epochs at which every network is also measured on the training split; 0 is before training.
+    record
+        The HDF5 file. Without one, results are kept in a temporary file while they are in use.
+    runs
+        A new folder in which every replicate gets a full recording of its own.
+    scheduler
+        The address of a Dask scheduler, or a `distributed.Client`.
+    cores
+        How many to use on this machine; by default, all.
+    """
+    graph = graph if isinstance(graph, nx.Graph) else read_topology(graph)
+    if any(not isinstance(epoch, int | np.integer) or epoch < 0 for epoch in timeline):
+        raise BionetError("a timeline is a list of whole epochs, from 0 up")
+    design = Design(
+        graph,
+        make_cells(cells, vary, replicates),
+        int(replicates),
+        choose_seed(seed),
+        Sources(data, test_data),
+        sorted(set(map(int, timeline))),
+        None if runs is None else Path(runs).absolute(),
+    )
+    if record is not None and not overwrite:
+        refuse_existing(record)
+    if design.runs and not overwrite and any(design.runs.glob("cell*-replicate*.h5*")):
+        raise RecordingError(f"{runs} holds runs already. Name another folder, or overwrite them.")
+    survey = _survey(design)
+    folder = tempfile.mkdtemp(prefix="bionet-") if record is None else ""
+    path = Path(folder, "sweep.h5") if record is None else record
+    try:
+        with Parts.create(path, "sweep", overwrite) as parts:
+            _describe(parts, design, survey, origin or {})
+            _work(parts, design, survey, set(), scheduler, cores, progress)
+        result = SweepRecording(path)
+    except BaseException:
+        if folder:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    if folder:
+        weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
+    return result
+
+
+def resume_sweep(
+    recording: str | PathLike[str],
+    data: DataSource | None = None,
+    *,
+    test_data: DataSource | None = None,
+    scheduler: Any = None,
+    cores: int | None = None,
+    progress: Progress | None = None,
+) -> SweepRecording:
+    """Run the replicates that a stopped sweep lacks. `data` is for data that have moved."""
+    with SweepRecording(recording) as recorded:
+        if not recorded.store.in_parts:
+            raise RecordingError(f"{recorded.path} is finished")
+    with Parts.reopen(recording) as parts, SweepRecording(recording) as recorded:
+        stored = recorded.design
+        design = Design(
+            recorded.graph(),
+            recorded.settings,
+            recorded.replicate_count,
+            recorded.seed,
+            Sources.of(recorded).recall(data, test_data),  # type: ignore[arg-type]
+            stored["timeline"],
+            stored["runs"] and Path(stored["runs"]),
+            dict(enumerate(stored["fingerprints"])),
+            recorded.versions["bionet"],
+        )
+        jobs = [recorded.store.read(f"jobs/{k}").tolist() for k in recorded.store.names("jobs")]
+        _work(
+            parts, design, _survey(design), set(zip(*jobs, strict=True)), scheduler, cores, progress
+        )
+    return SweepRecording(recording)
+
+
+@dataclass
+class _Survey:
+    in_lanes: list[bool]
+    caps: list[int]
+    splits: dict[str, Any]
+    measures: dict[str, dict[str, None]]
+    """The columns of each table. Cells that lack one, such as a backward score, hold NaN."""
+
+
+def _survey(design: Design) -> _Survey:
+    """Check every cell and its data before anything is trained."""
+    survey = _Survey([], [], {}, {"replicates": {}, "timeline": {}})
+    for cell in range(len(design.cells)):
+        plan, data = design.prepare(cell)
+        check_learnable(plan)
+        Stopping(plan, data)
+        survey.in_lanes.append(uses_lanes(design, plan, data))
+        survey.caps.append(plan.settings.training.epochs)
+        for name, split in data.splits.items():
+            survey.splits.setdefault(name, {"source": split.source, "patterns": len(split)})
+        survey.measures["replicates"] |= dict.fromkeys(measure_names(plan, list(data.splits)))
+        survey.measures["timeline"] |= dict.fromkeys(measure_names(plan, ["train"]))
+    return survey
+
+
+def _describe(parts: Parts, design: Design, survey: _Survey, origin: Mapping[str, Any]) -> None:
+    parts.attrs |= {"seed": design.seed, "engine": "compiled", "train_seconds": 0.0}
+    parts.attrs["versions"] = to_json(versions())
+    parts.put_document("topology", to_node_link(design.graph))
+    parts.put_document("origin", {**design.sources.describe(), **origin})
+    described = {
+        name: getattr(design, name) for name in ("cells", "replicates", "timeline", "runs")
+    }
+    described |= {"caps": survey.caps, "splits": survey.splits}
+    parts.put_document("design", {**described, "fingerprints": list(design.fingerprints.values())})
+    parts.commit()
+
+
+def _work(
+    parts: Parts,
+    design: Design,
+    survey: _Survey,
+    done: set[tuple[int, ...]],
+    scheduler: Any,
+    cores: int | None,
+    progress: Progress | None,
+) -> None:
+    if cores is not None and (not isinstance(cores, int) or cores < 1):
+        raise BionetError(f"cores is a whole number from 1 up, not {cores!r}")
+    jobs = (job for job in design.jobs(survey.in_lanes) if job not in done)
+    if scheduler is None:
+        results = on_cores(design, jobs, cores or available_cores())
+    else:
+        results = on_cluster(design, jobs, scheduler)
+    count, total = (
+        sum(stop - first for _, first, stop in done),
+        design.replicates * len(design.cells),
+    )
+    earlier, busy = parts.attrs["train_seconds"], list[tuple[float, float]]()
+    saved, unsaved = 0.0, False
+    with closing(results):
+        for finished in results:
+            if finished:
+                _append(parts, finished, survey)
+                count, unsaved = count + finished.job.stop - finished.job.first, True
+                busy = _merged([*busy, (finished.started, finished.ended)])
+                parts.attrs["train_seconds"] = earlier + sum(end - start for start, end in busy)
+            if unsaved and time.monotonic() - saved > CHECKPOINT_SECONDS / 2:
+                parts.commit()
+                saved, unsaved = time.monotonic(), False
+            if progress:
+                progress(count, total)
+    parts.finish()
+
+
+def _append(parts: Parts, finished: Finished, survey: _Survey) -> None:
+    def add(table: str, rows: Table, keys: Sequence[str]) -> None:
+        blank = np.full(len(rows["cell"]), np.nan)
+        names = *keys, *survey.measures[table]
+        parts.append_table(table, {escape(name): rows.get(name, blank) for name in names}, "row")
+
+    add("replicates", finished.replicates, OUTCOME_COLUMNS)
+    for rows in finished.timeline:
+        add("timeline", rows, ("cell", "replicate", "epoch"))
+    parts.append_table("jobs", {k: [v] for k, v in finished.job._asdict().items()}, "job")
+
+
+def _merged(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The times at which at least one job was training."""
+    merged: list[tuple[float, float]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged

@@ -1,0 +1,131 @@
+"""Settling, against SciPy's ODE solver and against Brian2's own `Network.run`."""
+
+import numpy as np
+import pytest
+from networks import chain, logistic
+from scipy.integrate import solve_ivp
+from scipy.optimize import fsolve
+
+import bionet
+from bionet.engines.statements import import_brian2
+
+X = np.array([1.0, 0.0, 0.5])
+TAU = np.array([5.0] * 4 + [3.0] * 2)
+
+
+def network(engine, sigma=1.5, **settling):
+    graph = chain(3, 4, 2, edge={"feedback": "free", "feedback_gain": 0.7}, first={"gain": 1.3})
+    graph.graph.update(
+        settling=settling,
+        edge_defaults={"init": {"sigma": sigma}},
+        node_defaults={"bias": {"init": {"sigma": 1}}},
+    )
+    graph.nodes["output"]["params"] = {"tau": 3}
+    return bionet.Simulation(graph, seed=3, engine=engine)
+
+
+def drive(sim, a):
+    hidden = 1.3 * X @ sim.weights("input", "h1") + 0.7 * a[4:] @ sim.weights("output", "h1")
+    output = a[:4] @ sim.weights("h1", "output")
+    return logistic(np.r_[hidden + sim.bias("h1"), output + sim.bias("output")])
+
+
+def free(state):
+    return np.r_[state["h1"], state["output"]]
+
+
+def trajectory(sim):
+    steps = []
+    sim.on("step_ended", lambda event: steps.append((event.time, free(event))))
+    sim.settle({"input": X})
+    return map(np.array, zip(*steps, strict=True))
+
+
+@pytest.mark.parametrize("method", ["euler", "exponential_euler"])
+def test_trajectory_converges_on_the_ode_at_first_order(engine, method):
+    errors = []
+    for dt in (0.1, 0.01):
+        sim = network(engine, method=method, dt=dt, steps=round(20 / dt))
+        times, states = trajectory(sim)
+        exact = solve_ivp(
+            lambda t, a, sim=sim: (drive(sim, a) - a) / TAU,
+            (0, times[-1]), np.zeros(6), t_eval=times, rtol=1e-9, atol=1e-11,
+        )  # fmt: skip
+        errors.append(np.abs(states - exact.y.T).max())
+    assert errors[1] < 1e-3
+    assert errors[0] / errors[1] == pytest.approx(10, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "settling", [{}, {"dt": 0.25}, {"method": "exponential_euler", "dt": 8}, {"method": "iterate"}]
+)
+def test_every_method_reaches_the_odes_fixed_point(engine, settling):
+    sim = network(engine, tolerance=1e-11, **settling)
+    state = sim.settle({"input": X})
+    late = solve_ivp(lambda t, a: (drive(sim, a) - a) / TAU, (0, 500), np.zeros(6), rtol=1e-8)
+    assert state.settled
+    assert free(state) == pytest.approx(
+        fsolve(lambda a: drive(sim, a) - a, late.y[:, -1]), abs=1e-9
+    )
+
+
+def test_the_tolerance_is_on_the_residual_whatever_dt(engine):
+    for dt in (1, 0.05):
+        sim = network(engine, tolerance=1e-3, dt=dt)
+        a = free(sim.settle({"input": X}))
+        assert 0.5e-3 < np.abs(drive(sim, a) - a).max() < 1e-3
+
+
+def test_a_phase_cut_short_is_unsettled_and_counted_but_fixed_steps_are_not(engine):
+    data = {"input": [X, X], "output": [[1, 0], [1, 0]]}
+    cut, fixed = network(engine, max_steps=3), network(engine, steps=3)
+    state = cut.settle({"input": X})
+    assert (state.settled, state.steps) == (False, 3)
+    assert fixed.settle({"input": X}).settled
+    assert cut.train(data, epochs=1).unsettled == 4
+    assert fixed.train(data, epochs=1).unsettled == 0
+
+
+def test_iterate_goes_layer_by_layer_and_averages_the_last_two_sweeps_if_unsettled(engine):
+    cut = network(engine, method="iterate", max_steps=3, tolerance=1e-12)
+    a, sweeps = np.zeros(6), []
+    for _ in range(3):
+        a[:4] = drive(cut, a)[:4]
+        a[4:] = drive(cut, a)[4:]
+        sweeps.append(a.copy())
+    assert free(cut.settle({"input": X})) == pytest.approx((sweeps[1] + sweeps[2]) / 2, abs=1e-14)
+    fixed = network(engine, method="iterate", steps=3)
+    assert free(fixed.settle({"input": X})) == pytest.approx(sweeps[2], abs=1e-14)
+
+
+def test_stepping_the_state_updater_equals_network_run():
+    brian2 = import_brian2()
+    sim = network("brian2", steps=25)
+    _, states = trajectory(sim)
+    units = brian2.NeuronGroup(
+        6, "da/dt = (f - a) / tau : 1\nf : 1\ntau : second",
+        method="euler", dt=brian2.ms, codeobj_class=brian2.NumpyCodeObject,
+    )  # fmt: skip
+    units.tau = TAU * brian2.ms
+    hear = brian2.NetworkOperation(
+        lambda: setattr(units, "f_", drive(sim, units.a[:])), dt=brian2.ms
+    )
+    brian2.Network(units, hear).run(25 * brian2.ms, namespace={})
+    assert states[-1] == pytest.approx(units.a[:], abs=1e-14)
+
+
+def test_the_brian2_engines_units_live_in_a_neuron_group():
+    sim = network("brian2")
+    state = sim.settle({"input": X})
+    group = next(iter(sim.engine.groups.values()))
+    assert isinstance(group, import_brian2().NeuronGroup)
+    assert (group.act[:4] == state["h1"]).all()
+
+
+def test_any_layers_can_be_clamped(engine):
+    sim = network(engine, tolerance=1e-12)
+    state = sim.settle({"output": [1, 0]})
+    expected = logistic(0.7 * sim.weights("output", "h1")[0] + sim.bias("h1"))
+    assert state["h1"] == pytest.approx(expected, abs=1e-10)
+    sim.set_bias("h1", 50)
+    assert sim.settle({"output": [1, 0]})["h1"] == pytest.approx(1)
