@@ -21,7 +21,13 @@ edges:
   - {source: v4, target: output, feedback: free, init: {low: -0.289, high: 0.289}}
 edge_defaults:
   feedback_init: mirror
-settling: {dt: 2.5, tolerance: 0.01, max_steps: 60}
+settling:
+  dt: 2.5
+  tolerance: 0.01
+  max_steps: 60
+  # At so loose a tolerance, a plus phase that went on from the minus state would finish that
+  # phase's settling, and CHL would learn the drift until the units saturate.
+  phases: {plus: {start: rest}}
 learning:
   rule: chl
   rate: 0.02
