@@ -1,6 +1,5 @@
 """The cells of a CSV or TSV file, however it was saved."""
 
-import csv
 import io
 import re
 import unicodedata
@@ -175,12 +174,11 @@ def _text(path: Path) -> str:
 
 def _parse(path: Path, text: str) -> tuple[NDArray[np.object_], str]:
     lines = text.split("\n")
-    top = list(islice((line for line in lines if line.strip()), _TOP))
+    top = [re.sub('"[^"]*"', "q", line) for line in islice(filter(str.strip, lines), _TOP)]
 
     def evenness(separator: str) -> int:
         """How many rows have the most usual number of cells, if that is more than one."""
-        rows = csv.reader([f"{line}\n" for line in top], delimiter=separator, skipinitialspace=True)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
+        widths = Counter(line.count(separator) for line in top if separator in line)
         return max(widths.values(), default=0)
 
     try:
@@ -201,7 +199,7 @@ def _parse(path: Path, text: str) -> tuple[NDArray[np.object_], str]:
             skip_blank_lines=False,
             skipinitialspace=True,
         )
-    except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as why:
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as why:
         problem = str(why).rpartition("error: ")[2].strip()
         raise DataError(f"{path}: cannot read the table ({problem}). Check its quotes.") from None
     return frame.to_numpy(), separator
