@@ -53,6 +53,8 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
         if (size := path.stat().st_size) > MAX_BYTES:
             limit = f"the limit for a graph file is {MAX_BYTES / 1e6:.0f} MB"
             raise TopologyError(f"{file}: it is {size / 1e6:,.0f} MB, and {limit}")
+        if size == 0:
+            raise TopologyError(f"{file}: the file is empty")
         graph = assemble(*_format(path).read(path.read_bytes(), file))
     except OSError as failure:
         raise TopologyError(f"{file}: cannot read it: {failure.strerror}") from None

@@ -9,20 +9,27 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from bionet.topology.schema import Experiment
 
+_NULL = {"type": "null"}
+_BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
+
 
 class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def generate_inner(self, schema: Any) -> dict[str, Any]:
+        """pydantic leaves its own names on bounds that it checks after a validator."""
+        generated = super().generate_inner(schema)
+        return {_BOUNDS.get(key, key): value for key, value in generated.items()}
+
     def model_field_schema(self, schema: Any) -> dict[str, Any]:
         """Any key may be null, which stands for its default."""
         field = super().model_field_schema(schema)
-        notes = {key: field.pop(key) for key in ("default", "description") if key in field}
+        notes: dict[str, Any] = {
+            key: field.pop(key) for key in ("default", "description") if key in field
+        }
         forms = field["anyOf"] if set(field) == {"anyOf"} else [field]
         return {**notes, "anyOf": [*(f for f in forms if f != _NULL), _NULL]}
-
-
-_NULL = {"type": "null"}
 
 
 def json_schema() -> dict[str, Any]:

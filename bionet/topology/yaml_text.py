@@ -41,7 +41,11 @@ def load_yaml(text: str | bytes, file: str) -> tuple[Any, Origin]:
             problem += f" {invalid.context} that starts on line {invalid.context_mark.line + 1}"
         if "cannot start any token" in problem or "tab character" in problem:
             problem += ". Indent with spaces, not tabs, and quote text that starts with a symbol"
-        raise TopologyError(f"{file}:{invalid.problem_mark.line + 1}: {problem}.") from None
+        line = invalid.problem_mark.line
+        encoded = text.encode() if isinstance(text, str) else text
+        if "\xa0".encode() in b"".join(encoded.splitlines()[max(line - 1, 0) : line + 1]):
+            problem += ". There is a no-break space here or on the line above: type a plain one"
+        raise TopologyError(f"{file}:{line + 1}: {problem}.") from None
     except (yaml.YAMLError, UnicodeError) as invalid:
         problem = str(invalid).splitlines()[0]
         raise TopologyError(f"{file}: this is not UTF-8 text ({problem}). Save it so.") from None
