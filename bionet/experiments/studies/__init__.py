@@ -1,0 +1,1 @@
+"""Studies: sweeps, tables and figures, described in a YAML file. The papers' own lie here."""
