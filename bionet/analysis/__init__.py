@@ -3,6 +3,7 @@
 Each `plot_<analysis>` takes its analysis's arguments and `ax=`, and returns the figure.
 """
 
+from bionet.analysis.drawing import plot_network
 from bionet.analysis.fields import (
     backward_images,
     plot_backward_images,
@@ -20,6 +21,23 @@ from bionet.analysis.geometry import (
     principal_components,
     similarity,
 )
+from bionet.analysis.gradient import gradient_angles, plot_gradient_angles, true_gradient
+from bionet.analysis.performance import (
+    confusion,
+    learning_curves,
+    plot_confusion,
+    plot_learning_curves,
+)
+from bionet.analysis.settling import (
+    phase_differences,
+    plot_phase_differences,
+    plot_settling_times,
+    plot_settling_traces,
+    plot_unsettled_phases,
+    settling_times,
+    settling_traces,
+    unsettled_phases,
+)
 from bionet.analysis.sources import responses
 from bionet.analysis.units import (
     dead_units,
@@ -29,26 +47,52 @@ from bionet.analysis.units import (
     selectivity,
     sparseness,
 )
+from bionet.analysis.weights import (
+    plot_weight_sheets,
+    plot_weight_symmetry,
+    weight_sheets,
+    weight_symmetry,
+)
 
 __all__ = [
     "backward_images",
     "clusters",
+    "confusion",
     "dead_units",
+    "gradient_angles",
     "hidden_paths",
+    "learning_curves",
+    "phase_differences",
     "plot_backward_images",
     "plot_clusters",
+    "plot_confusion",
     "plot_dead_units",
     "plot_fields",
+    "plot_gradient_angles",
     "plot_hidden_paths",
+    "plot_learning_curves",
+    "plot_network",
+    "plot_phase_differences",
     "plot_principal_components",
     "plot_selectivity",
+    "plot_settling_times",
+    "plot_settling_traces",
     "plot_similarity",
     "plot_sparseness",
+    "plot_unsettled_phases",
+    "plot_weight_sheets",
+    "plot_weight_symmetry",
     "principal_components",
     "projective_fields",
     "receptive_fields",
     "responses",
     "selectivity",
+    "settling_times",
+    "settling_traces",
     "similarity",
     "sparseness",
+    "true_gradient",
+    "unsettled_phases",
+    "weight_sheets",
+    "weight_symmetry",
 ]

@@ -76,6 +76,17 @@ def epoch_axis(ax: Axes, last: float) -> None:
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
 
 
+def curves(ax: Axes, table: Any, *more: tuple[str, Any]) -> None:
+    """A line for each column of a table whose rows are epochs."""
+    style: dict[str, Any] = {"marker": "o" if len(table) <= 30 else "", "markersize": 3}
+    lines = [
+        (name, ax.plot(values, color=colour(place), **style)[0])
+        for place, (name, values) in enumerate(table.items())
+    ]
+    epoch_axis(ax, table.index.max())
+    legend(ax, [*lines, *more])
+
+
 def name_ticks(axis: Any, names: Sequence[object], places: Any = None) -> None:
     """Name each place along an axis, or every so many."""
     step = math.ceil(len(names) / 30)

@@ -21,7 +21,7 @@ from bionet.analysis.sources import (
     responses,
     unit_names,
 )
-from bionet.analysis.units import SILENT, Pool, units_of
+from bionet.analysis.units import SILENT, Pool, columns_of, units_of
 from bionet.data import Patterns
 from bionet.data.patterns import off_value
 from bionet.errors import BionetError
@@ -136,7 +136,7 @@ def plot_fields(
     _, rows, columns = fields.shape
     outputs = [x for x in found.plan.layers if x.role == "output"][:1]
     height = rows * -(-48 // rows)
-    width = columns * max(1, min(height // rows, 96 // columns))
+    width = columns * max(1, min(height // rows, 72 // columns))
     tiles = [enlarge(_scaled(fields.values, found.plan.layer(fields.onto)), height, width)]
     names: list[Any] = []
     for output in outputs:
@@ -146,8 +146,7 @@ def plot_fields(
         wide = max(height * strips.shape[2] // strips.shape[1], height // 8, strips.shape[2])
         tiles += [np.full((len(ahead), height, 2), np.nan)]
         tiles += [enlarge(strips, height, wide if len(output.shape) == 2 else height // 7)]
-    across = chosen.shape[-1] // (1 if pool is None else chosen.pools[1])
-    mosaic = Mosaic(np.concatenate(tiles, 2), across if len(chosen.shape) == 2 else None, gap=6)
+    mosaic = Mosaic(np.concatenate(tiles, 2), columns_of(chosen, pool), gap=6)
     ax = axes(ax, *mosaic.inches(1.3))
     mosaic.show(ax, "share of the field's peak", cmap=ACTIVITY, vmin=0, vmax=1)
 

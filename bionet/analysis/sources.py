@@ -119,7 +119,7 @@ def patterns_of(
     return take(data, sample(len(data), most))
 
 
-def some_patterns(source: Network, data: Data, split: str | None, most: int) -> Patterns:
+def some_patterns(source: Network, data: Data, split: str | None, most: int | None) -> Patterns:
     """As `patterns_of`, but a recording's own sample serves where it has one."""
     if data is None and split is not None and not isinstance(source, Simulation):
         source = as_recording(source)

@@ -36,6 +36,12 @@ def units_of(layer: Layer, pool: Pool) -> Array:
         ) from None
 
 
+def columns_of(layer: Layer, pool: Pool) -> int | None:
+    """How many units wide a pool or the layer is, if it is a sheet."""
+    across = 1 if pool is None else layer.pools[1]
+    return layer.shape[1] // across if len(layer.shape) == 2 else None
+
+
 def selectivity(
     source: Source,
     layer: str | None = None,

@@ -1,0 +1,207 @@
+"""What happens within trials: how phases settle, and how the plus phase differs from the minus."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from bionet.analysis.canvas import GREY, axes, colour, curves, epoch_axis, finish, legend, plain
+from bionet.analysis.sources import (
+    Array,
+    Data,
+    Network,
+    Recorded,
+    layer_of,
+    network_of,
+    patterns_of,
+    some_patterns,
+    take,
+)
+from bionet.data import Patterns
+from bionet.errors import BionetError, RecordingError
+from bionet.recording import Recording, as_recording
+from bionet.recording.reader import Epoch
+from bionet.scheduler.events import Event
+from bionet.scheduler.sampling import most_taped
+from bionet.simulation import Simulation
+
+Frames = dict[str, dict[str, Array]]
+"""`frames[phase][layer]` is (steps + 1, units), from the phase's start to its end."""
+
+
+def _trials(recording: Recording, **selection: Any) -> pd.DataFrame:
+    if "trials" not in recording.store:
+        raise RecordingError(f"{recording.path} holds no trials. See `record.trials`.")
+    return recording.select(**selection)
+
+
+def phase_differences(source: Recorded, split: str = "train", **selection: Any) -> pd.DataFrame:
+    """The mean of |plus − minus| over the recorded trials of each epoch, a column a layer.
+
+    This is the error signal that a layer learns from. Under BAL it is |backward − forward|.
+    Layers that are clamped in both phases are left out. `selection` is as for `Recording.activity`.
+    """
+    recording = as_recording(source)
+    plan, trials = recording.plan, _trials(recording, split=split, **selection)
+    contrast, step, columns = plan.protocol.forward, most_taped(plan), {}
+    phases = [phase for phase in plan.phases if phase.name in (contrast.minus, contrast.plus)]
+    for layer in (x for x in plan.layers if not all(x in phase.clamped for phase in phases)):
+        one, other = (recording.activity(layer.name, phase.name) for phase in phases)
+        sizes = np.empty(len(trials))
+        for first in range(0, len(trials), step):
+            rows = trials.index[first : first + step].to_numpy()
+            gaps = np.abs(one.isel(trial=rows).values - other.isel(trial=rows).values)
+            sizes[first : first + step] = gaps.reshape(len(rows), -1).mean(axis=1)
+        columns[layer.name] = sizes
+    table = pd.DataFrame(columns, pd.Index(trials.epoch)).groupby(level=0).mean()
+    table.attrs["contrast"] = f"|{contrast.plus} − {contrast.minus}|"
+    return table.rename_axis(columns="layer")
+
+
+def plot_phase_differences(
+    source: Recorded, *args: Any, ax: Axes | None = None, **selection: Any
+) -> Figure:
+    """The `phase_differences`, whose arguments it takes, on a logarithmic scale."""
+    table, ax = phase_differences(source, *args, **selection), axes(ax)
+    curves(ax, table)
+    if (table > 0).any(axis=None):
+        ax.set_yscale("log", nonpositive="mask")
+    return finish(ax, "", "epoch", f"mean {table.attrs['contrast']}")
+
+
+def settling_times(source: Recorded, **selection: Any) -> pd.DataFrame:
+    """A row for each phase of each recorded trial: its `steps`, `ms`, `settled` and `residual`."""
+    recording = as_recording(source)
+    trials = _trials(recording, **selection)
+    parts = [
+        trials[["epoch", "split", "pattern"]].assign(
+            phase=phase.name,
+            ms=trials[f"{phase.name}_steps"] * phase.dt,
+            **{x: trials[f"{phase.name}_{x}"] for x in ("steps", "settled", "residual")},
+        )
+        for phase in recording.plan.phases
+        if not phase.formulas
+    ]
+    return pd.concat(parts).reset_index()
+
+
+def plot_settling_times(source: Recorded, *, ax: Axes | None = None, **selection: Any) -> Figure:
+    """A histogram of `settling_times` for each phase."""
+    table, ax = settling_times(source, **selection), axes(ax)
+    if table.empty:
+        raise RecordingError("no recorded trial passes this selection")
+    width = table.steps.max() // 60 + 1
+    edges = np.arange(0.5, table.steps.max() + 2 * width, width)
+    bars = []
+    for place, (phase, rows) in enumerate(table.groupby("phase", sort=False)):
+        counts, _ = np.histogram(rows.steps, edges)
+        name = f"{phase}\n{1 - rows.settled.mean():.0%} unsettled"
+        bars.append((name, ax.stairs(counts, edges, fill=True, alpha=0.6, color=colour(place))))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", integer=True))
+    legend(ax, bars)
+    return finish(ax, "", "steps in a phase", "recorded trials")
+
+
+def unsettled_phases(source: Recorded) -> pd.DataFrame:
+    """For each epoch, how many training phases reached `max_steps`, and their `share` of all."""
+    recording = as_recording(source)
+    counts = recording.epochs.set_index("epoch").reindex(columns=["unsettled"])
+    phases = sum(not phase.formulas for phase in recording.plan.phases)
+    return counts.assign(share=counts.unsettled / (phases * recording.splits["train"]["patterns"]))
+
+
+def plot_unsettled_phases(source: Recorded, *, ax: Axes | None = None) -> Figure:
+    """The share of `unsettled_phases` through training."""
+    table, ax = unsettled_phases(source), axes(ax)
+    ax.plot(table.share, color=colour(3), marker="o" if len(table) <= 30 else "", markersize=3)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_ylim(bottom=0)
+    epoch_axis(ax, table.index.max())
+    return finish(ax, "", "epoch", "training phases unsettled")
+
+
+def replay(source: Network, patterns: Patterns, epoch: Epoch = None) -> list[Frames]:
+    """Every step of a trial of each pattern, with learning off."""
+    network = network_of(source, epoch)
+    names = [layer.name for layer in network.plan.layers]
+    passes = {phase.name for phase in network.plan.phases if phase.formulas}
+    steps: list[list[Array]] = []
+    trials: list[Frames] = []
+
+    def keep(event: Event) -> None:
+        if event.name == "phase_settled" or event.phase not in passes:
+            # A phase's result replaces its last step, which `iterate` may have averaged.
+            steps[event.step :] = [[event[name].ravel() for name in names]]
+        if event.name == "phase_settled":
+            by_layer = map(np.stack, zip(*steps, strict=True))
+            trials[-1][str(event.phase)] = dict(zip(names, by_layer, strict=True))
+
+    for name in ("phase_started", "step_ended", "phase_settled"):
+        network.on(name, keep)
+    for place in range(len(patterns)):
+        trials.append({})
+        network.engine.probe(patterns, np.array([place]))
+    return trials
+
+
+def settling_traces(
+    source: Network,
+    layer: str | None = None,
+    pattern: int | None = None,
+    data: Data = None,
+    split: str | None = "train",
+    *,
+    epoch: Epoch = None,
+) -> xr.DataArray:
+    """A layer's activity at every step of one trial: (phase, step, unit), NaN after a phase ends.
+
+    The trial is run again from the weights of an epoch. `pattern` is its number in the split, by
+    default the first that was recorded.
+    """
+    source = source if isinstance(source, Simulation) else as_recording(source)
+    name = layer_of(source.plan, layer, "output" if source.plan.readouts else "hidden").name
+    patterns = some_patterns(source, data, split, 1 if pattern is None else None)
+    if pattern is not None and pattern not in patterns.labels["pattern"]:
+        patterns = patterns_of(source, data, split)
+    numbers = patterns.labels["pattern"]
+    if not (rows := np.flatnonzero(numbers == (numbers[0] if pattern is None else pattern))).size:
+        raise BionetError(f"there is no pattern {pattern}. They are 0 to {len(numbers) - 1}.")
+    (frames,) = replay(source, take(patterns, rows), epoch)
+    traces = [layers[name] for layers in frames.values()]
+    values = np.full((len(traces), max(map(len, traces)), traces[0].shape[1]), np.nan)
+    for padded, trace in zip(values, traces, strict=True):
+        padded[: len(trace)] = trace
+    coords = {"phase": list(frames), "step": range(values.shape[1]), "unit": range(values.shape[2])}
+    attrs = {"layer": name, "pattern": int(numbers[rows[0]])}
+    traced = xr.DataArray(values, coords, list(coords), "activity", attrs)
+    return traced.assign_coords(dt=("phase", [phase.dt for phase in source.plan.phases]))
+
+
+def plot_settling_traces(
+    source: Network, *args: Any, ax: Axes | None = None, **options: Any
+) -> Figure:
+    """The `settling_traces`, whose arguments it takes: a line a unit, one phase after another."""
+    traces, ax, start = settling_traces(source, *args, **options), axes(ax), 0
+    count = traces.sizes["unit"]
+    for phase in traces:
+        values = phase.dropna("step", how="all").values
+        values = values if len(values) > 1 else values[[0, 0]]
+        steps = np.broadcast_to(start + np.arange(len(values)), values.T.shape)
+        colours = [colour(unit) for unit in range(min(count, 10))]
+        lines = LineCollection(list(np.stack([steps, values.T], axis=2)), colors=colours)
+        lines.set(linewidth=1.4 if count <= 20 else 0.6, alpha=1 if count <= 20 else 0.6)
+        ax.add_collection(lines)
+        ax.axvline(start, color=GREY, linestyle=":", linewidth=1)
+        place = ax.get_xaxis_transform()
+        ax.text(start, 1, f" {plain(phase.phase.item())}", va="top", color=GREY, transform=place)
+        start += len(values) - 1
+    ax.margins(0.01, 0.1)
+    ax.autoscale_view()
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    return finish(ax, f"{traces.layer}, pattern {traces.pattern}", "step", "activity")

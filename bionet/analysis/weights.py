@@ -1,0 +1,134 @@
+"""The weights themselves: on the sheets that they come from, and against their feedback."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bionet.analysis.canvas import (
+    ACTIVITY,
+    SIGNED,
+    Mosaic,
+    axes,
+    curves,
+    finish,
+)
+from bionet.analysis.sources import Array, Network
+from bionet.analysis.units import Pool, columns_of, units_of
+from bionet.errors import BionetError
+from bionet.plan import Projection
+from bionet.recording import Recording, as_recording
+from bionet.recording.reader import Epoch
+from bionet.recording.weights import engine_weights
+from bionet.simulation import Simulation
+from bionet.topology.connectivity import as_grid
+
+
+def arrow(projection: Projection) -> str:
+    return f"{projection.sender.name} -> {projection.receiver.name}"
+
+
+def _weights(source: Recording | Simulation, epoch: Epoch) -> dict[str, Array]:
+    if isinstance(source, Recording):
+        return engine_weights(source.plan, source, epoch)
+    if epoch is not None:
+        raise BionetError("a simulation has only its present weights. `epoch` needs a recording.")
+    return source.engine.weights()
+
+
+def weight_sheets(
+    source: Network, sender: str, receiver: str, pool: Pool = None, *, epoch: Epoch = None
+) -> xr.DataArray:
+    """Each receiving unit's weights on the sending sheet: (unit, row, column), NaN if unconnected."""
+    source = source if isinstance(source, Simulation) else as_recording(source)
+    projection = source.plan.projection(sender, receiver)
+    wiring, units = projection.wiring, units_of(projection.receiver, pool)
+    blocks = _weights(source, epoch)[projection.key].astype(float)
+    blocks[wiring.holes] = np.nan
+    places = np.full(projection.receiver.size, -1)
+    places[units] = np.arange(len(units))
+    block, column = np.nonzero(places[wiring.receivers] >= 0)
+    sheets = np.full((len(units), projection.sender.size), np.nan)
+    rows = places[wiring.receivers[block, column]]
+    sheets[rows[:, None], wiring.senders[block]] = blocks[block, :, column]
+    height, width = as_grid(projection.sender.shape)
+    coords = {"unit": units, "row": np.arange(height), "column": np.arange(width)}
+    return xr.DataArray(sheets.reshape(-1, height, width), coords, list(coords), "weight")
+
+
+def plot_weight_sheets(
+    source: Network,
+    sender: str,
+    receiver: str,
+    pool: Pool = None,
+    *,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Figure:
+    """The `weight_sheets`, cut to the part of the sender that the units hear."""
+    source = source if isinstance(source, Simulation) else as_recording(source)
+    projection = source.plan.projection(sender, receiver)
+    sheets = weight_sheets(source, sender, receiver, pool, **options)
+    images = sheets.dropna("row", how="all").dropna("column", how="all").values
+    if not images.size:
+        raise BionetError(f"{sender} reaches no unit of this pool")
+    limits, largest = projection.synapse.limits, float(np.nanmax(np.abs(images))) or 1.0
+    low, high = limits or (-largest, largest)
+    colours = {"cmap": ACTIVITY if limits else SIGNED, "vmin": low, "vmax": high}
+    title = arrow(projection) + ("" if pool is None else f", pool {pool}")
+    if images.shape[1] == 1:
+        ax = axes(ax, 5.0, 3.2)
+        image = ax.imshow(images[:, 0], aspect="auto", origin="upper", **colours)  # type: ignore[arg-type]
+        ax.figure.colorbar(image, ax=ax, label="weight")
+        ax.locator_params(integer=True, min_n_ticks=1)
+        return finish(ax, title, f"unit of {sender}", f"unit of {receiver}")
+    mosaic = Mosaic(images, columns_of(projection.receiver, pool))
+    mosaic.show(ax := axes(ax, *mosaic.inches(0.6, 7)), "weight", **colours)
+    return finish(ax, title)
+
+
+def weight_symmetry(source: Network) -> pd.DataFrame:
+    """The correlation of each forward projection's weights with its feedback's, by sampled epoch.
+
+    At 1 feedback is the transpose, up to a scale and an offset. A simulation gives one row.
+    """
+    source = source if isinstance(source, Simulation) else as_recording(source)
+    known = {(p.sender, p.receiver): p for p in source.plan.projections}
+    pairs = [
+        (p, known[receiver, sender])
+        for (sender, receiver), p in known.items()
+        if (receiver, sender) in known and sender.index < receiver.index
+    ]
+    if not pairs:
+        raise BionetError("symmetry needs a projection that has feedback")
+    rows: dict[int, list[float]] = {}
+    for epoch in source.weight_epochs if isinstance(source, Recording) else [None]:
+        weights = _weights(source, epoch)
+        rows[source.epoch if epoch is None else epoch] = [
+            _correlation(p, weights[p.key], back, weights[back.key]) for p, back in pairs
+        ]
+    table = pd.DataFrame.from_dict(rows, "index", columns=[arrow(p) for p, _ in pairs])
+    return table.rename_axis(index="epoch", columns="projection")
+
+
+def _correlation(forward: Projection, ahead: Array, feedback: Projection, back: Array) -> float:
+    if forward.partner == feedback.index:
+        one, other = ahead.ravel(), back.swapaxes(1, 2).ravel()
+    else:
+        both = forward.wiring.to_matrix(np.ones_like(ahead, bool))
+        both &= feedback.wiring.to_matrix(np.ones_like(back, bool)).T
+        one, other = forward.wiring.to_matrix(ahead)[both], feedback.wiring.to_matrix(back).T[both]
+    if len(one) < 2 or not np.isfinite([one, other]).all() or not (np.ptp(one) and np.ptp(other)):
+        return np.nan
+    return float(np.corrcoef(one, other)[0, 1])
+
+
+def plot_weight_symmetry(source: Network, *, ax: Axes | None = None) -> Figure:
+    """The `weight_symmetry` of each projection through training."""
+    table, ax = weight_symmetry(source), axes(ax)
+    curves(ax, table)
+    ax.set_ylim(np.nanmin([0, *table.min()]) - 0.04, 1.04)
+    return finish(ax, "", "epoch", "correlation with feedback")
