@@ -19,7 +19,7 @@ from bionet.plan import build_plan, check_learnable, initial_weights
 from bionet.recording import Recording, as_recording
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.reader import Epoch
-from bionet.recording.resuming import Sources, check_resumable, check_same_data, is_this_version
+from bionet.recording.resuming import Sources, check_resumable, go_on, is_this_version
 from bionet.recording.weights import engine_weights
 from bionet.recording.writer import RunWriter
 from bionet.result import Result, describe_splits, summarise
@@ -250,7 +250,7 @@ class Simulation:
                 return summarise(run, self.engine_name)
             writer = RunWriter(parts, self.plan, dataset)
             writer.describe(self.graph, self.engine_name, origin)
-            return _record(run, writer, self.engine_name)
+            return writer.record(run)
 
     def test(self, data: DataSource | None = None, *, whole: bool = False) -> dict[str, Scores]:
         """The scores of each split of the data, with learning off. `whole` leaves them unsplit."""
@@ -331,25 +331,10 @@ def resume(
     with Parts.reopen(recording) as parts, Recording(recording) as recorded:
         check_resumable(recorded, epochs)
         simulation = Simulation.from_recording(recorded)
-        dataset = simulation.load_data(*simulation._sources.recall(data, test_data))
-        check_same_data(recorded, dataset)
-        run = Run(simulation.engine, dataset, recorded.epoch, progress=progress)
-        run.restore(recorded.checkpoint(), epochs)
-        if recorded.best_epoch is not None:
-            run.best_weights = engine_weights(simulation.plan, recorded, "best")
-        return _record(run, RunWriter(parts, simulation.plan, dataset), recorded.engine)
-
-
-def _record(run: Run, writer: RunWriter, engine: str) -> Result:
-    run.recorder = writer
-    try:
-        run.go()
-    except DivergenceError as error:
-        writer.finish(run.checkpoint(), None)
-        raise DivergenceError(f"{error} The recording is kept: {writer.parts.path}") from None
-    result = summarise(run, engine, writer.parts.path)
-    writer.finish(run.checkpoint(), result)
-    return result
+        sources = simulation._sources.recall(data, test_data)
+        dataset = simulation.load_data(*sources)
+        parts.put_document("origin", recorded.origin | sources.describe())
+        return go_on(parts, recorded, simulation.engine, dataset, epochs, progress)
 
 
 def _finite(trials: Trials) -> Trials:

@@ -51,5 +51,7 @@ def lazy_rows(
     name: str,
 ) -> xr.DataArray:
     """The first dimension counts the named arrays, and the second their rows."""
-    lazy = indexing.MemoryCachedArray(indexing.LazilyIndexedArray(_Rows(store, names, rows)))
+    lazy: Any = indexing.LazilyIndexedArray(_Rows(store, names, rows))
+    # As in xarray's own readers: what is read is kept, and writing to it changes only the copy.
+    lazy = indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))  # type: ignore[no-untyped-call]
     return xr.DataArray(xr.Variable(dims, lazy), coords, name=name)

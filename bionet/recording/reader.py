@@ -52,8 +52,9 @@ class Recording:
         self.path, self.attrs = store.path, store.attrs
         if (kind := self.attrs.get("kind")) != "run":
             raise RecordingError(f"{self.path} records a {kind}, and this needs a single run")
-        if missing := [x for x in ("network", "data", "origin", "checkpoint") if x not in store]:
-            raise RecordingError(f"{self.path} is damaged: it lacks /{missing[0]}")
+        for name in ("network", "data", "origin", "seed", "replicate", "engine", "versions"):
+            if name not in store and name not in self.attrs:
+                raise RecordingError(f"{self.path} is damaged: it lacks its {name}")
         self.status = store.status
         self.seed, self.replicate = int(self.attrs["seed"]), int(self.attrs["replicate"])
         self.engine: str = self.attrs["engine"]

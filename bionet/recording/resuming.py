@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 
 from bionet.data import Dataset, DataSource
 from bionet.errors import DataError, RecordingError
+from bionet.recording.parts import Parts
 from bionet.recording.reader import Recording
+from bionet.recording.weights import engine_weights
+from bionet.recording.writer import RunWriter
+from bionet.result import Result
+from bionet.scheduler.interfaces import Engine
+from bionet.scheduler.run import Progress, Run
 from bionet.topology.data_schema import BUILT_IN_DATA
 
 _ARRAYS = {"arrays": "given in Python"}
@@ -75,10 +81,23 @@ def check_resumable(recording: Recording, epochs: int | None) -> None:
         )
 
 
-def check_same_data(recording: Recording, data: Dataset) -> None:
+def go_on(
+    parts: Parts,
+    recording: Recording,
+    engine: Engine,
+    data: Dataset,
+    epochs: int | None,
+    progress: Progress | None,
+) -> Result:
+    """Train from the last checkpoint, if these are the data that were trained on."""
     if data.fingerprint != recording.attrs["data_fingerprint"]:
         sources = "; ".join(f"{k}: {len(v)} from {v.source}" for k, v in data.splits.items())
         raise DataError(
             f"the data have changed since {recording.path} was recorded ({sources}). Name the "
             "same data with --data and --test-data, or start a new run."
         )
+    run = Run(engine, data, recording.epoch, progress=progress)
+    run.restore(recording.checkpoint(), epochs)
+    if recording.best_epoch is not None:
+        run.best_weights = engine_weights(engine.plan, recording, "best")
+    return RunWriter(parts, engine.plan, data).record(run)

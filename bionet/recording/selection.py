@@ -74,7 +74,7 @@ def select_trials(
         if values.dtype == object or wanted.dtype.kind in "OU":
             values, wanted = values.astype(str), wanted.astype(str)
         passed = np.isin(values, wanted)
-        if not passed.any() and column != "learning":
+        if column != "learning" and not np.isin(wanted, values[passed]).all():
             _refuse_unknown(recording, column, wanted, store.read(array))
         rows = rows[passed]
     return rows
@@ -84,8 +84,8 @@ def _refuse_unknown(
     recording: "Recording", column: str, wanted: NDArray[Any], values: NDArray[Any]
 ) -> None:
     known = list(map(str, np.unique(values).tolist()))
-    if len(wanted) and not np.isin(wanted.astype(str), known).any():
+    for value in wanted[~np.isin(wanted, known if wanted.dtype.kind == "U" else values)]:
         listed = ", ".join(known[:24]) + ", ..." * (len(known) > 24)
         raise RecordingError(
-            f"no trial in {recording.path} has {column} {wanted[0]}. Those recorded have: {listed}."
+            f"no trial in {recording.path} has {column} {value}. Those recorded have: {listed}."
         )

@@ -128,7 +128,7 @@ class Store:
     def dtype(self, name: str) -> np.dtype[Any]:
         with self._reading():
             array = self.file[name]
-            return np.dtype(array.attrs.get("dtype", array.dtype))
+            return np.dtype(bool if array.attrs.get("dtype") == "bool" else array.dtype)
 
     def document(self, name: str) -> Any:
         """What was stored as JSON text, or None."""
@@ -156,7 +156,8 @@ class Store:
                 found[name] = np.empty((len(wanted), *shape[1:]), self.dtype(name))
                 order = np.argsort(wanted, kind="stable")
                 rising, start = wanted[order], 0
-                for number, count in [*self.earlier(name), (None, len(self.file[name]))]:
+                pieces: list[Any] = [*self.earlier(name), (None, len(self.file[name]))]
+                for number, count in pieces:
                     low, high = np.searchsorted(rising, [start, start + count])
                     if low < high:
                         jobs[number].append((name, order[low:high], rising[low:high], start))

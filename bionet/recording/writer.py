@@ -11,11 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data import Dataset, Patterns
+from bionet.errors import DivergenceError
 from bionet.plan import Plan, Weights
 from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts
 from bionet.recording.weights import layer_dims, stored_weights, stored_wiring
+from bionet.result import Result, summarise
 from bionet.scheduler.interfaces import Checkpoint
+from bionet.scheduler.run import Run
 from bionet.scheduler.trials import Trials
 from bionet.topology import to_node_link
 
@@ -136,13 +139,23 @@ class RunWriter:
         for name, values in checkpoint.items():
             self.parts.put(f"checkpoint/{name}", values)
 
-    def finish(self, checkpoint: Checkpoint, result: Mapping[str, Any] | None) -> None:
-        """Merge the parts into one file. A run that diverged has no result."""
+    def record(self, run: Run) -> Result:
+        """See a run through, and merge the parts. One that is interrupted stays in its parts."""
+        run.recorder = self
+        try:
+            run.go()
+        except DivergenceError as error:
+            self._finish(run, "diverged")
+            raise DivergenceError(f"{error} The recording is kept: {self.parts.path}") from None
+        result = summarise(run, self.parts.attrs["engine"], self.parts.path)
+        self.parts.put_document("result", result)
+        self._finish(run, "finished")
+        return result
+
+    def _finish(self, run: Run, status: str) -> None:
         self.parts.drop("latest")
-        self._put_checkpoint(checkpoint)
-        if result is not None:
-            self.parts.put_document("result", result)
-        self.parts.finish("diverged" if result is None else "finished")
+        self._put_checkpoint(run.checkpoint())
+        self.parts.finish(status)
 
 
 def describe_network(plan: Plan) -> dict[str, Any]:

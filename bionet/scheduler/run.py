@@ -85,7 +85,8 @@ class Run:
         """Ctrl+C and SIGTERM wait for the end of a stretch, where a checkpoint is exact."""
         with DeferredSignals() as signals, ThreadPoolExecutor(1) as self._preparer:
             self._announce("run_started")
-            self._record_weights()
+            if self.weights_recorded is None:
+                self._record_weights()
             self._save()
             trials = 1
             while not self._is_over:
