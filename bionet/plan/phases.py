@@ -145,7 +145,7 @@ def _patience(phase: Phase, tolerance: float) -> int:
     """Ten times the steps in which the slowest unit, left alone, comes within the tolerance."""
     taus = [tau for layer in phase.free for _, tau in _time_constants(layer)]
     slowest = 1 if phase.method == "iterate" else max([phase.dt, *taus]) / phase.dt
-    return max(300, math.ceil(10 * slowest * -math.log(tolerance)))
+    return max(300, math.ceil(10 * min(slowest, 1e12) * -math.log(tolerance)))
 
 
 def _has_no_loop(phase: Phase) -> bool:
