@@ -76,6 +76,8 @@ def write_topology(
     target = Path(path).resolve()
     writer = _format(Path(path))
     validate(graph)
+    if "" in graph:
+        raise TopologyError(f"{path}: a node's name is empty. Give it one.")
     document = to_node_link(graph)
     _relate_data(document["graph"], target.parent)
     partial = target.with_name(f".{uuid.uuid4().hex}.part")

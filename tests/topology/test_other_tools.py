@@ -91,7 +91,7 @@ def test_node_link_json_of_any_networkx_version(read, kind, edges):
 
 def test_d3_json_joins_nodes_by_position(read):
     document = {
-        "nodes": [{"name": "a", "x": 1}, {"name": "b"}],
+        "nodes": [{"name": "a", "x": 1, "size": 10}, {"name": "b"}],
         "links": [{"source": 1, "target": 0}],
     }
     assert list(read("json", json.dumps(document)).edges) == [("b", "a")]
@@ -122,6 +122,7 @@ REFUSED = [
     ("json", '{"nodes": [{"id": "a", "shape": 1, "shape": 2}]}', "shape is given twice"),
     ("json", '{"nodes": [{"id": "a"}], "learning": {}}', "learning: node-link data keeps"),
     ("json", '{\n"nodes": [],\n}', "this is not valid JSON"),
+    ("json", '{"nodes": [{"id": "a", "size": 10}]}', "node a: size: unknown key"),
     ("dot", "digraph {}", "ends in one of .yaml"),
 ]
 

@@ -9,7 +9,7 @@ from bionet.topology.schema import Edge, Experiment, Node
 from bionet.topology.section import Section
 
 _DRAWING = {
-    *("x", "y", "z", "vx", "vy", "fx", "fy", "pos", "index", "size", "width", "height"),
+    *("x", "y", "z", "vx", "vy", "fx", "fy", "pos", "index", "width", "height"),
     *("r", "g", "b", "color", "colour", "fill", "viz", "graphics", "labelgraphics", "edgeanchor"),
     *("id", "edge id", "edgeid", "creator", "version", "hierarchic", "gid"),
     # networkx leaves these two, empty, on a graph that it has read from GraphML.
@@ -46,6 +46,8 @@ def without_drawing(document: NodeLink, origin: Origin, from_gephi: bool = False
         labels = [node.pop(key) for key in ("label", "Label", "name") if key in node]
         name = names[identifier] = next((name_of(x) for x in labels if x != ""), identifier)
         is_group = node.pop("isGroup", False)
+        if "x" in node:  # with no position, a size is more likely meant as the layer's
+            node.pop("size", None)
         own = kept(node, Node)
         if not is_group:
             layers.append({"id": name, **own})

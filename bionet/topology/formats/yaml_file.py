@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from bionet.errors import suggest
 from bionet.topology.node_link import NodeLink
 from bionet.topology.origin import Origin
+from bionet.topology.schema import FORMAT, Experiment
 from bionet.topology.yaml_text import dump_yaml, load_yaml
 
 _FIRST = ("format", "name", "description")
@@ -18,6 +20,12 @@ def from_layout(document: Any, origin: Origin) -> NodeLink:
     if not isinstance(document, dict):
         found = "it is empty" if document is None else f"it holds {document!r:.60}"
         raise origin.error((), f"a graph file has the keys `nodes` and `edges`, but {found}")
+    known = ["nodes", "edges", "directed", *Experiment.model_fields]
+    # An unknown `format` is the better thing to report, since it explains unknown keys.
+    if document.get("format") in (None, FORMAT):
+        for key in document:
+            if key not in known:
+                raise origin.error((key,), f"unknown key. {suggest(key, known)}")
     settings = dict(document)
     parts = {part: settings.pop(part) for part in ("directed", "edges") if part in settings}
     if not isinstance(nodes := settings.pop("nodes", None) or {}, dict):
