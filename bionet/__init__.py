@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from bionet.experiments.sweeps import resume_sweep, sweep
     from bionet.recording import open_recording
     from bionet.simulation import Simulation, resume
-    from bionet.topology import read_topology, write_topology
+    from bionet.topology import read_topology, with_settings, write_topology
 
 # Loaded on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
@@ -19,6 +19,7 @@ _HOMES = {
     "read_topology": "bionet.topology",
     "resume_sweep": "bionet.experiments.sweeps",
     "sweep": "bionet.experiments.sweeps",
+    "with_settings": "bionet.topology",
     "write_topology": "bionet.topology",
 }
 
@@ -34,6 +35,7 @@ __all__ = [
     "resume",
     "resume_sweep",
     "sweep",
+    "with_settings",
     "write_topology",
 ]
 
