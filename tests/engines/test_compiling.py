@@ -80,7 +80,7 @@ def test_exp_is_accurate_and_keeps_infinities_and_nan(dtype):
     call(memory.ctypes.data, len(x), 0)
     found = memory[1024:][: len(x)]
     assert found[:1000] == pytest.approx(
-        np.exp(x[:1000].astype(float)), rel=3 * np.finfo(dtype).eps, abs=0
+        np.exp(x[:1000].astype(float)), rel=3 * float(np.finfo(dtype).eps), abs=0
     )
     np.testing.assert_array_equal(found[1000:], [0, np.inf, 0, np.inf, np.nan])
 

@@ -73,7 +73,7 @@ def test_every_step_matches_the_equations(engine):
     sim.settle({"input": X})
     for ours, expected in zip(seen, reference(sim, 30), strict=True):
         for name, values in expected.items():
-            assert ours[name] == pytest.approx(values, abs=3e-4)
+            assert ours[name].ravel() == pytest.approx(values, abs=3e-4)
     assert seen[-1]["hidden"].max() > 0.5
     assert seen[-1]["output"].max() > 0.2
 

@@ -177,10 +177,10 @@ def history(sim, data, epochs):
 
 def test_training_stops_in_the_first_epoch_that_meets_the_goal():
     result, rows = history(
-        one_layer(**{"training.stop": {"measure": "rmse", "value": 0.46}}), DATA, 50
+        one_layer(**{"training.stop": {"measure": "rmse", "value": 0.45}}), DATA, 50
     )
     assert result.stopped == "goal"
-    assert rows[-1]["train_rmse"] <= 0.46 < min(row["train_rmse"] for row in rows[:-1])
+    assert rows[-1]["train_rmse"] <= 0.45 < min(row["train_rmse"] for row in rows[:-1])
 
 
 def split(name, rows):
