@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bionet.errors import BionetError, DataError, DivergenceError, RecordingError, TopologyError
 
 if TYPE_CHECKING:
+    from bionet.experiments.studies.running import reproduce
     from bionet.experiments.sweeps import resume_sweep, sweep
     from bionet.recording import open_recording
     from bionet.simulation import Simulation, resume
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Simulation": "bionet.simulation",
     "open_recording": "bionet.recording",
+    "reproduce": "bionet.experiments.studies.running",
     "resume": "bionet.simulation",
     "read_topology": "bionet.topology",
     "resume_sweep": "bionet.experiments.sweeps",
@@ -32,6 +34,7 @@ __all__ = [
     "TopologyError",
     "open_recording",
     "read_topology",
+    "reproduce",
     "resume",
     "resume_sweep",
     "sweep",

@@ -136,7 +136,7 @@ def _short(epoch: float) -> str:
 def _regression(described: Figure, rows: Rows, names: Names) -> figure.Figure:
     """Each coefficient times its predictor's standard deviation, so that they can be compared."""
     found, spreads, explained = regress(rows, described.measures)
-    drawn, ((ax,),) = panels(1, 1, 7, 1.2 + 0.36 * len(spreads))
+    _, ((ax,),) = panels(1, 1, 7, 1.2 + 0.36 * len(spreads))
     marks = {}
     for place, (name, spread) in enumerate(spreads.items()):
         value, low, high = (spread * each for each in found[name][:3])

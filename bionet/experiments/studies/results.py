@@ -132,7 +132,11 @@ class Measured:
             share = intervals.proportion(int(success.sum()), success.size)
             return Estimate(100 * share.value, 100 * share.low, 100 * share.high, share.method)
         samples = self.samples(measure) if cell is None else self.values(measure)[cell]
-        return intervals.mean(samples[np.isfinite(samples)])
+        found = intervals.mean(samples[np.isfinite(samples)])
+        if is_percent(measure):
+            low, high = np.clip([found.low, found.high], 0, 100).tolist()
+            return found._replace(low=low, high=high)
+        return found
 
     def published(self, measure: str) -> float | None:
         figures = self.row.published.get(measure)

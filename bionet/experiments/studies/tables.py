@@ -62,7 +62,7 @@ def _rates(row: Measured, names: Names, cell: int | None = None) -> str:
     """The forward projections' rates, from the input up; or a cell's varied settings."""
     if cell is not None:
         return ", ".join(f"{names.get(k, k)} {_setting(v)}" for k, v in row.grid[cell].items())
-    if len(row.cells) > 1:
+    if any(key.endswith("rate") for key in row.grid[0]):
         return f"{len(row.cells)} cells"
     forward = [p.learning for p in row.plan.projections if p.direction == "forward" and p.learning]
     return ", ".join(f"{learning.rate:g}" for learning in forward)
