@@ -1,11 +1,13 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from bionet.topology import bundled_topologies
+from bionet.topology import bundled_topologies, schema
 from bionet.topology.json_schema import json_schema
+from bionet.topology.section import Section
 from bionet.topology.yaml_text import load_yaml
 
 PUBLISHED = Path(__file__).parents[2] / "docs" / "graph-file.schema.json"
@@ -13,8 +15,8 @@ PUBLISHED = Path(__file__).parents[2] / "docs" / "graph-file.schema.json"
 
 @pytest.fixture(scope="module")
 def validator():
-    Draft202012Validator.check_schema(schema := json_schema())
-    return Draft202012Validator(schema)
+    Draft202012Validator.check_schema(generated := json_schema())
+    return Draft202012Validator(generated)
 
 
 def test_the_published_schema_is_current():
@@ -41,3 +43,13 @@ def test_it_accepts_the_bundled_topologies(validator, name):
 )
 def test_it_tells_right_from_wrong(validator, text, valid):
     assert validator.is_valid(load_yaml(text, "net.yaml")[0]) == valid
+
+
+def test_the_reference_names_every_key_outside_data():
+    page = (PUBLISHED.parent / "graph-files.md").read_text(encoding="utf-8")
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", page, re.DOTALL))))
+    sections = [x for x in Section.__subclasses__() if x.__module__ == schema.__name__]
+    sections += [child for section in sections for child in section.__subclasses__()]
+    keys = {key for section in sections for key in section.model_fields}
+    # `when` is how the word in `stop: never` is held.
+    assert keys - words == {"when"}
