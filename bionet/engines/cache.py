@@ -38,4 +38,5 @@ def _written(path: Path, make: Callable[[], str]) -> Path:
         ) as new:
             new.write(text)
         Path(new.name).replace(path)
+    tempfile.TemporaryFile(dir=path.parent).close()  # Numba fails where it cannot write beside it
     return path
