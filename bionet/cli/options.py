@@ -63,7 +63,9 @@ def load_graph(topology: str, settings: Sequence[str] | None = None) -> "nx.DiGr
     from bionet.topology import parse_setting, read_topology, with_settings
 
     if Path(topology).suffix in (".h5", ".hdf5", ".parts"):
-        graph = bionet.open_recording(topology).graph
+        from bionet.recording import Recording
+
+        graph = Recording(topology).graph
     else:
         graph = read_topology(topology)
     return with_settings(graph, dict(map(parse_setting, settings))) if settings else graph

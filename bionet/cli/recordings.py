@@ -9,10 +9,13 @@ import typer
 from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import counted, print_json, print_result, print_sources, say
+from bionet.cli.sweeps import print_sweep
 from bionet.errors import RecordingError
 
 if TYPE_CHECKING:
     from bionet.recording import Recording
+
+_SWEEP_TABLES = ("replicates", "cells", "timeline")
 
 
 @app.command()
@@ -21,17 +24,20 @@ def show(recording: options.RecordingPath, json: options.Json = False) -> None:
     from bionet.recording import Recording, open_recording
 
     recorded = open_recording(recording)
-    summary = recorded.summary()
-    if json:
-        print_json(summary)
-    elif isinstance(recorded, Recording):
-        _print_run(recorded, summary)
+    if not isinstance(recorded, Recording):
+        print_sweep(recorded, json)
+    elif json:
+        print_json(recorded.summary())
     else:
-        say(recorded)
+        _print_run(recorded, recorded.summary())
+    if not json and recorded.store.in_parts and recorded.status != "running":
+        say(f"Go on with: bionet resume {shlex.quote(str(recorded.path))}")
+    if not json and (command := recorded.origin.get("command")):
+        say(f"Rerun with: {command}")
 
 
 def _print_run(recorded: "Recording", summary: dict[str, Any]) -> None:
-    network, path = recorded.network, shlex.quote(str(recorded.path))
+    network = recorded.network
     seed = f"seed {recorded.seed}" + f", replicate {recorded.replicate}" * bool(recorded.replicate)
     say(f"{recorded.path}: {recorded.status}; {seed}, {recorded.engine} engine")
     sheets = [f"{k} {'×'.join(map(str, v['shape']))}" for k, v in recorded.layers.items()]
@@ -50,10 +56,6 @@ def _print_run(recorded: "Recording", summary: dict[str, Any]) -> None:
             if name.endswith(("accuracy", "rmse")) and value == value:  # NaN: not tested
                 say(f"  {name}: {value:.4f}")
         say(f"Unsettled phases: {summary['unsettled']:,} in training.")
-    if recorded.store.in_parts and recorded.status != "running":
-        say(f"Go on with: bionet resume {path}")
-    if command := recorded.origin.get("command"):
-        say(f"Rerun with: {command}")
 
 
 def _some(items: list[Any]) -> str:
@@ -71,7 +73,8 @@ def export(
         str | None,
         typer.Argument(
             metavar="[TABLE]",
-            help="epochs (the default), trials, activity, weights, biases or answers.",
+            help="epochs (the default), trials, activity, weights, biases or answers. Of a sweep: "
+            "replicates (the default), cells or timeline.",
         ),
     ] = None,
     output: Annotated[
@@ -97,8 +100,11 @@ def export(
     if isinstance(recorded, Recording):
         frames: Any = tidy(recorded, table := table or "epochs", **selection)
     else:
-        frames = [recorded.tidy(table, **selection)]
-    path = output or recorded.path.with_name(f"{recorded.path.stem}-{table or 'table'}.csv")
+        table = table or _SWEEP_TABLES[0]
+        if table not in _SWEEP_TABLES or selection:
+            raise RecordingError(f"a sweep's tables are exported whole: {', '.join(_SWEEP_TABLES)}")
+        frames = [getattr(recorded, table)]
+    path = output or recorded.path.with_name(f"{recorded.path.stem}-{table}.csv")
     if path.resolve() == recorded.path.resolve():
         raise RecordingError(f"{path} is the recording itself. Name another file.")
     rows = write_csv(frames, path, overwrite)

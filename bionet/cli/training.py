@@ -10,6 +10,8 @@ import typer
 from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import interruptible, print_json, print_result, progress_bar, say, warn
+from bionet.cli.sweeps import Cores, Scheduler, network_bar, print_sweep
+from bionet.errors import BionetError
 
 if TYPE_CHECKING:
     from bionet.result import Result
@@ -80,18 +82,33 @@ def resume(
     test_data: Annotated[
         str | None, typer.Option(metavar="D", help="The same test data, if they have moved.")
     ] = None,
+    scheduler: Scheduler = None,
+    cores: Cores = None,
     json: options.Json = False,
 ) -> None:
-    """Go on from a recording's last checkpoint."""
+    """Go on with a run or a sweep from its last checkpoint."""
     from bionet import simulation
-    from bionet.recording import Recording
+    from bionet.recording import Recording, open_recording
 
-    with Recording(recording) as recorded:
-        path, total = recorded.path, epochs or recorded.last_epoch
-        (warn if json else say)(
-            f"{path}: seed {recorded.seed}, {recorded.engine} engine, from epoch {recorded.epoch}"
-        )
-    with interruptible(path), _epoch_bar(total) as progress:
+    with open_recording(recording) as recorded:
+        path = recorded.path
+    if not isinstance(recorded, Recording):
+        from bionet.experiments.sweeps import resume_sweep
+
+        if epochs is not None:
+            raise BionetError(f"{path} is a sweep, and --epochs extends only a single run")
+        with interruptible(path), network_bar() as bar:
+            swept = resume_sweep(
+                path, data, test_data=test_data, scheduler=scheduler, cores=cores, progress=bar
+            )
+        print_sweep(swept, json)
+        return
+    if scheduler is not None or cores is not None:
+        raise BionetError(f"{path} is a single run, and --scheduler and --cores are for sweeps")
+    (warn if json else say)(
+        f"{path}: seed {recorded.seed}, {recorded.engine} engine, from epoch {recorded.epoch}"
+    )
+    with interruptible(path), _epoch_bar(epochs or recorded.last_epoch) as progress:
         result = simulation.resume(
             path, data, test_data=test_data, epochs=epochs, progress=progress
         )

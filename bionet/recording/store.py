@@ -61,6 +61,8 @@ class Store:
                 f"{self.path} has format {version}, and this bionet reads up to "
                 f"{FORMAT_VERSION}. Upgrade bionet."
             )
+        for name in {"kind", "status", "id"} - self.attrs.keys():
+            raise RecordingError(f"{self.path} is damaged: it lacks its {name}")
 
     def _open(self) -> None:
         folder = parts_folder(self._place)
