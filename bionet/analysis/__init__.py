@@ -28,6 +28,7 @@ from bionet.analysis.performance import (
     plot_confusion,
     plot_learning_curves,
 )
+from bionet.analysis.reports import report
 from bionet.analysis.settling import (
     phase_differences,
     plot_phase_differences,
@@ -39,6 +40,13 @@ from bionet.analysis.settling import (
     unsettled_phases,
 )
 from bionet.analysis.sources import responses
+from bionet.analysis.sweeps import (
+    plot_solved_by_epoch,
+    plot_success,
+    plot_timeline,
+    solved_by_epoch,
+    timeline,
+)
 from bionet.analysis.units import (
     dead_units,
     plot_dead_units,
@@ -78,19 +86,25 @@ __all__ = [
     "plot_settling_times",
     "plot_settling_traces",
     "plot_similarity",
+    "plot_solved_by_epoch",
     "plot_sparseness",
+    "plot_success",
+    "plot_timeline",
     "plot_unsettled_phases",
     "plot_weight_sheets",
     "plot_weight_symmetry",
     "principal_components",
     "projective_fields",
     "receptive_fields",
+    "report",
     "responses",
     "selectivity",
     "settling_times",
     "settling_traces",
     "similarity",
+    "solved_by_epoch",
     "sparseness",
+    "timeline",
     "true_gradient",
     "unsettled_phases",
     "weight_sheets",

@@ -196,8 +196,8 @@ def _plan_of(source: Any) -> Plan:
     if isinstance(source, str | PathLike):
         recorded = Path(source).suffix in (".h5", ".hdf5", ".parts")
         source = open_recording(source) if recorded else read_topology(source)
-    if isinstance(source, nx.DiGraph):
-        return build_plan(source)
+    if isinstance(source, nx.DiGraph | Plan):
+        return source if isinstance(source, Plan) else build_plan(source)
     return source.plan if hasattr(source, "plan") else build_plan(source.graph())
 
 

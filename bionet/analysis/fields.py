@@ -123,6 +123,7 @@ def plot_fields(
     *,
     ax: Axes | None = None,
     title: str | None = None,
+    most_units: int = 1024,
     **options: Any,
 ) -> Figure:
     """Each unit's receptive field, with its window outlined and its projective field beside it.
@@ -133,14 +134,15 @@ def plot_fields(
     onto = options.pop("onto", None)
     found = responses(source, data, split, **options)
     chosen, fields = found.plan.layer(layer), receptive_fields(found, layer, pool, onto=onto)
-    _, rows, columns = fields.shape
+    total, dead_count, (_, rows, columns) = len(fields), int(fields.dead.sum()), fields.shape
+    fields = fields[:most_units]
     outputs = [x for x in found.plan.layers if x.role == "output"][:1]
     height = rows * -(-48 // rows)
     width = columns * max(1, min(height // rows, 72 // columns))
     tiles = [enlarge(_scaled(fields.values, found.plan.layer(fields.onto)), height, width)]
     names: list[Any] = []
     for output in outputs:
-        ahead = projective_fields(found, layer, pool)
+        ahead = projective_fields(found, layer, pool)[:most_units]
         names = list(ahead.output.values) if "output" in ahead.dims and output.size <= 12 else []
         strips = _scaled(ahead.values.reshape(len(ahead), output.shape[0], -1), output)
         wide = max(height * strips.shape[2] // strips.shape[1], height // 8, strips.shape[2])
@@ -171,7 +173,9 @@ def plot_fields(
     where = chosen.name if pool is None else f"{chosen.name}, pool {pool}"
     key = [f"{fields.onto} averaged by each unit's activity"]
     key += ["white: its window"] * bool(outlines) + [f"beside it: {x.name}" for x in outputs]
-    key += [f"{len(crosses) // 2} of {len(fields)} dead"]
+    key += [f"{dead_count} of {total} dead"] + [f"the first {most_units} shown"] * (
+        total > most_units
+    )
     finish(ax, title or f"Receptive {'and projective ' * len(outputs)}fields of {where}")
     ax.set_xlabel(plain("; ".join(key), None), fontsize="small", wrap=True)
     return ax.figure.figure

@@ -36,6 +36,7 @@ def hidden_paths(
     *,
     phase: str | None = None,
     most: int = 64,
+    most_epochs: int | None = None,
 ) -> xr.DataArray:
     """Each pattern's activity under the weights of each sampled epoch: (epoch, pattern, unit).
 
@@ -47,7 +48,7 @@ def hidden_paths(
     name, when = layer_of(plan, layer, "hidden").name, phase_of(plan, phase).name
     found = {
         network.epoch: network.predict(patterns, phase=when, layers=[name])[name]
-        for network in through_training(recording)
+        for network in through_training(recording, most_epochs)
     }
     values = np.stack(list(found.values())).reshape(len(found), len(patterns), -1)
     coords = {

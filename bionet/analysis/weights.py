@@ -42,7 +42,7 @@ def _weights(source: Recording | Simulation, epoch: Epoch) -> dict[str, Array]:
 def weight_sheets(
     source: Network, sender: str, receiver: str, pool: Pool = None, *, epoch: Epoch = None
 ) -> xr.DataArray:
-    """Each receiving unit's weights on the sending sheet: (unit, row, column), NaN if unconnected."""
+    """Each receiver's weights on the sending sheet: (unit, row, column), NaN if unconnected."""
     source = source if isinstance(source, Simulation) else as_recording(source)
     projection = source.plan.projection(sender, receiver)
     wiring, units = projection.wiring, units_of(projection.receiver, pool)
@@ -66,6 +66,7 @@ def plot_weight_sheets(
     pool: Pool = None,
     *,
     ax: Axes | None = None,
+    most_units: int = 1024,
     **options: Any,
 ) -> Figure:
     """The `weight_sheets`, cut to the part of the sender that the units hear."""
@@ -85,7 +86,8 @@ def plot_weight_sheets(
         ax.figure.colorbar(image, ax=ax, label="weight")
         ax.locator_params(integer=True, min_n_ticks=1)
         return finish(ax, title, f"unit of {sender}", f"unit of {receiver}")
-    mosaic = Mosaic(images, columns_of(projection.receiver, pool))
+    title += f": the first {most_units} of {len(images):,} units" * (len(images) > most_units)
+    mosaic = Mosaic(images[:most_units], columns_of(projection.receiver, pool))
     mosaic.show(ax := axes(ax, *mosaic.inches(0.6, 7)), "weight", **colours)
     return finish(ax, title)
 

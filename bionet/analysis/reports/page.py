@@ -1,0 +1,129 @@
+"""What a page is made of. Everything is escaped when it is written, so users' text stays text."""
+
+import hashlib
+import io
+import math
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self
+
+import jinja2
+import PIL.Image
+from matplotlib.figure import Figure
+
+from bionet.analysis.files import rendered
+from bionet.errors import BionetError
+
+DPI = 144
+"""One and a half dots to a browser's pixel."""
+
+
+@dataclass
+class Text:
+    text: str
+    kind: str = "text"
+    """Or `code`, `note` or `warning`."""
+    summary: str = ""
+    """If given, code is folded away under these words."""
+
+
+@dataclass
+class Table:
+    title: str
+    header: Sequence[object]
+    rows: Sequence[Sequence[object]]
+    left: int = 1
+    """How many columns are aligned left."""
+    kind = "table"
+
+
+@dataclass
+class Image:
+    png: bytes
+    width: int
+    caption: str = ""
+    kind = "image"
+
+    @classmethod
+    def of(cls, figure: Figure, caption: str = "") -> Self:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            png = rendered(figure, dpi=DPI)
+        return cls(png, round(figure.get_figwidth() * 96), caption)
+
+    @classmethod
+    def read(cls, png: bytes, caption: str) -> Self:
+        with PIL.Image.open(io.BytesIO(png), formats=["PNG"]) as image:
+            return cls(png, round(image.width * 96 / image.info.get("dpi", [96])[0]), caption)
+
+    @property
+    def address(self) -> str:
+        return "data:image/png;base64," + b64encode(self.png).decode()
+
+
+@dataclass
+class Viewer:
+    document: Mapping[str, Any]
+    kind = "viewer"
+
+
+@dataclass
+class Columns:
+    columns: "Mapping[str, Sequence[Block]]"
+    kind = "columns"
+
+
+Block = Text | Table | Image | Viewer | Columns
+Sections = dict[str, list[Block]]
+
+
+def attempt(caption: str, plot: Callable[..., Figure], *args: Any, **options: Any) -> Block:
+    """A plot or, where its analysis does not apply, the reason."""
+    try:
+        return Image.of(plot(*args, **options), caption)
+    except BionetError as error:
+        return Text(f"Not shown: {error}".rstrip(".") + ".", "note")
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None or math.isnan(share) else f"{100 * share:.2f} %"
+
+
+def number(value: float | None, form: str = ",.1f") -> str:
+    return "–" if value is None or math.isnan(value) else format(value, form)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader(__package__)
+    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """Blocks alone, for a notebook."""
+    return _templates().get_template("blocks.html").render(fragment=blocks)
+
+
+@dataclass
+class Page:
+    title: str
+    subtitle: str
+    sections: Sections = field(default_factory=dict)
+
+    def html(self) -> str:
+        style, script = (
+            (files(__package__) / "templates" / name).read_text("utf-8")
+            for name in ("page.css", "viewer.js")
+        )
+        digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        sections = {title: blocks for title, blocks in self.sections.items() if blocks}
+        given = {"page": self, "sections": sections, "style": style, "script": script}
+        return _templates().get_template("page.html").render(given, digest=digest)
