@@ -23,6 +23,8 @@ MOST_COLUMNS = 100_000
 _TOP = 50
 """The header is among this many rows."""
 
+EMPTY = "the cell is empty. Fill it in, or remove the row."
+
 _SWITCHES = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[+-]?(\d[\d., ']*|[.,]\d+)(e[+-]?\d+)?|true|false")
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average)\W*")
@@ -50,8 +52,8 @@ class Table:
 
     def text(self, column: int) -> NDArray[np.str_]:
         which, found = pd.factorize(self.cells[:, column])
-        texts = [unicodedata.normalize("NFC", cell).strip() for cell in found]
-        return np.array(texts, str)[np.asarray(which)]
+        texts = [unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip() for cell in found]
+        return np.asarray(np.array(texts, str)[which])
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of its cells are numbers, so that one bad cell does not change its kind."""
@@ -66,8 +68,7 @@ class Table:
                 return cells.astype(float)
             except ValueError:
                 pass
-        codes, found = pd.factorize(cells.ravel())
-        which = np.asarray(codes)
+        which, found = pd.factorize(cells.ravel())
         texts = [_SWITCHES.get(text := _plain(cell), text) for cell in found]
 
         def refuse(index: int, problem: str) -> DataError:
@@ -89,12 +90,8 @@ class Table:
         marks = (
             str.maketrans(",", ".", ". '") if styles[0] == "comma" else str.maketrans("", "", ", '")
         )
-        return np.array([float(text.translate(marks)) for text in texts])[which].reshape(
-            cells.shape
-        )
-
-
-EMPTY = "the cell is empty. Fill it in, or remove the row."
+        values = np.array([float(text.translate(marks)) for text in texts])
+        return np.asarray(values[which]).reshape(cells.shape)
 
 
 def _plain(cell: str) -> str:
@@ -164,7 +161,9 @@ def _text(path: Path) -> str:
     if (size := path.stat().st_size) > MOST_BYTES:
         raise DataError(f"{path}: it has {size / 1e9:.1f} GB; a table may have 1 GB. Use .npz.")
     encodings = ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
+    readings = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1)
+    # Its own ranking takes a table with one UTF-8 minus sign for Windows text.
+    best = min(readings, key=lambda x: "utf_8" not in x.could_be_from_charset, default=None)
     if best is None or "\0" in (text := str(best)):
         raise DataError(f"{path}: this is not a text table. Save it as CSV (UTF-8).")
     if "]<" in text:  # the commas of emergent's column names part indices, not cells

@@ -16,7 +16,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 def as_pattern(values: Mapping[str, ArrayLike], layers: Sequence[Visible]) -> Patterns:
     """One pattern, with a value for each of these layers and for no other."""
-    if not isinstance(values, dict | Mapping):
+    if type(values) is not dict and not isinstance(values, Mapping):
         raise DataError(f"a pattern maps layer names to values; this is a {type(values).__name__}")
     arrays = {}
     for layer in layers:

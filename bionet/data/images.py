@@ -45,14 +45,7 @@ def read_image_folder(
         aliases = {"val": "validation", "valid": "validation"}
         inner = [each for each in _entries(path) if each.is_dir()]
         named = {aliases.get(each.name.lower(), each.name.lower()): each for each in inner}
-        if (
-            named.keys() & set(SPLITS)
-            and all(
-                any(entry.is_dir() for entry in _entries(named[name]))
-                for name in named.keys() & {"train"}
-            )
-            and ("train" in named or len(named) == 1)
-        ):
+        if named and named.keys() <= set(SPLITS):
             folders = named
     found = {split: _image_files(folder) for split, folder in folders.items()}
     if ink == "auto" and "ink" not in fitted:
@@ -113,6 +106,8 @@ def read_brightness(path: Path) -> Ink:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             if file.width * file.height > MOST_PIXELS:
                 raise Image.DecompressionBombError(f"{file.width}×{file.height} pixels")
+            if file.format != "MPO" and getattr(file, "is_animated", False):  # MPO: a camera's JPEG
+                raise ValueError("it holds several frames")
             return _brightness(ImageOps.exif_transpose(file))
     except Image.DecompressionBombError as why:
         limit = f"The limit is {MOST_PIXELS:,} pixels; scale it down."

@@ -82,7 +82,7 @@ def _prepare(
 ) -> Dataset:
     if settings.split.method == "paper":
         settings = _with_paper_defaults(settings, layers)
-    splits = _in_order(read_source(source, settings, layers, seed, fitted))
+    splits = _in_order(read_source(source, settings, layers, seed, fitted, whole))
     drawn = any(samples.pictures for samples in splits.values())
     for name, samples in splits.items():
         splits[name] = select_classes(

@@ -20,6 +20,7 @@ def read_source(
     layers: Sequence[Visible],
     seed: int,
     fitted: dict[str, Any],
+    whole: bool = False,
 ) -> dict[str, Samples]:
     """The source's own splits. One that has none gives `train`."""
     if source is None:
@@ -35,7 +36,7 @@ def read_source(
     try:
         if isinstance(source, str) and source in BUILT_IN_DATA:
             return _built_in(source, settings, layers, seed)
-        return _read_path(Path(source).expanduser(), settings, layers, fitted)
+        return _read_path(Path(source).expanduser(), settings, layers, fitted, whole)
     except OSError as why:
         raise DataError(f"{why.filename or source}: {why.strerror or why}") from None
 
@@ -52,11 +53,15 @@ def _built_in(
     from bionet.data import downloads
 
     path = downloads.fetch_mnist() if name == "mnist" else downloads.fetch_uji()
-    return _read_path(path, settings, layers, {})
+    return _read_path(path, settings, layers, {}, False)
 
 
 def _read_path(
-    path: Path, settings: DataSettings, layers: Sequence[Visible], fitted: dict[str, Any]
+    path: Path,
+    settings: DataSettings,
+    layers: Sequence[Visible],
+    fitted: dict[str, Any],
+    whole: bool,
 ) -> dict[str, Samples]:
     if not path.exists():
         beside = path.parent.iterdir() if path.parent.is_dir() else ()
@@ -77,7 +82,7 @@ def _read_path(
         return images.read_image_folder(path, layers, settings.images.ink, fitted)
     from bionet.data.tables import read_table
 
-    return read_table(path, layers, settings, fitted)
+    return read_table(path, layers, settings, fitted, whole)
 
 
 def _reshapes(settings: DataSettings) -> bool:

@@ -1,7 +1,7 @@
 """Pattern tables: columns named after layers, features with a label, and emergent's own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -25,9 +25,16 @@ _NOT_FEATURES = re.compile(
 
 
 def read_table(
-    path: Path, layers: Sequence[Visible], settings: DataSettings, fitted: dict[str, Any]
+    path: Path,
+    layers: Sequence[Visible],
+    settings: DataSettings,
+    fitted: dict[str, Any],
+    whole: bool,
 ) -> dict[str, Samples]:
-    """Read a table. `fitted["columns"]` notes the columns that were not chosen by name."""
+    """Read a table. `fitted["columns"]` notes the columns that were not chosen by name.
+
+    Under `whole`, the targets may be missing or empty.
+    """
     names = [layer.name for layer in layers]
     for name in settings.columns.keys() - names if layers else ():
         advice = suggest(name, names)
@@ -41,10 +48,15 @@ def read_table(
 
     table = read_cells(path, is_wanted)
     columns = [Column.parse(name) for name in table.header]
-    chosen = _choose(table, columns, layers, settings, fitted)
+    chosen = _choose(table, columns, layers, settings, fitted, whole)
+    for layer in (layer for layer in layers if layer.role == "output"):
+        if whole and all((table.text(c) == "").all() for c in chosen.get(layer.name, ())):
+            chosen.pop(layer.name, None)
+        elif layer.name not in chosen:
+            raise _no_targets(table, layer)
     values = _values(table, chosen, layers, settings.decimal)
     used = {column for each in chosen.values() for column in each if len(each) > 1}
-    used |= {each[0] for name, each in chosen.items() if name in values and values[name].ndim > 1}
+    used |= {each[0] for name, each in chosen.items() if values[name].ndim > 1}
     headers = {name: [table.header[column] for column in each] for name, each in chosen.items()}
     samples = Samples(table.source, values, _labels(table, columns, used), (), table.rows, headers)
     own = np.char.lower(samples.labels.get("split", np.array([""])))
@@ -63,6 +75,7 @@ def _choose(
     layers: Sequence[Visible],
     settings: DataSettings,
     fitted: dict[str, Any],
+    whole: bool,
 ) -> dict[str, list[int]]:
     """Each layer's columns: those of `data.columns`, those with its name, or else those left."""
     chosen: dict[str, list[int]] = {}
@@ -78,8 +91,8 @@ def _choose(
             parts = [_called(table, columns, n, layer if len(names) == 1 else None) for n in names]
             if all(parts):
                 chosen[layer.name] = [column for part in parts for column in part]
-            elif any(parts) or layer.role == "input" or "scale" not in fitted:
-                missing = names[parts.index([])]  # only data for a later test may lack targets
+            elif any(parts) or layer.role == "input" or not whole:
+                missing = names[parts.index([])]
                 raise DataError(
                     f"{table.source}: layer {layer.name} needs the column {missing!r}. "
                     f"{suggest(missing, filter(None, table.header))}"
@@ -92,12 +105,23 @@ def _choose(
     return chosen
 
 
+def _no_targets(table: Table, layer: Visible) -> DataError:
+    words = [c for c, name in enumerate(table.header) if name and not table.is_numeric(c)]
+    found = {table.header[c]: np.unique(table.text(c)).tolist() for c in words[-3:]}
+    seen = "".join(f" {name!r} has {len(x)}: {', '.join(x[:6]):.80}." for name, x in found.items())
+    return DataError(
+        f"{table.source}: no columns are named after layer {layer.name}, and no one column is "
+        f"clearly its label.{seen} Name its columns under "
+        f"data.columns.{layer.name}."
+    )
+
+
 def _called(
     table: Table,
     columns: Sequence[Column],
     name: str,
     layer: Visible | None,
-    taken: Any = (),
+    taken: Collection[int] = (),
 ) -> list[int]:
     """The column with this name, those numbered after it, or those that match it if it has a *."""
     key, free = label_key(name), [c for c in range(len(columns)) if c not in taken]
@@ -149,7 +173,9 @@ def _features_and_label(
         guessed[inputs[0].name] = features
     if len(outputs) == 1:
         classes = max(outputs[0].size, 2)
-        words = [c for c in free if c not in features and len(set(table.text(c))) == classes]
+        kinds = {c: len(set(table.text(c))) for c in free if c not in features}
+        # A column that never varies, or never repeats, is a note or a name.
+        words = [c for c, count in kinds.items() if count == classes or 1 < count < len(table.rows)]
         if len(labels or words) == 1:
             guessed[outputs[0].name] = labels or words
     return guessed
@@ -161,14 +187,12 @@ def _values(
     values, numeric = {}, {}
     for layer in (layer for layer in layers if layer.name in chosen):
         found = chosen[layer.name]
-        if layer.role == "output" and all((table.text(column) == "").all() for column in found):
-            continue
         if len(found) == 1 and (layer.size > 1 or not table.is_numeric(found[0])):
             if (empty := (classes := table.text(found[0])) == "").any():
                 raise table.error(int(empty.argmax()), found[0], EMPTY)
             names, which = np.unique(classes, return_inverse=True)
-            whole = [re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", name) for name in names]
-            values[layer.name] = np.array(whole)[which]
+            plain = [re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", name) for name in names]
+            values[layer.name] = np.array(plain)[which]
         elif len(found) != layer.size:
             raise wrong_size(table.source, layer, (len(found),))
         else:
@@ -177,8 +201,6 @@ def _values(
         numbers = table.numbers([column for each in numeric.values() for column in each], decimal)
         ends = np.cumsum([len(each) for each in numeric.values()])
         values |= dict(zip(numeric, np.split(numbers, ends[:-1], axis=1), strict=True))
-    if layers and not values:
-        raise DataError(f"{table.source}: no layer has values. Name the columns after the layers.")
     return values
 
 

@@ -14,7 +14,7 @@ KNOTS = 4
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"nnan", "nsz", "reassoc"}}
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"nnan", "nsz"}}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # there is no folder that a cache can be written to

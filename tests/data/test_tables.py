@@ -47,6 +47,7 @@ SAME = {
     "reordered": "output,input_1,name,input_0\nyes,TRUE,café,2.5E-1\nno,.125,b,0\n",
     "features": CLEAN.replace("input_0,input_1,output", "width,height,answer"),
     "index": CLEAN.replace("name,input_0,input_1,output", ",0,1,label"),
+    "minus sign": CLEAN.replace(",0,", ",−0,"),
     "emergent": EMERGENT,
     "emergent, new": EMERGENT.replace("_H:\t", "").replace("_D:\t", ""),
     "emergent, commas": EMERGENT.replace("\t", ","),
@@ -81,10 +82,11 @@ def test_a_table_reads_the_same_however_it_was_saved(load, table, form):
         ("0,0,1\n0,1,0\n", "numbers before any header"),
         (CLEAN.split("\n")[0], "no rows below the header"),
         ("", "empty"),
+        ("x,y,hand,sex\n0,0,l,f\n0,1,L,m\n1,1,r,m\n1,0,r,f\n", "'hand' has 3: L, l, r"),
         (b"PK\x03\x04\x14\0\x06\0\x81", "Save it as CSV"),
         ("x," * 200_000, "the limit is 100,000"),
     ],
-    ids=range(19),
+    ids=lambda value: value[:30],
 )
 def test_a_bad_table_is_named(load, table, content, message):
     with pytest.raises(DataError, match=message):
