@@ -5,6 +5,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
+from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -105,6 +106,9 @@ class Simulation:
     def __repr__(self) -> str:
         layers = ", ".join(layer.name for layer in self.plan.layers[:8])
         return f"<Simulation of {layers}; seed {self.seed}, {self.engine_name}, epoch {self.epoch}>"
+
+    def _repr_html_(self) -> str:
+        return str(import_module("bionet.analysis.reports.notebook").simulation_html(self))
 
     @property
     def epoch(self) -> int:

@@ -6,6 +6,7 @@ pandas, xarray and networkx are loaded on first use, so that `bionet show` start
 import json
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import unquote
@@ -78,6 +79,9 @@ class Recording:
 
     def __repr__(self) -> str:
         return f"<Recording {self.path}: {self.status}, epoch {self.epoch}, seed {self.seed}>"
+
+    def _repr_html_(self) -> str:
+        return str(import_module("bionet.analysis.reports.notebook").recording_html(self))
 
     def __enter__(self) -> Self:
         return self
