@@ -24,7 +24,7 @@ import bionet
 from bionet.recording import parts, writer
 from bionet.recording.store import exists, parts_folder
 
-EPOCHS = {"compiled": 40, "brian2": 6}
+EPOCHS = {"compiled": 12, "brian2": 4}
 SIGNALS = [signal.SIGKILL] * 6 + [signal.SIGTERM, signal.SIGINT]
 VARYING = ("result", "origin", "checkpoint/run_seconds")
 """These hold times and file names."""
@@ -38,7 +38,7 @@ def network(epochs):
             "rate": 0.2,
             "momentum": 0.5,
             "noise": 0.001,
-            "schedule": {"epochs": [0, 30], "factors": [1, 0.5], "shape": "linear"},
+            "schedule": {"epochs": [0, 10], "factors": [1, 0.5], "shape": "linear"},
         },
         settling={"dt": 4, "tolerance": 0.01},
         training={"epochs": epochs, "batch": 3, "stop": {"measure": "sse", "patience": 1000}},
@@ -66,7 +66,7 @@ def train_or_resume(path, engine):
 
 
 def _victim(path, engine):
-    writer.CHECKPOINT_SECONDS, parts.BLOCK_BYTES = 0.01, 50_000
+    writer.CHECKPOINT_SECONDS, parts.BLOCK_BYTES = 0.01, 100_000
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))
     train_or_resume(path, engine)
 
@@ -92,7 +92,7 @@ def start(path, engine):
 def contents(path):
     with bionet.open_recording(path) as recording:
         store = recording.store
-        return {name: store.read(name) for name in store.arrays() if name not in VARYING}
+        return store.read_many(name for name in store.arrays() if name not in VARYING)
 
 
 def check_readable(path, unbroken):

@@ -34,6 +34,6 @@ def contents():
     def read(path):
         with bionet.open_recording(path) as recording:
             names = set(recording.store.arrays()) - {"result", "origin", "checkpoint/run_seconds"}
-            return {name: recording.store.read(name) for name in names}
+            return recording.store.read_many(names)
 
     return read
