@@ -1,0 +1,1 @@
+"""bionet and its peers, side by side: `python -m benchmarks --help`."""
