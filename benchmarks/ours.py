@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 import bionet
 from benchmarks.problem import Arrays, Link, Problem, Program
 from bionet.data import Dataset, Patterns, load_data
-from bionet.plan import Layer, Plan, Weights, build_plan, initial_weights
 from bionet.engines.ensemble import Ensemble
+from bionet.plan import Layer, Plan, Weights, build_plan, initial_weights
 from bionet.scheduler.scores import TOTALS
 from bionet.scheduler.stopping import Goal
 from bionet.topology import with_settings

@@ -2,7 +2,7 @@
 
 import os
 
-import ANNarchy as ann  # noqa: N813
+import ANNarchy as ann
 import numpy as np
 
 from benchmarks.problem import Arrays, Problem, Program

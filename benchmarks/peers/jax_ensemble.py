@@ -12,7 +12,6 @@ import numpy as np
 from benchmarks.peers.jax_program import Array, JaxProgram, Tree
 from benchmarks.problem import Arrays, Problem
 
-
 f = jax.nn.sigmoid
 
 

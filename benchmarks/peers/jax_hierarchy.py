@@ -40,18 +40,11 @@ def send(name: str, weights: Tree, act: Tree, dot: Callable[..., Array] = jnp.do
     return sum(padded[1:], padded[0]).ravel()
 
 
-def input_drive(w: Array, now: Tree, effective: Callable[[Array], Array] = lambda w: w) -> Array:
-    """Only the pixels with ink are visited."""
-
-    def add(i: Array, drive: Array) -> Array:
-        row = now["rows"][i]
-        return add_row(drive, jax.lax.div(row, WINDOW), now["ink"][i] * effective(w[row]))
-
-    return jax.lax.fori_loop(0, now["inked"], add, jnp.zeros((9, w.shape[1]))).ravel()
-
-
 class Hierarchy(JaxProgram):
-    def __init__(self, problem: Problem) -> None:
+    """With `loops`, active senders are visited one by one. Which is faster depends on the CPU."""
+
+    def __init__(self, problem: Problem, loops: bool = False) -> None:
+        self.loops = loops
         super().__init__(problem)
         self.inner = [name for name in problem.links if name != "input>v1"]
         patches = problem.inputs[:, problem.links["input>v1"].senders]
@@ -61,6 +54,18 @@ class Hierarchy(JaxProgram):
         """Each block is an array of its own, but the input's are stacked, a row for each sender."""
         blocks = {name: list(weights[name]) for name in self.inner}
         return {**weights, **blocks, "input>v1": weights["input>v1"].reshape(9 * WINDOW, -1)}
+
+    def input_drive(self, w: Array, now: Tree, effective: Any = jnp.asarray) -> Array:
+        """Only the pixels with ink are read."""
+        rows, ink = now["rows"], now["ink"]
+        if not self.loops:
+            by_pool = jnp.where(rows // WINDOW == jnp.arange(9)[:, None], ink, 0)
+            return (by_pool @ effective(w.at[rows].get(mode="promise_in_bounds"))).ravel()
+
+        def add(i: Array, drive: Array) -> Array:
+            return add_row(drive, jax.lax.div(rows[i], WINDOW), ink[i] * effective(w[rows[i]]))
+
+        return jax.lax.fori_loop(0, now["inked"], add, jnp.zeros((9, w.shape[1]))).ravel()
 
     def settle(self, weights: Tree, steady: Tree, act: Tree, clamped: Tree) -> Any:
         c = self.problem.constants
@@ -84,7 +89,7 @@ class Hierarchy(JaxProgram):
     def advance(self, state: Tree, data: Tree, index: Array) -> tuple[Tree, Array]:
         w, rate = dict(state), self.problem.links["input>v1"].rate
         now = {name: values[index] for name, values in data.items()}
-        target, drive = now["target"], input_drive(w["input>v1"], now)
+        target, drive = now["target"], self.input_drive(w["input>v1"], now)
         steady = {x: w[x] for x in LAYERS} | {"v1": w["v1"] + drive}
         minus, minus_steps = self.settle(w, steady, {x: jnp.zeros_like(w[x]) for x in LAYERS}, {})
         steady["v4"] += send("output>v4", w, {"output": target})
@@ -104,5 +109,10 @@ class Hierarchy(JaxProgram):
             row = now["rows"][i]
             return add_row(first, row, now["ink"][i] * by_pool[jax.lax.div(row, WINDOW)])
 
-        w["input>v1"] = jax.lax.fori_loop(0, now["inked"], learn_row, w["input>v1"])
+        if self.loops:
+            w["input>v1"] = jax.lax.fori_loop(0, now["inked"], learn_row, w["input>v1"])
+        else:
+            changes = now["ink"][:, None] * by_pool[now["rows"] // WINDOW]
+            inked = w["input>v1"].at[now["rows"]]
+            w["input>v1"] = inked.add(changes, unique_indices=True, mode="promise_in_bounds")
         return w | {x: w[x] + change[x] for x in LAYERS}, minus_steps + plus_steps

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from benchmarks.peers.jax_hierarchy import LAYERS, Hierarchy, input_drive, receivers, send, senders
-from benchmarks.peers.jax_program import Array, Tree, V, ink_of
+from benchmarks.peers.jax_hierarchy import LAYERS, Hierarchy, receivers, send, senders
+from benchmarks.peers.jax_program import Array, Tree, ink_of
 from benchmarks.problem import Problem
 
 POOLS = {"v1": 9, "v2": 4, "v4": 1, "output": 1}
@@ -42,8 +42,8 @@ def inhibition(g_theta: Array, k: int, q: float, averages: bool) -> Array:
 
 
 class Letters(Hierarchy):
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Problem, loops: bool = False) -> None:
+        super().__init__(problem, loops)
         links, k = problem.links, problem.constants["k"]
         clamped = np.clip(problem.inputs, 0, 0.95)
         patches = clamped[:, links["input>v1"].senders]
@@ -86,7 +86,7 @@ class Letters(Hierarchy):
             layers, net, changes, _, steps = carried
             for name in live:
                 net[name.split(">")[1]] += self.scale[name] * send(
-                    name, weights, changes, jnp.dot if "dense" in V else sparse_dot
+                    name, weights, changes, sparse_dot if self.loops else jnp.dot
                 )
             stepped = {x: self.integrate(x, net[x], bias[x], *layers[x]) for x in free}
             changes = {x: stepped[x][0][-1] - layers[x][-1] for x in free}
@@ -133,7 +133,7 @@ class Letters(Hierarchy):
     def advance(self, state: Tree, data: Tree, index: Array) -> tuple[Tree, Array]:
         w, now = dict(state), {name: values[index] for name, values in data.items()}
         weights = {name: [effective(block) for block in w[name]] for name in self.inner}
-        drive = input_drive(w["input>v1"], now, effective)
+        drive = self.input_drive(w["input>v1"], now, effective)
         bias = {x: w[x] * self.scale[x] for x in LAYERS}
         steady = bias | {"v1": bias["v1"] + self.scale["input>v1"] / now["share"] * drive}
         minus, minus_steps = self.phase(weights, bias, steady)

@@ -19,11 +19,6 @@ os.environ["XLA_FLAGS"] = (
     "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
 )
 
-import json
-
-V = os.environ.get("V", "").split(",")
-OPT = json.loads(os.environ.get("OPT", "{}"))
-
 
 def ink_of(patterns: NDArray[Any]) -> Arrays:
     """The `rows` and values (`ink`) of each pattern's non-zero units, and how many are `inked`."""
@@ -41,13 +36,10 @@ class JaxProgram(Program):
     """`advance` does one of a run's `count` pieces of work, and returns its settling steps."""
 
     data: Any = ()
-    compiler_options: dict[str, Any] | None = None
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.loop = jax.jit(
-            self._loop, donate_argnums=0, compiler_options={**(self.compiler_options or {}), **OPT}
-        )
+        self.loop = jax.jit(self._loop, donate_argnums=0)
 
     def pack(self, weights: Arrays) -> Any:
         return weights

@@ -8,11 +8,16 @@ from benchmarks.harness import Comparison, Contender, Target
 from benchmarks.ours import ONLY_TRAINING, Training, problem_of
 
 COMPILED, BRIAN2 = "bionet, compiled", "bionet, brian2"
+JAX = "JAX, matrix products", "JAX, loops over senders"
 USUAL = "Brian2 the usual way"
 
 
 def both_engines(program: str) -> list[Contender]:
     return [Contender(COMPILED, program), Contender(BRIAN2, program, {"engine": "brian2"})]
+
+
+def both_jax(program: str) -> list[Contender]:
+    return [Contender(name, program, {"loops": name == JAX[1]}, needs="jax") for name in JAX]
 
 
 def images(data: Path | None) -> tuple[str | Path, str]:
@@ -27,12 +32,12 @@ def hierarchy(data: Path | None) -> Iterator[Comparison]:
         problem_of("hierarchy", ONLY_TRAINING, source, check=10, count=150),
         [
             *both_engines("ours:Training"),
-            Contender("JAX", "peers.jax_hierarchy:Hierarchy", needs="jax"),
+            *both_jax("peers.jax_hierarchy:Hierarchy"),
             Contender("NumPy", "peers.numpy_networks:Hierarchy"),
             Contender(USUAL, "peers.brian2_hierarchy:Hierarchy", needs="Cython"),
         ],
         [
-            Target("JAX / compiled", ["JAX"], COMPILED, at_least=2),
+            Target("The faster JAX / compiled", JAX, COMPILED, at_least=2),
             Target("NumPy / compiled", ["NumPy"], COMPILED),
             Target(f"{USUAL} / compiled", [USUAL], COMPILED, at_least=50),
             Target(f"{USUAL} / brian2 engine", [USUAL], BRIAN2, at_least=15),
@@ -65,10 +70,10 @@ def letters(data: Path | None) -> Iterator[Comparison]:
         replace(problem, weights=training.result(), count=count, **later),
         [
             *both_engines("ours:Training"),
-            Contender("JAX", "peers.jax_letters:Letters", needs="jax"),
+            *both_jax("peers.jax_letters:Letters"),
         ],
         [
-            Target("JAX / compiled", ["JAX"], COMPILED, at_least=8),
+            Target("The faster JAX / compiled", JAX, COMPILED, at_least=8),
             Target("brian2 engine / compiled", [BRIAN2], COMPILED),
         ],
         # Rounding can tip a unit over one of the model's thresholds, such as that for sending.
