@@ -12,6 +12,8 @@ from benchmarks.problem import Problem
 def digits_problem(data: Path | None, settings: dict[str, Any], check: int, count: int) -> Problem:
     """The rate is constant, as it nearly is within one epoch."""
     settings = {**ONLY_TRAINING, "learning.schedule": None, **settings}
+    if not data:
+        settings["data.classes"] = list("ABCDEFGHIJ")
     return problem_of("mnist", settings, data / "mnist" if data else "synthetic", check, count)
 
 
