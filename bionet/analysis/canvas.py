@@ -57,13 +57,17 @@ def colour(place: int) -> Any:
 
 def legend(ax: Axes, entries: Iterable[tuple[object, Any]]) -> None:
     """Beside the axes, where it hides nothing. More entries than colours would be ambiguous."""
-    if 0 < len(pairs := list(entries)) <= 12:
+    if 0 < len(pairs := list(entries)) <= 11:
         # Matplotlib takes a leading underscore to mean that the entry is hidden.
         names = ["\u200b" * str(name).startswith("_") + plain(name) for name, _ in pairs]
         handles = [handle for _, handle in pairs]
         ax.legend(
             handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
         )
+
+
+def whole_ticks() -> MaxNLocator:
+    return MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
 
 
 def epoch_axis(ax: Axes, last: float) -> None:
@@ -73,7 +77,7 @@ def epoch_axis(ax: Axes, last: float) -> None:
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ax.set_xlim(left=max(ax.dataLim.x0, 0))
     else:
-        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_locator(whole_ticks())
 
 
 def curves(ax: Axes, table: Any, *more: tuple[str, Any]) -> None:
@@ -126,6 +130,12 @@ class Mosaic:
         height, width = self.picture.shape
         scale = min(tile / self.width, most / max(height, width))
         return max(width * scale + 1.2, 5.0), max(height * scale + 0.9, 2.2)
+
+    def name(self, ax: Axes, names: Iterable[object]) -> None:
+        """Write under each image, in the gap."""
+        for name, top, left in zip(names, self.tops, self.lefts, strict=True):
+            place = left + self.width / 2, top + self.height + 1
+            ax.text(*place, plain(name, 14), ha="center", va="top", fontsize="small")
 
     def show(self, ax: Axes, label: str, **colours: Any) -> None:
         height, width = self.picture.shape

@@ -117,6 +117,7 @@ def _draw_sheet(ax: Axes, box: _Box, size: float) -> None:
             Rectangle((left, bottom), width, height, fill=False, ec=GREY, lw=0.9, zorder=2)
         )
     centre_x, bottom = box.left + box.width / 2, box.top - box.height
+    bottom = min(bottom, box.middle - 0.3 * (layer.size > 1))  # clear of the arrows' labels
     style: dict[str, Any] = {"ha": "center", "va": "top", "zorder": 5}
     ax.text(centre_x, bottom - 0.05, plain(layer.name, 20), size=size, weight="bold", **style)
     if layer.size > 1:
@@ -127,14 +128,16 @@ def _draw_sheet(ax: Axes, box: _Box, size: float) -> None:
 
 
 def _draw_window(ax: Axes, projection: Projection, sender: _Box, receiver: _Box) -> None:
-    """Every window faintly, and the top right one with a beam to the pool that it feeds."""
+    """Every window faintly, and one with a beam to the pool that it feeds."""
     ink, wiring = WINDOW_INKS[sender.depth % 2], projection.wiring
     for units in wiring.senders[:100]:
         left, bottom, width, height = sender.around(units)
         ax.add_patch(
-            Rectangle((left, bottom), width, height, fill=False, ec=ink, lw=0.5, alpha=0.5)
+            Rectangle((left, bottom), width, height, fill=False, ec=(ink, 0.5), lw=0.5, zorder=3)
         )
-    shown = 0 if len(projection.receiver.shape) == 1 else projection.receiver.pools[1] - 1
+    # Right and left in turn, so that a marked pool lies outside the next marked window.
+    on_right = len(projection.receiver.shape) == 2 and sender.depth % 2 == 0
+    shown = (projection.receiver.pools[1] - 1) * on_right
     window, pool = sender.around(wiring.senders[shown]), receiver.around(wiring.receivers[shown])
     for left, bottom, width, height in (window, pool):
         ax.add_patch(Rectangle((left, bottom), width, height, fc=(ink, 0.25), ec=ink, zorder=3))

@@ -149,7 +149,7 @@ def plot_fields(
         tiles += [np.full((len(ahead), height, 2), np.nan)]
         tiles += [enlarge(strips, height, wide if len(output.shape) == 2 else height // 7)]
     mosaic = Mosaic(np.concatenate(tiles, 2), columns_of(chosen, pool), gap=6)
-    ax = axes(ax, *mosaic.inches(1.3))
+    ax = axes(ax, *mosaic.inches(1.3 if len(fields) > 8 else 1.9))
     mosaic.show(ax, "share of the field's peak", cmap=ACTIVITY, vmin=0, vmax=1)
 
     outlines, crosses = [], []
@@ -242,7 +242,5 @@ def plot_backward_images(
     low, high = (end if np.isfinite(end) else None for end in images.range)
     ax = axes(ax, *mosaic.inches(1.2))
     mosaic.show(ax, "activity", cmap=ACTIVITY, vmin=low, vmax=high)
-    for name, top, left in zip(images.output.values, mosaic.tops, mosaic.lefts, strict=True):
-        place = left + mosaic.width / 2, top + mosaic.height + 1
-        ax.text(*place, plain(name, 14), ha="center", va="top", fontsize="small")
+    mosaic.name(ax, images.output.values)
     return finish(ax, f"{images.onto} with {images.layer} clamped")

@@ -57,7 +57,8 @@ def hidden_paths(
         "unit": np.arange(values.shape[2]),
         "class": ("pattern", classes_of(plan, patterns)),
     }
-    attrs = {"layer": name, "phase": when, "range": plan.layer(name).range}
+    attrs: dict[str, Any] = {"layer": name, "phase": when, "range": plan.layer(name).range}
+    attrs["classes"] = [each for names in recording.classes.values() for each in names]
     return xr.DataArray(values, coords, ["epoch", "pattern", "unit"], "activity", attrs)
 
 
@@ -147,7 +148,9 @@ def plot_hidden_paths(
     elif np.isfinite(paths.range).all():
         limits = np.add(paths.range, np.ptp(paths.range) * np.array([-0.04, 0.04]))
         ax.set(xlim=limits, ylim=limits, aspect="equal")
-    classes, members = np.unique(paths["class"], return_inverse=True)
+    # A class keeps its colour from other plots, even if the sample lacks another.
+    classes = np.unique([*paths["class"].values, *paths.classes])
+    members = np.searchsorted(classes, paths["class"].values)
     ends, alpha = {}, 1 if len(members) <= 16 else 0.45
     for (x, y), member in zip(points.transpose(1, 2, 0), members, strict=True):
         ax.plot(x, y, color=colour(member), linewidth=1.2, alpha=alpha)
@@ -164,12 +167,14 @@ def plot_principal_components(
     """The patterns on the first two `principal_components`, coloured by class."""
     scores, ax = principal_components(source, layer, 2, **options), axes(ax, 5.2, 4.2)
     classes, members = np.unique(scores["class"], return_inverse=True)
-    style = {"markersize": 7 if len(members) < 100 else 3, "markeredgewidth": 0, "alpha": 0.75}
-    dots = [
-        ax.plot(*scores.values[members == i].T, "o", color=colour(i), **style)[0]  # type: ignore[arg-type]
-        for i in range(min(len(classes), 10) if len(classes) <= 10 else 0)
-    ] or ax.plot(*scores.values.T, "o", color=GREY, **style)  # type: ignore[arg-type]
-    legend(ax, zip(classes, dots, strict=True) if len(classes) <= 10 else ())
+    size = 7 if len(members) < 100 else 3
+    style: dict[str, Any] = {"markersize": size, "markeredgewidth": 0, "alpha": 0.75}
+    if len(classes) > 10:
+        ax.plot(*scores.values.T, "o", color=GREY, **style)
+    else:
+        groups = [scores.values[members == i].T for i in range(len(classes))]
+        dots = [ax.plot(*xy, "o", color=colour(i), **style)[0] for i, xy in enumerate(groups)]
+        legend(ax, zip(classes, dots, strict=True))
     names = [f"component {i + 1} ({x:.0%})" for i, x in enumerate(scores.explained.values)]
     return finish(ax, f"Principal components of {scores.layer}", *names)
 

@@ -54,7 +54,7 @@ def measure_axis(ax: Axes, measure: str) -> str:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     elif measure.endswith(("rmse", "sse")):
         ax.set_ylim(bottom=0)
-    return MEASURES.get(measure, measure)
+    return MEASURES.get(measure, measure.replace("_", " ") if "_accuracy" in measure else measure)
 
 
 def plot_learning_curves(

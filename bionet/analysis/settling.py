@@ -8,9 +8,19 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from bionet.analysis.canvas import GREY, axes, colour, curves, epoch_axis, finish, legend, plain
+from bionet.analysis.canvas import (
+    GREY,
+    axes,
+    colour,
+    curves,
+    epoch_axis,
+    finish,
+    legend,
+    plain,
+    whole_ticks,
+)
 from bionet.analysis.sources import (
     Array,
     Data,
@@ -103,7 +113,7 @@ def plot_settling_times(source: Recorded, *, ax: Axes | None = None, **selection
         name = f"{phase}\n{1 - rows.settled.mean():.0%} unsettled"
         bars.append((name, ax.stairs(counts, edges, fill=True, alpha=0.6, color=colour(place))))
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator("auto", integer=True))
+        axis.set_major_locator(whole_ticks())
     legend(ax, bars)
     return finish(ax, "", "steps in a phase", "recorded trials")
 
@@ -203,5 +213,5 @@ def plot_settling_traces(
         start += len(values) - 1
     ax.margins(0.01, 0.1)
     ax.autoscale_view()
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.xaxis.set_major_locator(whole_ticks())
     return finish(ax, f"{traces.layer}, pattern {traces.pattern}", "step", "activity")

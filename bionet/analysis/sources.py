@@ -67,6 +67,8 @@ def phase_of(plan: Plan, name: str | None) -> Phase:
 
 def sample(count: int, most: int | None) -> NDArray[np.intp]:
     """All of so many places, or always the same `most` of them."""
+    if most is not None and most < 1:
+        raise BionetError(f"most is a count of patterns from 1 up, not {most!r}")
     if most is None or count <= most:
         return np.arange(count)
     return np.sort(streams.generator(0, "sample", "analysis").choice(count, most, replace=False))

@@ -19,6 +19,7 @@ from bionet.analysis.canvas import (
     finish,
     legend,
     name_ticks,
+    plain,
 )
 from bionet.analysis.performance import measure_axis
 from bionet.errors import RecordingError
@@ -102,6 +103,7 @@ def plot_solved_by_epoch(source: Swept, *, ax: Axes | None = None) -> Figure:
         ink = colour(place) if few else (GREY, 0.4)
         lines.append((name, ax.plot(share, drawstyle="steps-post", color=ink)[0]))
     legend(ax, lines if few else ())
+    _title_legend(ax, source)
     epoch_axis(ax, table.index.max())
     measure_axis(ax, "success")
     return finish(ax, "", "epoch", "solved by then")
@@ -122,4 +124,10 @@ def plot_timeline(
 ) -> Figure:
     """The `timeline`, a line a cell."""
     curves(ax := axes(ax), timeline(source, measure))
+    _title_legend(ax, source)
     return finish(ax, "", "epoch", measure_axis(ax, measure))
+
+
+def _title_legend(ax: Axes, source: Swept) -> None:
+    if key := ax.get_legend():
+        key.set_title(",\n".join(map(plain, varied(as_sweep(source))[:3])), {"size": "small"})

@@ -7,9 +7,18 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from bionet.analysis.canvas import ACTIVITY, Mosaic, axes, colour, finish, legend, name_ticks
+from bionet.analysis.canvas import (
+    ACTIVITY,
+    Mosaic,
+    axes,
+    colour,
+    finish,
+    legend,
+    name_ticks,
+    whole_ticks,
+)
 from bionet.analysis.sources import Array, Data, Source, layer_of, responses
 from bionet.errors import BionetError
 from bionet.plan import Layer
@@ -121,7 +130,7 @@ def plot_selectivity(source: Source, *args: Any, ax: Axes | None = None, **optio
     index, ax = selectivity(source, *args, **options), axes(ax)
     live = index.dropna("unit").values
     ax.hist(np.clip(live, 0, 1), np.linspace(0, 1, 21).tolist(), color=colour(0), rwidth=0.92)
-    ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.yaxis.set_major_locator(whole_ticks())
     title = f"{index.layer}: {len(live)} live units, {index.size - len(live)} dead"
     return finish(ax, title, "class selectivity", "units")
 

@@ -16,7 +16,7 @@ from bionet.analysis.canvas import (
     curves,
     finish,
 )
-from bionet.analysis.sources import Array, Network
+from bionet.analysis.sources import Array, Network, unit_names
 from bionet.analysis.units import Pool, columns_of, units_of
 from bionet.errors import BionetError
 from bionet.plan import Projection
@@ -77,7 +77,7 @@ def plot_weight_sheets(
     if not images.size:
         raise BionetError(f"{sender} reaches no unit of this pool")
     limits, largest = projection.synapse.limits, float(np.nanmax(np.abs(images))) or 1.0
-    low, high = limits or (-largest, largest)
+    low, high = (limits[0], largest) if limits else (-largest, largest)
     colours = {"cmap": ACTIVITY if limits else SIGNED, "vmin": low, "vmax": high}
     title = arrow(projection) + ("" if pool is None else f", pool {pool}")
     if images.shape[1] == 1:
@@ -87,8 +87,13 @@ def plot_weight_sheets(
         ax.locator_params(integer=True, min_n_ticks=1)
         return finish(ax, title, f"unit of {sender}", f"unit of {receiver}")
     title += f": the first {most_units} of {len(images):,} units" * (len(images) > most_units)
-    mosaic = Mosaic(images[:most_units], columns_of(projection.receiver, pool))
-    mosaic.show(ax := axes(ax, *mosaic.inches(0.6, 7)), "weight", **colours)
+    images, named = images[:most_units], len(projection.receiver.shape) == 1 and len(images) <= 20
+    gap = max(9, images.shape[1] // 3) * named
+    mosaic = Mosaic(images, columns_of(projection.receiver, pool), gap)
+    mosaic.show(ax := axes(ax, *mosaic.inches(0.6 + 0.3 * named, 6)), "weight", **colours)
+    if named:
+        names = unit_names(source, projection.receiver)
+        mosaic.name(ax, [names[unit] for unit in sheets.unit.values[:most_units]])
     return finish(ax, title)
 
 

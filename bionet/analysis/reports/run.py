@@ -164,23 +164,18 @@ def _responses(run: Recording, data: Data, epoch: int) -> tuple[Responses, Text]
             f" They are those that the recording holds, because the data are not at hand ({error})"
         )
     count, total = len(found.patterns), run.splits["train"]["patterns"]
-    words = (
-        f"From {count:,} of the {total:,} training patterns, with the weights of epoch {epoch:,}."
-    )
+    part = "all" if count == total else f"{count:,} of the"
+    words = f"From {part} {total:,} training patterns, with the weights of epoch {epoch:,}."
     return found, Text(words + why, "warning" if why and count < total else "note")
 
 
 def _settling(run: Recording, epoch: int) -> list[Block]:
+    kept, limit = _kept(run, epoch), "A phase is unsettled if it reaches its limit of steps."
     blocks = [
-        attempt(
-            "A line for each unit.", settling.plot_settling_traces, run, epoch=_kept(run, epoch)
-        ),
-        attempt(
-            "A phase is unsettled if it reaches its limit of steps.",
-            settling.plot_settling_times,
-            run,
-        ),
+        attempt("A line for each unit.", settling.plot_settling_traces, run, x.name, epoch=kept)
+        for x in run.plan.phases[0].free[-2:]
     ]
+    blocks.append(attempt(limit, settling.plot_settling_times, run))
     if run.summary()["unsettled"] and run.epoch:
         blocks.append(attempt("", settling.plot_unsettled_phases, run))
     return blocks
@@ -213,7 +208,7 @@ def _units(found: Responses, first: Layer) -> list[Block]:
 def _geometry(run: Recording, found: Responses) -> list[Block]:
     last = [x for x in run.plan.layers if x.role == "hidden"][-1]
     paths = "Each line is a pattern, at the epochs whose weights are kept."
-    blocks = [attempt(paths, geometry.plot_hidden_paths, run, last.name, most=32, most_epochs=40)]
+    blocks = [attempt(paths, geometry.plot_hidden_paths, run, last.name, most_epochs=40)]
     if last.size > 2:
         blocks.append(attempt("", geometry.plot_principal_components, found, last.name))
     if 2 < len(np.unique(found.classes)) <= 60:

@@ -23,7 +23,7 @@ def sweep_page(sweep: SweepRecording) -> Page:
     done, wanted = sum(cell["replicates"] for cell in cells), len(cells) * sweep.replicate_count
     words = (
         f"{sweep.path.name}: {counted(done, 'network')} in {counted(len(cells), 'cell')}; seed "
-        f"{sweep.seed}. {counted(summary['trials'], 'trial')} took "
+        f"{sweep.seed}. Their {counted(summary['trials'], 'trial')} took "
         f"{summary['train_seconds']:.2f} s."
     )
     result = [*status_blocks(sweep, f"{done:,} of {wanted:,} networks are done"), Text(words)]

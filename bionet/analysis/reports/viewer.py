@@ -88,7 +88,9 @@ def _trial(plan: Plan, frames: Frames) -> dict[str, Any]:
         for layer in plan.layers:
             values = frames[phase.name][layer.name][[-1] if layer in phase.clamped else kept]
             sheets.append(_packed(values, *ranges[layer]) | {"clamped": layer in phase.clamped})
-        phases.append({"name": phase.name, "steps": last, "dt": phase.dt, "sheets": sheets})
+        capped = last == phase.max_steps > 1 and bool(np.isfinite(phase.tolerance))
+        timing = {"steps": last, "dt": phase.dt, "capped": capped}
+        phases.append({"name": phase.name, "sheets": sheets, **timing})
     plus, minus = (
         frames[name] for name in (plan.protocol.forward.plus, plan.protocol.forward.minus)
     )

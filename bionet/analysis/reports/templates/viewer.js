@@ -67,7 +67,8 @@ function startViewer(root) {
     for (const name of ["", ...data.layers.map((layer) => layer.name)]) add(head, "th", name);
     for (const phase of trial.phases) {
       const row = add(table, "tr");
-      add(add(row, "th", phase.name), "small", phase.steps > 1 ? `${phase.steps} steps` : "one pass");
+      const length = phase.steps > 1 ? `${phase.steps} steps` : "one pass";
+      add(add(row, "th", phase.name), "small", phase.capped ? `${length} (the limit)` : length);
       phase.sheets.forEach((sheet, place) => {
         const cell = add(row, "td");
         painters.push(addSheet(cell, data.layers[place], sheet, data.colours.activity));
