@@ -71,7 +71,8 @@ class BrianEngine(CompiledEngine):
         for name in kept:
             array = self.memory[f"{population.key}_{name}"][start:stop]
             group.variables[name].device.arrays[group.variables[name]] = array
-        brian2.Network(group).run(0 * brian2.ms, namespace={})
+        with np.errstate(over="ignore"):  # Brian2 compares float32 values with 1e50
+            brian2.Network(group).run(0 * brian2.ms, namespace={})
         return group
 
 
