@@ -18,7 +18,7 @@ sweeps:
       edges.hidden.output.feedback_gain: 1
       edge_defaults.init.sigma: 2.3
       node_defaults.bias.init.sigma: 2.3
-    replicates: 500
+    replicates: 256
     rows:
       - label: GeneRec
         set: {nodes.hidden.rate: 0.1, learning.rate: 0.1}
@@ -33,7 +33,7 @@ sweeps:
     quick: &quick {replicates: 32}
   bal:
     topology: cbva
-    replicates: 500
+    replicates: 256
     rows:
       - label: BAL
         set: {nodes.hidden.rate: 0.5, learning.rate: 0.5}
@@ -45,14 +45,14 @@ sweeps:
     quick: *quick
   weak-feedback:
     topology: cbva-generec
-    replicates: 3000
+    replicates: 1000
     rows: [{label: cbva-generec}]
     quick: *quick
 
   timelines:
     topology: cbva
     set: {nodes.hidden.rate: 0.1, learning.rate: 100}
-    replicates: 200
+    replicates: 64
     timeline: [0, "log:1:20000:22"]
     rows:
       - {label: TLR}
@@ -60,7 +60,7 @@ sweeps:
     quick: *quick
   tlr-maps:
     topology: cbva
-    set: {training.epochs: 1000}
+    set: {training.epochs: 500}
     replicates: 16
     vary: {nodes.hidden.rate: "log:1e-4:100:7", learning.rate: "log:0.01:1e4:7"}
     rows:

@@ -87,11 +87,9 @@ sweeps:
       - label: BAL, symmetric rule
         set: {learning.rule: symmetric}
         published: {success: 0}
-        reason: &rare A few networks succeed, and the thesis does not say how many it tried.
       - label: BAL, CHL rule
         set: {learning.rule: chl}
         published: {success: 0}
-        reason: *rare
     quick: *quick
 
   generec:

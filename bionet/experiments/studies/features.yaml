@@ -22,28 +22,28 @@ sweeps:
     set: &measured
       precision: float32
       record.features: [dist_H, dist_H_FB, dist_V_FB, matrix_weight, in_triangle]
-    replicates: 2000
+    replicates: 500
     timeline: &epochs [0, "log:1:100000:26"]
     rows: [{label: BAL}]
     quick: &quick {replicates: 128, set: {training.epochs: 2000}}
   tlr:
     topology: encoder-tlr
     set: *measured
-    replicates: 2000
+    replicates: 500
     timeline: *epochs
     rows: [{label: TLR}]
     quick: *quick
   candidates:
     topology: encoder-tlr-candidates
     set: *measured
-    replicates: 2000
+    replicates: 500
     timeline: *epochs
     rows: [{label: "TLR, candidates"}]
     quick: *quick
   spreads:
     topology: encoder-bal
-    set: {<<: *measured, training.epochs: 20000}
-    replicates: 2000
+    set: {<<: *measured, training.epochs: 10000}
+    replicates: 1000
     timeline: [0]
     rows:
       - {label: σ = 1, set: {edge_defaults.init.sigma: 1, node_defaults.bias.init.sigma: 1}}

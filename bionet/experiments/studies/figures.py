@@ -115,10 +115,10 @@ def _timeline(described: Figure, rows: Rows, names: Names) -> figure.Figure:
             band = np.clip(band, 0, 100) if is_percent(measure) else band
             ax.fill_between(epochs, *band, color=colour(place), alpha=0.2, linewidth=0)
         epoch_axis(ax, ax.dataLim.x1)
-        if ax.dataLim.y1 > 100 * ax.dataLim.y0 > 0 and measure == "matrix_weight":
+        if ax.dataLim.y1 > 30 * ax.dataLim.y0 > 0 and measure == "matrix_weight":
             ax.set_yscale("log")
         if is_percent(measure):
-            ax.set_ylim(0, 101)
+            ax.set_ylim(0, None if measure.endswith("error") else 101)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _short(x)))
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.grid(color="0.92")

@@ -25,7 +25,7 @@ sweeps:
     quick: &quick {replicates: 16, set: {training.epochs: 500}}
   generec:
     topology: encoder-generec
-    replicates: 96
+    replicates: 48
     vary: {nodes.hidden.rate: "log:0.01:10:7", learning.rate: "log:0.01:100:9"}
     rows: [{label: GeneRec, published: {success: 83}}]
     quick: *quick
