@@ -45,13 +45,14 @@ def overhead(folder, options):
     )
 
 
-def _every_trial(path, gigabytes):
-    """Record 42 kB a trial until the file has about this size. Returns the peak memory in MB."""
+def _every_trial(path, gigabytes, times=1):
+    """Record 42 kB a trial for about this size, so many times over. Gives trials and peak MB."""
     graph = with_settings(bionet.read_topology("hierarchy"), {"record.trials": "all"})
     simulation = bionet.Simulation(graph, seed=1, engine="compiled")
     data = simulation.load_data()
     each = sum(layer.size for layer in simulation.plan.layers) * 2 * 4 * len(data.splits["train"])
-    result = simulation.train(data, record=path, epochs=max(1, round(gigabytes * 1e9 / each)))
+    epochs = times * max(1, round(gigabytes * 1e9 / each))
+    result = simulation.train(data, record=path, epochs=epochs)
     unit = 1e6 if sys.platform == "darwin" else 1e3
     return result.trials, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
 
@@ -64,9 +65,9 @@ def _in_own_process(act, *arguments):
 def memory(folder, options):
     """Ten times the trials should take no more memory."""
     _in_own_process(_every_trial, folder / "warm.h5", 0)  # compiling has a peak of its own
-    for name, share in (("small", 0.1), ("large", 1)):
+    for name, times in (("small", 1), ("large", 10)):
         path = folder / f"{name}.h5"
-        trials, peak = _in_own_process(_every_trial, path, share * options.gigabytes)
+        trials, peak = _in_own_process(_every_trial, path, options.gigabytes / 10, times)
         size = path.stat().st_size / 1e9
         print(f"{trials:,} trials, all recorded ({size:.2f} GB): peak memory {peak:.0f} MB")
 
