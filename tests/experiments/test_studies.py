@@ -94,7 +94,7 @@ def test_the_command_writes_the_sweeps_the_figures_and_the_summary(study, tmp_pa
 def test_the_verdict_follows_the_measured_interval(study, tmp_path):
     far = running.reproduce(study(), tmp_path, seed=1)
     assert rows_of(far, 0)[0]["reproduces"] == "no: success lower"
-    assert "fast does not reproduce. The cap is lower." in far["notes"]
+    assert "Not reproduced: fast. The cap is lower." in far["notes"]
     low = 100 * far["measured"]["fast"]["interval"][0]
     for published, verdict in (low + 0.01, "yes"), (low - 0.01, "no: success higher"):
         (tmp_path / "study.json").unlink()
@@ -230,7 +230,7 @@ edges: [{source: input, target: hidden}, {source: hidden, target: output}]
 settling: {method: iterate}
 learning: {protocol: backprop, rate: 0.2}
 training: {epochs: 8, stop: never}
-data: {source: synthetic, classes: [E, L, T, O], split: {novel: 1}}
+data: {source: synthetic, classes: [E, F, O, Q], split: {novel: 1}}
 """
 
 
@@ -244,6 +244,7 @@ def test_a_study_over_writers_pairs_them(study, tmp_path):
     assert [x["epochs to 30: still"] for x in each] == ["9"] * 3  # never, so the cap plus one
     first = result.timeline.query("cell >= 3 and train_accuracy >= 0.7").groupby("cell").epoch.min()
     assert [int(x["epochs to 30: learning"]) for x in each] == first.tolist()
+    assert np.ptp(errors[1] - errors[0]) > 0
     low, high = stats.ttest_rel(errors[1], errors[0]).confidence_interval()
     (paired,) = rows_of(summary, 1)
     assert (paired["95 % (paired t)"], paired["published"]) == (

@@ -24,8 +24,8 @@ sweeps:
         set: {nodes.hidden.rate: 0.1, learning.rate: 0.1}
         published: {success: 100, epochs: 84}
         reason: &not-all >-
-          The author's own program also stays under 100 %. The published row is probably the best
-          cell of a map with few networks in each, on one task.
+          The author's own program also stays under 100 %, on his own task. The thesis does not
+          say how many networks these rows had.
       - label: GeneRec TLR
         set: {nodes.hidden.rate: 0.03, learning.rate: 1}
         published: {success: 100, epochs: 89}

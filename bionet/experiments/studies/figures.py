@@ -110,10 +110,9 @@ def _timeline(described: Figure, rows: Rows, names: Names) -> figure.Figure:
             by_writer = WRITER in row.grid[0]
             samples = finite_mean(values, 1 if by_writer else 0)
             found = [intervals.mean(each[np.isfinite(each)])[:3] for each in samples.T]
-            mean, *band = np.array(found).T
-            lines += [(row.label, *ax.plot(epochs, mean, color=colour(place)))]
-            band = np.clip(band, 0, 100) if is_percent(measure) else band
-            ax.fill_between(epochs, *band, color=colour(place), alpha=0.2, linewidth=0)
+            mean, low, high = (np.clip(found, 0, 100) if is_percent(measure) else np.array(found)).T
+            lines.append((row.label, ax.plot(epochs, mean, color=colour(place))[0]))
+            ax.fill_between(epochs, low, high, color=colour(place), alpha=0.2, linewidth=0)
         epoch_axis(ax, ax.dataLim.x1)
         if ax.dataLim.y1 > 30 * ax.dataLim.y0 > 0 and measure == "matrix_weight":
             ax.set_yscale("log")
@@ -146,6 +145,7 @@ def _regression(described: Figure, rows: Rows, names: Names) -> figure.Figure:
             theirs = spread * np.mean(described.published[name])
             (marks["published"],) = ax.plot(theirs, place, "D", color=colour(1), mfc="none")
     ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.locator_params(axis="x", nbins=5)
     ax.set_yticks(range(len(spreads)), [plain(names.get(name, name)) for name in spreads])
     ax.set_ylim(len(spreads) - 0.5, -0.5)
     legend(ax, marks.items())

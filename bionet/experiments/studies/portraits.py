@@ -76,7 +76,7 @@ def matches(described: Figure, rows: Rows, names: Names) -> figure.Figure:
                 ax, f"{row.label}, {readout.phase.name}: {right}", f"{layer.name} unit", "pattern"
             )
     cross = Line2D([], [], color="black", marker="x", linestyle="none")
-    keys = [Patch(color="black"), Patch(color="0.72"), (Patch(color="0.72"), cross)]
+    keys: Any = [Patch(color="black"), Patch(color="0.72"), (Patch(color="0.72"), cross)]
     meanings = ["target and answer", "target alone", "answer alone"]
     drawn.legend(keys, meanings, loc="outside lower center", ncols=3, frameon=False)
     return drawn

@@ -40,7 +40,7 @@ def regress(
     def columns(row: Measured) -> Array:
         found = [row.values(outcome) / (100 if is_percent(outcome) else 1)]
         found += [_predictor(row, name) for name in names]
-        found.append(np.arange(row.sweep.replicate_count))
+        found.append(np.arange(row.sweep.replicate_count, dtype=float))
         return np.stack(np.broadcast_arrays(*found), -1).reshape(-1, len(found))
 
     table = np.concatenate([columns(row) for row in rows])

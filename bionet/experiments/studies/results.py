@@ -3,7 +3,7 @@
 import math
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -89,7 +89,7 @@ class Measured:
             return 100 - self.column(f"{stem}_{success}", table)
         values = self.sweep.column(name, table) * (100.0 if is_percent(name) else 1)
         shape = len(self.sweep.settings), self.sweep.replicate_count
-        return values.reshape(*shape, *[-1] * (table == "timeline"))[self.cells]
+        return np.asarray(values.reshape(*shape, *[-1] * (table == "timeline"))[self.cells])
 
     def timeline(self, measure: str) -> tuple[Array, Array]:
         """The epochs, and the measure as (cells, replicates, epochs)."""
@@ -174,14 +174,13 @@ class Measured:
         }
 
     @contextmanager
-    def recording(
-        self, replicate: int = 0, cell: int = 0, settings: Mapping[str, Any] | None = None
-    ) -> Iterator[Recording]:
-        """One network in full: as the sweep recorded it, or else run again to the same result."""
-        name = f"cell{self.cells[cell]}-replicate{replicate}.h5"
+    def recording(self, replicate: int = 0) -> Iterator[Recording]:
+        """A network of the first cell, as the sweep recorded it or else run again."""
+        name = f"cell{self.cells[0]}-replicate{replicate}.h5"
         with tempfile.TemporaryDirectory(prefix="bionet-") as folder:
             if not (self.runs and (path := self.runs / name).exists()):
-                graph = with_settings(self.sweep.graph(self.cells[cell]), settings or {})
+                # Features would bring every epoch back to Python, and they change no result.
+                graph = with_settings(self.sweep.graph(self.cells[0]), {"record.features": []})
                 simulation = Simulation(graph, self.sweep.seed, "compiled", replicate)
                 simulation.train(self.data, record=(path := Path(folder, name)))
             with Recording(path) as recorded:

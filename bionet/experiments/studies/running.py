@@ -213,11 +213,16 @@ def _exhibit(
     from bionet.experiments.studies.figures import make_figure
 
     tables, figures, pictures, remarks = [], [], {}, []
+    reasons: dict[str, str] = {}
     for place, table in enumerate(study.tables):
         with _blaming(origin, ("tables", place)):
             made = make_table(table, [rows[label] for label in study.labels(table)], study.names)
         tables.append({"title": table.title, "header": made.header, "rows": made.rows})
         remarks += made.notes
+        reasons |= made.reasons
+    for reason in dict.fromkeys(reasons.values()):
+        labels = "; ".join(label for label in reasons if reasons[label] == reason)
+        remarks.append(f"Not reproduced: {labels}. {reason}")
     for name, figure in study.figures.items():
         with _blaming(origin, ("figures", name)):
             drawn = make_figure(figure, [rows[x] for x in study.labels(figure)], study.names)

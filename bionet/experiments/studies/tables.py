@@ -28,11 +28,13 @@ class Made:
     header: list[str]
     rows: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)
+    """For each row that does not reproduce."""
 
     def verdict(
         self, row: Measured, pairs: Mapping[str, tuple[Estimate, Estimate | None]], why: bool = True
     ) -> str:
-        """Whether the measured figures agree with the published. If not, a note says why."""
+        """Whether the measured figures agree with the published."""
         found = {name: departure(ours, theirs) for name, (ours, theirs) in pairs.items() if theirs}
         if not found:
             return ""
@@ -41,8 +43,7 @@ class Made:
         if not (gaps := [f"{name} {way}".strip() for name, way in found.items() if way]):
             return "yes"
         if why:
-            reason = row.row.reason or "The reason is not known."
-            self.notes.append(f"{row.label} does not reproduce. {reason}")
+            self.reasons[row.label] = row.row.reason or "The reason is not known."
         return f"no: {', '.join(gaps)}"
 
 
@@ -113,7 +114,7 @@ def _scores(table: Table, rows: Rows, names: Names) -> Made:
     made.header.append("reproduces")
     for row in rows:
         epochs = row.column("epochs")
-        line = [row.label, _rates(row, names), f"{epochs.size:,}", f"{epochs.mean():,.3g}"]
+        line = [row.label, _rates(row, names), f"{epochs.size:,}", f"{epochs.mean():,.1f}"]
         pairs = {}
         for measure in table.measures:
             found = row.estimate(measure)
@@ -234,4 +235,4 @@ def make_table(table: Table, rows: Rows, names: Names) -> Made:
         or any(line[place] not in ("", "-") for line in made.rows)
     ]
     header, *lines = ([line[place] for place in kept] for line in (made.header, *made.rows))
-    return Made(header, lines, made.notes)
+    return Made(header, lines, made.notes, made.reasons)
