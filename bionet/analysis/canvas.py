@@ -129,7 +129,7 @@ class Mosaic:
         """A figure's size for tiles about so many inches wide, with room for the labels."""
         height, width = self.picture.shape
         scale = min(tile / self.width, most / max(height, width))
-        return max(width * scale + 1.2, 5.0), max(height * scale + 0.9, 2.2)
+        return max(width * scale + 1.2, 5.0), max(height * scale + 1.0, 2.2)
 
     def name(self, ax: Axes, names: Iterable[object]) -> None:
         """Write under each image, in the gap."""

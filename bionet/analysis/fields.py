@@ -59,7 +59,7 @@ def receptive_fields(
     chosen, sheet = found.plan.layer(layer), layer_of(found.plan, onto, "input")
     fields = _fields(found, chosen, pool, sheet).rename("receptive_field")
     reach = _reach(found.plan, chosen, fields.unit.values, sheet).reshape(fields.shape)
-    rows, columns = reach.any(axis=2), reach.any(axis=1)
+    rows, columns = reach.max(axis=2), reach.max(axis=1)
     edges = [
         edge
         for along in (rows, columns)
@@ -111,7 +111,7 @@ def _reach(plan: Plan, layer: Layer, units: Array, sheet: Layer) -> Array:
             blocks = reach[projection.receiver][wiring.receivers].max(axis=1)
             heard = reach.setdefault(sender, np.zeros((sender.size, len(units)), "f4"))
             np.maximum.at(heard, wiring.senders, blocks[:, None, :])
-    return reach.get(sheet, np.zeros((sheet.size, len(units)))).T > 0
+    return np.asarray(reach.get(sheet, np.zeros((sheet.size, len(units)))).T > 0)
 
 
 def plot_fields(
@@ -124,12 +124,13 @@ def plot_fields(
     ax: Axes | None = None,
     title: str | None = None,
     most_units: int = 1024,
+    across: int | None = None,
     **options: Any,
 ) -> Figure:
     """Each unit's receptive field, with its window outlined and its projective field beside it.
 
-    The units keep their places in the pool, and dead ones are crossed out. This is figures 3 and
-    4 of Saifullah, Kovordanyi and Roy in one picture.
+    This is figures 3 and 4 of Saifullah, Kovordanyi and Roy in one picture. Dead units are crossed
+    out. The first `most_units` are drawn, in their places in the pool or so many `across`.
     """
     onto = options.pop("onto", None)
     found = responses(source, data, split, **options)
@@ -148,7 +149,7 @@ def plot_fields(
         wide = max(height * strips.shape[2] // strips.shape[1], height // 8, strips.shape[2])
         tiles += [np.full((len(ahead), height, 2), np.nan)]
         tiles += [enlarge(strips, height, wide if len(output.shape) == 2 else height // 7)]
-    mosaic = Mosaic(np.concatenate(tiles, 2), columns_of(chosen, pool), gap=6)
+    mosaic = Mosaic(np.concatenate(tiles, 2), across or columns_of(chosen, pool), gap=6)
     ax = axes(ax, *mosaic.inches(1.3 if len(fields) > 8 else 1.9))
     mosaic.show(ax, "share of the field's peak", cmap=ACTIVITY, vmin=0, vmax=1)
 
@@ -177,7 +178,8 @@ def plot_fields(
         total > most_units
     )
     finish(ax, title or f"Receptive {'and projective ' * len(outputs)}fields of {where}")
-    ax.set_xlabel(plain("; ".join(key), None), fontsize="small", wrap=True)
+    lines = ["; ".join(key[:2]), "; ".join(key[2:])]
+    ax.set_xlabel(plain("\n".join(lines).strip(), None), fontsize="small")
     return ax.figure.figure
 
 
@@ -238,7 +240,8 @@ def plot_backward_images(
     """The `backward_images`, whose arguments it takes, each under its output's name."""
     images = backward_images(source, *args, **options)
     count, rows, _ = images.shape
-    mosaic = Mosaic(images.values, None if count > 10 else min(count, 5), gap=max(9, rows // 3))
+    across = None if count > 10 or rows == 1 else min(count, 5)
+    mosaic = Mosaic(images.values, across, gap=max(9, rows // 3))
     low, high = (end if np.isfinite(end) else None for end in images.range)
     ax = axes(ax, *mosaic.inches(1.2))
     mosaic.show(ax, "activity", cmap=ACTIVITY, vmin=low, vmax=high)

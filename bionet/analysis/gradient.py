@@ -141,7 +141,7 @@ def _update(plan: Plan, projection: Projection, weights: Weights, trials: Trials
     change = projection.synapse.change(learning.rule, mixed=learning.hebb > 0)
     phases = {phase.name: phase.name for phase in plan.phases}
     phases |= {"minus": plan.phases[learning.minus].name, "plus": plan.phases[learning.plus].name}
-    values = {**learning.rule.parameters, **learning.parameters}
+    values: dict[str, Any] = {**learning.rule.parameters, **learning.parameters}
     values |= {"hebb": learning.hebb, "w": weights[projection.key]}
     total = np.zeros(wiring.shape)
     for trial in range(len(trials)):

@@ -75,7 +75,7 @@ def plot_learning_curves(
             label = ", ".join(filter(None, [run, "" if run and split else name]))
             marker = "o" if len(curve) <= 30 else ""
             style = {"color": colour(len(lines)), "marker": marker, "markersize": 3}
-            lines.append((label, ax.plot(curve.dropna(), **style)[0]))  # type: ignore[arg-type]
+            lines.append((label, ax.plot(curve.dropna(), **style)[0]))
         last = max(last, recording.epoch)
         baseline = (recording.result or {}).get(split or "train", {}).get("baseline", {})
         if len(runs) == 1 and measure in baseline:

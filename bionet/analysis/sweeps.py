@@ -50,7 +50,7 @@ def cell_names(sweep: SweepRecording) -> list[str]:
     return names
 
 
-def _levels(settings: list[Mapping[str, Any]], key: str) -> tuple[Any, Any]:
+def _levels(settings: list[Mapping[str, Any]], key: str) -> Any:
     return pd.factorize(np.array([worded(cell.get(key, "-")) for cell in settings]))
 
 
@@ -130,4 +130,5 @@ def plot_timeline(
 
 def _title_legend(ax: Axes, source: Swept) -> None:
     if key := ax.get_legend():
-        key.set_title(",\n".join(map(plain, varied(as_sweep(source))[:3])), {"size": "small"})
+        key.set_title(",\n".join(map(plain, varied(as_sweep(source))[:3])))
+        key.get_title().set_fontsize("small")

@@ -15,6 +15,7 @@ from bionet.analysis.canvas import (
     axes,
     curves,
     finish,
+    name_ticks,
 )
 from bionet.analysis.sources import Array, Network, unit_names
 from bionet.analysis.units import Pool, columns_of, units_of
@@ -73,18 +74,21 @@ def plot_weight_sheets(
     source = source if isinstance(source, Simulation) else as_recording(source)
     projection = source.plan.projection(sender, receiver)
     sheets = weight_sheets(source, sender, receiver, pool, **options)
-    images = sheets.dropna("row", how="all").dropna("column", how="all").values
+    sheets = sheets.dropna("row", how="all").dropna("column", how="all")
+    images = sheets.values
     if not images.size:
         raise BionetError(f"{sender} reaches no unit of this pool")
     limits, largest = projection.synapse.limits, float(np.nanmax(np.abs(images))) or 1.0
     low, high = (limits[0], largest) if limits else (-largest, largest)
     colours = {"cmap": ACTIVITY if limits else SIGNED, "vmin": low, "vmax": high}
     title = arrow(projection) + ("" if pool is None else f", pool {pool}")
-    if images.shape[1] == 1:
+    names = unit_names(source, projection.receiver)
+    if len(projection.sender.shape) == 1:
         ax = axes(ax, 5.0, 3.2)
         image = ax.imshow(images[:, 0], aspect="auto", origin="upper", **colours)  # type: ignore[arg-type]
         ax.figure.colorbar(image, ax=ax, label="weight")
-        ax.locator_params(integer=True, min_n_ticks=1)
+        name_ticks(ax.xaxis, list(sheets.column.values))
+        name_ticks(ax.yaxis, [names[unit] for unit in sheets.unit.values])
         return finish(ax, title, f"unit of {sender}", f"unit of {receiver}")
     title += f": the first {most_units} of {len(images):,} units" * (len(images) > most_units)
     images, named = images[:most_units], len(projection.receiver.shape) == 1 and len(images) <= 20
@@ -92,7 +96,6 @@ def plot_weight_sheets(
     mosaic = Mosaic(images, columns_of(projection.receiver, pool), gap)
     mosaic.show(ax := axes(ax, *mosaic.inches(0.6 + 0.3 * named, 6)), "weight", **colours)
     if named:
-        names = unit_names(source, projection.receiver)
         mosaic.name(ax, [names[unit] for unit in sheets.unit.values[:most_units]])
     return finish(ax, title)
 

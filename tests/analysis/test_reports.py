@@ -90,6 +90,12 @@ def test_a_run_whose_data_are_gone_has_every_analysis(hostile_page):
     assert "Not shown" not in hostile_page.read_text("utf-8")
 
 
+def test_other_data_do_not_pass_for_the_training_patterns(encoder, tmp_path):
+    other = {"input": np.eye(4), "output": np.eye(4)[::-1]}
+    with pytest.raises(bionet.DataError, match="not the data"):
+        analysis.report(encoder, tmp_path / "run.html", data=other)
+
+
 def test_jupyter_shows_names_as_text(hostile):
     for shown in (hostile, bionet.Simulation.from_recording(hostile)):
         assert "<img" in (text := shown._repr_html_()) and "<script" not in text
@@ -104,8 +110,9 @@ def test_an_interrupted_run_says_so_and_its_rerun_code_runs(tmp_path):
     sim.on("epoch_ended", interrupt)
     with pytest.raises(KeyboardInterrupt):
         sim.train(record=tmp_path / "it's.h5")
-    assert run("report", tmp_path / "it's.h5") == 0
-    assert "“interrupted”" in (page := tmp_path / "it's.html").read_text("utf-8")
+    assert run("report", tmp_path / "it's.h5", "--data", "encoder") == 0
+    page = tmp_path / "it's.html"
+    assert "“interrupted”" in page.read_text("utf-8")
     *lines, last = rerun_code(page).splitlines()
     exec("\n".join([*lines, f"result = {last}"]), names := {})
     assert names["result"]["train"] == bionet.Simulation(graph, 1, "compiled").train()["train"]

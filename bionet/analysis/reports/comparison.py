@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bionet.analysis.performance import plot_learning_curves
+from bionet.analysis.reports.analyses import analyses
 from bionet.analysis.reports.page import Block, Columns, Page, Sections, Table, Text, attempt
-from bionet.analysis.reports.run import SCORES, analyses, latest_scores, outcome, rerun, score_cells
+from bionet.analysis.reports.run import SCORES, latest_scores, outcome, rerun, score_cells
 from bionet.analysis.reports.setup import MOST_ROWS, network_blocks
 from bionet.analysis.sources import Data
 from bionet.errors import BionetError
