@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from bionet.analysis.canvas import GREY, axes, colour, finish, legend, name_ticks
 from bionet.analysis.sources import (
@@ -64,7 +65,9 @@ def hidden_paths(
 
 def _components(points: Array, count: int) -> tuple[Array, Array]:
     """The first principal axes, as columns, and the share of the variance along each."""
-    _, sizes, directions = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    # On busy cores, LAPACK's threads wait for each other for seconds over a matrix this small.
+    with threadpool_limits(1 if points.size < 2**20 else None):
+        _, sizes, directions = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
     shares = sizes**2 / max((sizes**2).sum(), 1e-300)
     # An axis has no sign of its own; this one is the same on every machine.
     largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], 1)
