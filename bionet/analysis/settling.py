@@ -1,5 +1,6 @@
 """What happens within trials: how phases settle, and how the plus phase differs from the minus."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -136,7 +137,7 @@ def plot_unsettled_phases(source: Recorded, *, ax: Axes | None = None) -> Figure
     return finish(ax, "", "epoch", "training phases unsettled")
 
 
-def replay(source: Network, patterns: Patterns, epoch: Epoch = None) -> list[Frames]:
+def replay(source: Network, sets: Iterable[Patterns], epoch: Epoch = None) -> list[Frames]:
     """Every step of a trial of each pattern, with learning off."""
     network = network_of(source, epoch)
     names = [layer.name for layer in network.plan.layers]
@@ -154,9 +155,10 @@ def replay(source: Network, patterns: Patterns, epoch: Epoch = None) -> list[Fra
 
     for name in ("phase_started", "step_ended", "phase_settled"):
         network.on(name, keep)
-    for place in range(len(patterns)):
-        trials.append({})
-        network.engine.probe(patterns, np.array([place]))
+    for patterns in sets:
+        for place in range(len(patterns)):
+            trials.append({})
+            network.engine.probe(patterns, np.array([place]))
     return trials
 
 
@@ -182,7 +184,7 @@ def settling_traces(
     numbers = patterns.labels["pattern"]
     if not (rows := np.flatnonzero(numbers == (numbers[0] if pattern is None else pattern))).size:
         raise BionetError(f"there is no pattern {pattern}. They are 0 to {len(numbers) - 1}.")
-    (frames,) = replay(source, take(patterns, rows), epoch)
+    (frames,) = replay(source, [take(patterns, rows)], epoch)
     traces = [layers[name] for layers in frames.values()]
     values = np.full((len(traces), max(map(len, traces)), traces[0].shape[1]), np.nan)
     for padded, trace in zip(values, traces, strict=True):

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import math
+import re
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
@@ -37,8 +38,13 @@ class Table:
     header: Sequence[object]
     rows: Sequence[Sequence[object]]
     left: int = 1
-    """How many columns are aligned left."""
     kind = "table"
+
+    @property
+    def worded(self) -> set[int]:
+        """The columns that are aligned left and may wrap: the first `left`, and those of words."""
+        cells = ((place, str(cell)) for row in self.rows for place, cell in enumerate(row))
+        return {*range(self.left), *(place for place, x in cells if re.search(r"[^\W\d]{3}", x))}
 
 
 @dataclass

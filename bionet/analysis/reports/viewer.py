@@ -17,7 +17,7 @@ MOST_TRIALS, MOST_FRAMES, MOST_BYTES = 10, 100, 3_000_000
 
 
 def viewer(run: Recording, epoch: int) -> Block:
-    plan, trials = run.plan, []
+    plan, chosen, titles = run.plan, [], []
     cells = sum(x.size * (min(p.max_steps, MOST_FRAMES) + 1) for p in plan.phases for x in p.free)
     cells += sum(x.size for x in plan.layers) * (len(plan.phases) + 1)
     if cells > MOST_BYTES:
@@ -28,11 +28,11 @@ def viewer(run: Recording, epoch: int) -> Block:
         patterns = recorded_patterns(run, split, 100)
         classes = classes_of(plan, patterns)
         rows = np.unique(classes, return_index=True)[1][:room]  # one of each class
-        chosen = take(patterns, rows)
-        replayed = replay(run, chosen, None if epoch == run.epoch else epoch)
-        for frames, kind, name in zip(replayed, classes[rows], names_of(chosen), strict=True):
-            title = f"{split}: {name}" + f" (class {kind})" * ("class" in patterns.labels)
-            trials.append({"title": title, **_trial(plan, frames)})
+        chosen.append(take(patterns, rows))
+        for kind, name in zip(classes[rows], names_of(chosen[-1]), strict=True):
+            titles.append(f"{split}: {name}" + f" (class {kind})" * ("class" in patterns.labels))
+    replayed = replay(run, chosen, None if epoch == run.epoch else epoch)
+    trials = [{"title": x, **_trial(plan, y)} for x, y in zip(titles, replayed, strict=True)]
     contrast = plan.protocol.forward
     return Viewer(
         {
