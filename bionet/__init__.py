@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bionet.errors import BionetError, DataError, DivergenceError, RecordingError, TopologyError
+from bionet.errors import (
+    BionetError,
+    DataError,
+    DivergenceError,
+    RecordingError,
+    TopologyError,
+    UntrainedFeedbackWarning,
+)
 
 if TYPE_CHECKING:
     from bionet.experiments.studies.running import reproduce
@@ -33,6 +40,7 @@ __all__ = [
     "Simulation",
     "TopologyError",
     "open_recording",
+    "UntrainedFeedbackWarning",
     "read_topology",
     "reproduce",
     "resume",

@@ -24,6 +24,10 @@ class DivergenceError(BionetError):
     """Weights or activities stopped being finite."""
 
 
+class UntrainedFeedbackWarning(UserWarning):
+    """A network was asked something that its training gives it no way to answer."""
+
+
 def suggest(wrong: object, known: Iterable[object]) -> str:
     """A sentence that names the nearest known word, or else lists them."""
     names = [str(name) for name in known]

@@ -1,8 +1,6 @@
 """One network, to settle, teach, train and test."""
 
-import copy
 import secrets
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from importlib import import_module
@@ -13,10 +11,11 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bionet.asking import ask
 from bionet.data import Dataset, DataSource, Patterns, as_pattern, load_data
-from bionet.engines import engine_named
+from bionet.engines.preparation import Preparation
 from bionet.errors import BionetError, DataError, DivergenceError, TopologyError, suggest
-from bionet.plan import build_plan, check_learnable, initial_weights
+from bionet.plan import Plan, check_learnable, initial_weights
 from bionet.recording import Recording, as_recording
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.reader import Epoch
@@ -24,15 +23,17 @@ from bionet.recording.resuming import Sources, check_resumable, go_on, is_this_v
 from bionet.recording.weights import engine_weights
 from bionet.recording.writer import RunWriter
 from bionet.result import Result, describe_splits, summarise
+from bionet.scheduler.director import Director
 from bionet.scheduler.events import RUN_EVENTS, TRIAL_EVENTS, Callback
 from bionet.scheduler.run import Progress, Run
 from bionet.scheduler.sampling import responses
 from bionet.scheduler.scores import Scores, measures
-from bionet.scheduler.trials import State, Trials
+from bionet.scheduler.trials import State
 from bionet.topology.connectivity import MisfitError
+from bionet.topology.validation import read_event
 
 if TYPE_CHECKING:
-    from bionet.engines.compiled import CompiledEngine
+    import pandas as pd
 
 
 def choose_seed(seed: int | None) -> int:
@@ -64,14 +65,9 @@ class Simulation:
         self, graph: nx.DiGraph, seed: int | None = None, engine: str = "brian2", replicate: int = 0
     ) -> None:
         self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
-        self.plan = build_plan(graph, self.seed, replicate)
-        self.graph = copy.deepcopy(graph)
-        self.engine = engine_named(engine)(self.plan)
-        self.engine.set_weights({k: v[0] for k, v in initial_weights(self.plan, replicate).items()})
+        self.preparation = Preparation(graph, self.seed, replicate, engine)
+        self.graph, self.engine = self.preparation.graph, self.preparation.engine
         self._untouched = True
-        self._listeners: dict[str, list[Callback]] = defaultdict(list)
-        first_clamps = frozenset(layer.name for layer in self.plan.phases[0].clamped)
-        self._settlers: dict[frozenset[str], CompiledEngine] = {first_clamps: self.engine}
         self._learnable = False
         self._sources = Sources(self.plan.settings.data.source)
         self._fitted: Mapping[str, Any] | None = None
@@ -91,8 +87,11 @@ class Simulation:
         )
         simulation._untouched, simulation._fitted = False, recorded.fitted
         simulation._sources = Sources.of(recorded)
-        if epoch in (None, "last") and is_this_version(recorded):
-            simulation.engine.restore(recorded.checkpoint())
+        is_last = epoch in (None, "last")
+        if "agenda" in (checkpoint := recorded.checkpoint()):
+            simulation.preparation.restore(checkpoint, None if is_last else number)
+        if is_last and is_this_version(recorded):
+            simulation.engine.restore(checkpoint)
         else:
             simulation.engine.restore(simulation.engine.checkpoint() | {"epoch": np.array(number)})
             simulation.engine.set_weights(engine_weights(simulation.plan, recorded, epoch))
@@ -115,34 +114,64 @@ class Simulation:
         """How many epochs the network has been trained for."""
         return self.engine.epoch
 
-    def on(self, event: str, callback: Callback) -> None:
+    @property
+    def plan(self) -> Plan:
+        """The network as it is now, with any settings that events have changed."""
+        return self.preparation.plan
+
+    def on(self, event: str, callback: Callback, intervenes: bool = False) -> None:
         """Call `callback(event)` at each such moment from now on.
 
         The events are `run_started`, `epoch_ended`, `run_ended`, `trial_started`, `trial_ended`,
-        `phase_started`, `step_ended` and `phase_settled`.
+        `phase_started`, `step_ended` and `phase_settled`. A callback may `schedule` more; one that
+        schedules them within the phase under way must say that it `intervenes`.
         """
         if event not in (known := (*RUN_EVENTS, *TRIAL_EVENTS)):
             raise BionetError(f"there is no event {event!r}. {suggest(event, known)}")
-        self._listeners[event].append(callback)
-        for engine in self._settlers.values():
-            engine.listen(self._listeners)
+        self.preparation.on(event, callback, intervenes)
 
-    def settle(self, clamps: Mapping[str, ArrayLike]) -> State:
-        """Clamp these layers and let the others settle from rest. Nothing is learned.
+    def schedule(self, **event: Any) -> None:
+        """Add an event, written as in a graph file: `at={"epoch": 5}, lesion="v4"`."""
+        self.preparation.schedule(read_event(event))
 
-        An input layer that is not given, and that no feedback reaches, stays at zero.
+    def do(self, **action: Any) -> None:
+        """Do one lasting action now, such as `lesion={"layer": "v4", "fraction": 0.5}`."""
+        self.preparation.do(read_event({"at": {"epoch": self.epoch}, **action}))
+
+    @property
+    def events(self) -> "pd.DataFrame":
+        """The latest rows of the log of events, as in `Recording.events`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.preparation.agenda.log)
+
+    def settle(
+        self,
+        clamps: Mapping[str, ArrayLike],
+        *,
+        strength: float | Mapping[str, float] = 1.0,
+        start: Mapping[str, ArrayLike] | None = None,
+        trace: bool = False,
+    ) -> State:
+        """Clamp any layers and let the others settle. Nothing is learned.
+
+        Parameters
+        ----------
+        clamps
+            Values for each clamped layer; NaN leaves a unit free. An input layer that is not
+            given, and that no feedback reaches, stays at zero.
+        strength
+            Under 1, clamps are soft. One number, or one for each of some layers.
+        start
+            Activities to start from, in place of rest.
+        trace
+            Keep every step, in `State.trace`.
         """
-        given = [self.plan.layer(name) for name in clamps]
-        heard = {projection.receiver for projection in self.plan.projections}
-        silent = [x for x in self.plan.layers if x.role == "input" and x not in heard]
-        names = frozenset(layer.name for layer in (*given, *silent))
-        pattern = as_pattern(clamps, given)
-        if names not in self._settlers:
-            plan = build_plan(self.graph, self.seed, self.replicate, clamp=names)
-            self._settlers[names] = type(self.engine)(plan, shares=self.engine)
-            self._settlers[names].listen(self._listeners)
-        engine = self._settlers[names]
-        return _finite(engine.probe(pattern, phases=1)).state(engine.plan.phases[0].name)
+        return _finite(ask(self.preparation, clamps, strength, start or {}, trace))
+
+    def reset(self) -> None:
+        """Start a new sequence: `settle` and `learn` forget the context and carried activity."""
+        self.preparation.forget()
 
     def learn(self, pattern: Mapping[str, ArrayLike]) -> dict[str, State]:
         """Run one trial on a value for each input and output layer, and change the weights."""
@@ -151,12 +180,14 @@ class Simulation:
         self._untouched = False
         if not self.engine.is_finite:
             raise DivergenceError("weights stopped being finite. Lower the learning rate.")
-        return {phase.name: _finite(trials).state(phase.name) for phase in self.plan.phases}
+        return {phase.name: _finite(trials.state(phase.name)) for phase in self.plan.phases}
 
     def weights(self, sender: str, receiver: str) -> NDArray[Any]:
         """A copy of a projection's effective weights, senders × receivers; 0 where unconnected."""
         projection = self.plan.projection(sender, receiver)
-        return projection.wiring.to_matrix(self.engine.weights()[projection.key])
+        blocks = self.engine.weights()[projection.key]
+        blocks *= self.preparation.conditions.alive.get(projection.key, 1)
+        return projection.wiring.to_matrix(blocks)
 
     def set_weights(self, sender: str, receiver: str, matrix: ArrayLike) -> None:
         """Replace a projection's effective weights. Tied feedback follows."""
@@ -167,6 +198,8 @@ class Simulation:
             if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
                 raise MisfitError(f"the weights must be finite and within [{low:g}, {high:g}]")
             weights = {projection.key: projection.wiring.to_blocks(values)}
+            if projection.symmetric and (values != values.T).any():
+                raise MisfitError("tied weights within a layer must be symmetric")
         except MisfitError as misfit:
             raise TopologyError(f"projection {sender} -> {receiver}: {misfit}") from None
         if projection.tied and projection.partner is not None:
@@ -242,7 +275,9 @@ class Simulation:
         )
         dataset = self.load_data(*sources)
         last = self.epoch + (self.plan.settings.training.epochs if epochs is None else epochs)
-        run = Run(self.engine, dataset, last, None, self._listeners, progress)
+        self.preparation.agenda.switched = None
+        listeners = self.preparation.listeners
+        run = Run(self.engine, dataset, last, None, listeners, progress, self._director())
         origin = {"fresh_weights": self._untouched, **sources.describe(), **(origin or {})}
         with nullcontext() if record is None else Parts.create(record, "run", overwrite) as parts:
             if self._untouched and self.plan.settings.training.candidates > 1:
@@ -296,10 +331,14 @@ class Simulation:
             raise BionetError(f"there is no phase {phase!r}. {suggest(phase, phases)}")
         usual = self.plan.readouts[0].phase if self.plan.readouts else self.plan.phases[0]
         chosen = usual if phase is None else phases[phase]
-        if missing := [x.name for x in chosen.clamped if x.name not in data.arrays]:
+        needed = [layer.name for layer in chosen.clamped if layer.role != "context"]
+        if missing := [name for name in needed if name not in data.arrays]:
             raise DataError(f"{data.source}: the {chosen.name} phase needs values for {missing[0]}")
         wanted = self.plan.layers if layers is None else map(self.plan.layer, layers)
         return responses(self.engine, data, dict.fromkeys(wanted, chosen))
+
+    def _director(self) -> Director:
+        return Director(self.preparation, lambda data, whole: self.load_data(data, whole=whole))
 
     def _select_candidate(self, data: Dataset) -> None:
         from bionet.engines.candidates import best_candidates
@@ -338,15 +377,16 @@ def resume(
         sources = simulation._sources.recall(data, test_data)
         dataset = simulation.load_data(*sources)
         parts.put_document("origin", recorded.origin | sources.describe())
-        return go_on(parts, recorded, simulation.engine, dataset, epochs, progress)
+        return go_on(
+            parts, recorded, simulation.engine, dataset, epochs, progress, simulation._director()
+        )
 
 
-def _finite(trials: Trials) -> Trials:
-    for phase, layers in trials.activity.items():
-        for name, values in layers.items():
-            if not np.isfinite(values).all():
-                raise DivergenceError(
-                    f"the activity of {name} stopped being finite in the {phase} phase. "
-                    "Use smaller weights, or units with a bounded range."
-                )
-    return trials
+def _finite(state: State) -> State:
+    for name, values in state.items():
+        if not np.isfinite(values).all():
+            raise DivergenceError(
+                f"the activity of {name} stopped being finite. Use smaller weights, or units with "
+                "a bounded range."
+            )
+    return state

@@ -142,6 +142,7 @@ def print_result(result: Mapping[str, Any]) -> None:
     """What `run`, `resume` and `show` say of a finished run."""
     splits = {name: split for name, split in result.items() if isinstance(split, Mapping)}
     ending = {"goal": "Reached its goal", "patience": "Stopped improving", "epochs": "Ended"}
+    ending["event"] = "Stopped by an event"
     verdict = "solved" if result["solved"] else "not solved"
     say(
         f"{ending[result['stopped']]} after {counted(result['epochs'], 'epoch')}"

@@ -37,7 +37,7 @@ class Patterns:
     """What else is known of each pattern, such as its `name`, `class` or `writer`."""
 
     def __len__(self) -> int:
-        return len(next(iter(self.arrays.values())))
+        return len(next(iter(self.arrays.values()), [None]))  # clamping nothing is one pattern
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from bionet import streams
 from bionet.data.patterns import Patterns
 from bionet.engines import generator
-from bionet.engines.layout import Layout
+from bionet.engines.layout import STREAMS, Layout
 from bionet.engines.memory import Memory, pack, unpack
 from bionet.engines.storage import positions
 from bionet.model import formula
@@ -25,7 +25,7 @@ class Machine:
     def __init__(self, plan: Plan, lanes: int = 1, shares: "Machine | None" = None) -> None:
         self.plan = plan
         self.layout = Layout(plan, lanes)
-        self.memory = Memory(self.layout, shares.memory if shares else None)
+        self.memory: Memory = Memory(self.layout, shares.memory if shares else None)
         self.linker = generator.load(self.layout)
         self.code = self.linker.bind({})
         self.labelled: Collection[str] = ()
@@ -52,7 +52,19 @@ class Machine:
             if use:
                 self.memory[f"l{layer.index}_score"][0] = kind
         self.memory[f"{use}count"][0] = len(patterns)
+        if self.plan.is_sequential:
+            self._attach_sequences(patterns, use)
         self._presented[use] = patterns
+
+    def _attach_sequences(self, patterns: Patterns, use: str) -> None:
+        """Without sequences of its own, a set is one sequence for a context layer."""
+        memory, bounds = self.memory, sequence_bounds(patterns)
+        memory.attach(f"{use}starts", np.isin(np.arange(len(patterns)), bounds))
+        if not use:
+            memory.attach("sequence_bounds", bounds)
+            memory.attach("sequence_order", np.zeros(len(bounds)))
+            is_ordered = "sequence" in patterns.labels or bool(self.plan.contexts)
+            memory.sequence_count[0] = is_ordered * (len(bounds) - 1)
 
     def _aim(
         self, patterns: Patterns, until: int, last_epoch: int, goal: Goal, phases: int
@@ -71,7 +83,7 @@ class Machine:
         """How many phases a test must run."""
         return max((readout.phase.index + 1 for readout in self.plan.readouts), default=0)
 
-    def _start_tape(self, count: int, wanted: ArrayLike | None, rows: int, testing: bool) -> None:
+    def _start_tape(self, count: int, wanted: Any, rows: int, testing: bool) -> None:
         memory = self.memory
         memory.attach("wanted", np.zeros(count, np.uint8))[... if wanted is None else wanted] = 1
         memory.attach(
@@ -103,7 +115,12 @@ class Machine:
             for phase in self.plan.phases[:phases]
         }
         steps, settled = by_phase(read("steps").astype(int)), by_phase(read("unsettled") == 0)
-        return Trials(patterns, activity, steps, settled, by_phase(read("residual")))
+        dt = np.array([phase.dt for phase in self.plan.phases])
+        times = by_phase(read("steps") * dt)
+        responses = by_phase(np.where(read("response") > 0, read("response") * dt, np.nan))
+        return Trials(
+            patterns, activity, steps, settled, by_phase(read("residual")), times, responses
+        )
 
     def _write_weights(self, weights: Weights, networks: NDArray[Any]) -> None:
         """Effective weights, with a leading axis of networks, into rows of network cells."""
@@ -121,12 +138,16 @@ class Machine:
             for key, values in unpack(self.layout, networks).items()
         }
 
-    def _start(self, replicates: ArrayLike, networks: NDArray[Any], progress: NDArray[Any]) -> None:
-        """Give untrained networks their random streams."""
-        networks[:, self.layout.span("last_error")] = 1
-        for name in ("order", "noise", "dropout"):
+    def _key_streams(self, replicates: ArrayLike, progress: NDArray[Any]) -> None:
+        for name in STREAMS:
             keys = streams.keys(self.plan.seed, replicates, name)
             progress[:, self.layout.span(f"{name}_key")] = keys.view(np.int64)[:, None]
+
+
+def sequence_bounds(patterns: Patterns) -> NDArray[np.intp]:
+    """Where each run of patterns with the same `sequence` label starts, and where the last ends."""
+    labels = patterns.labels.get("sequence", np.zeros(len(patterns)))
+    return np.r_[0, np.flatnonzero(labels[1:] != labels[:-1]) + 1, len(patterns)]  # type: ignore[no-any-return]
 
 
 def in_sheet(layer: Any, cells: NDArray[Any]) -> NDArray[Any]:

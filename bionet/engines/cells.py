@@ -26,7 +26,7 @@ from numba.extending import (
     type_callable,
 )
 
-from bionet.engines.layout import VECTOR_BYTES
+from bionet.engines.fields import VECTOR_BYTES
 from bionet.engines.simd import (
     I32,
     REALS,
@@ -199,22 +199,40 @@ def _fold(emit: Emit) -> Any:
 fold_max, fold_min, fold_sum = map(_fold, (emit_maximum, emit_minimum, ir.IRBuilder.fadd))
 
 
+def _entries(builder: Any, table: Cells, values: Any, run: int) -> Any:
+    """`run` entries from each position on, end to end. Positions are whole reals."""
+    real, width = REALS[table.bits], values[1].type.count
+    whole, pieces = builder.fptosi(values[1], ir.VectorType(I32, width)), []
+    for element in map(I32, range(width)):
+        position = builder.zext(builder.extract_element(whole, element), I64)
+        entry = builder.gep(builder.bitcast(values[0], real.as_pointer()), [position])
+        piece = builder.bitcast(entry, ir.VectorType(real, run).as_pointer())
+        pieces.append(builder.load(piece, align=table.bits // 8))
+    while len(pieces) > 1:
+        both = list(range(2 * pieces[0].type.count))
+        joined = ir.Constant(ir.VectorType(I32, len(both)), both)
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [builder.shuffle_vector(left, right, joined) for left, right in pairs]
+    return pieces[0]
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def look_up(context: Any, table: Any, positions: Any) -> Any:
-    """`table[position]` for each element. Positions are whole numbers, though held as reals."""
+    """`table[position]` for each element."""
+    signature = Vector(table.bits, positions.width)(table, positions)
+    return signature, lambda context, builder, _, values: _entries(builder, table, values, 1)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def look_up_pair(context: Any, table: Any, positions: Any) -> Any:
+    """`table[position]` and `table[position + 1]`, at about the cost of one."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        entries = builder.bitcast(values[0], REALS[table.bits].as_pointer())
-        whole = builder.fptosi(values[1], ir.VectorType(I32, positions.width))
-        found = ir.Constant(signature.return_type.llvm, None)
-        for element in map(I32, range(positions.width)):
-            entry = builder.gep(
-                entries, [builder.zext(builder.extract_element(whole, element), I64)]
-            )
-            found = builder.insert_element(found, builder.load(entry), element)
-        return found
+        both = _entries(builder, table, values, 2)
+        halves = [shuffled(builder, both, range(at, both.type.count, 2)) for at in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, halves)
 
-    return Vector(table.bits, positions.width)(table, positions), lower
+    return types.UniTuple(Vector(table.bits, positions.width), 2)(table, positions), lower
 
 
 @intrinsic  # type: ignore[untyped-decorator]

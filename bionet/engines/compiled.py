@@ -1,6 +1,8 @@
 """The compiled engine: one network, whose epochs run without Python."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,13 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data.patterns import Patterns
-from bionet.engines.base import Machine, in_sheet
+from bionet.engines.base import Machine, in_sheet, sequence_bounds
+from bionet.engines.generator import generate
+from bionet.engines.imposing import impose
+from bionet.engines.layout import Layout
 from bionet.engines.memory import Memory, pack, unpack
+from bionet.errors import TopologyError
 from bionet.plan import Plan, Weights
+from bionet.scheduler.conditions import Conditions
 from bionet.scheduler.events import TRIAL_EVENTS, Callback, Event
 from bionet.scheduler.interfaces import Checkpoint, Stretch
 from bionet.scheduler.stopping import TRAINING, Goal
-from bionet.scheduler.trials import Trials
+from bionet.scheduler.trials import State, Trials
 
 _COUNTERS = ("epoch", "position", "updates", "last_error", "tally", "poisoned")
 
@@ -24,9 +31,56 @@ class CompiledEngine(Machine):
 
     def __init__(self, plan: Plan, shares: "CompiledEngine | None" = None) -> None:
         super().__init__(plan, shares=shares)
+        self._key_streams(plan.replicate, self.memory.progress)
         if shares is None:
-            self._start(plan.replicate, self.memory.network, self.memory.progress)
+            self.memory.last_error[:] = 1
+        self.conditions, self._by_hand = Conditions(), 0
+        self._values = self.layout.values
+        self._tunings: dict[Plan, dict[str, Any]] = {}
         self.listen({})
+
+    def replan(self, plan: Plan) -> None:
+        """Go on under other settings, with the same weights. Between trials only."""
+        state, labelled, by_hand = self.checkpoint(), self.labelled, self._by_hand
+        type(self).__init__(self, plan)
+        self.restore(state)
+        self.labelled, self._by_hand = labelled, by_hand
+
+    def retune(self, plan: Plan) -> None:
+        """Take on another plan's values, such as gains and time constants, even within a phase."""
+        if plan not in self._tunings:
+            layout = Layout(plan)
+            if (
+                generate(layout) != generate(self.layout)
+                or layout.values["dt"][0] != self.layout.values["dt"][0]
+            ):
+                raise TopologyError(
+                    "within a phase, an event can set numbers such as gains, but not dt"
+                )
+            self._tunings[plan] = layout.values
+        old, self._values = self._values, self._tunings[plan]
+        self.memory.write({k: v for k, v in self._values.items() if not np.array_equal(v, old[k])})
+
+    def impose(self, conditions: Conditions, phase: str | None = None) -> None:
+        """Put conditions in force from the next phase on or, if its name is given, in this one."""
+        if self.plan.openness:
+            impose(self.memory, conditions, self.conditions)
+        self.conditions, memory = conditions, self.memory
+        if phase is not None:
+            index = next(each.index for each in self.plan.phases if each.name == phase)
+            getattr(self.code, f"hold_{index}")(memory)
+
+    def await_step(self, step: int) -> None:
+        """The phase under way is not settled until after this step."""
+        self.memory.awaited[0] = step
+
+    def interrupt(self) -> None:
+        """Come back from training once the batch under way is done."""
+        self.memory.interrupted[0] = 1
+
+    @property
+    def trials_in_stretch(self) -> int:
+        return int(self.memory.trained[0])
 
     def _replacements(self) -> dict[str, Callable[..., Any]]:
         """Generated functions that this engine does in its own way."""
@@ -34,6 +88,7 @@ class CompiledEngine(Machine):
 
     def listen(self, listeners: Mapping[str, Sequence[Callback]]) -> None:
         """Come back to Python for these events, and for no others."""
+        self._listeners = listeners
         heard = {
             name: partial(self._announce, name, listeners[name])
             for name in TRIAL_EVENTS
@@ -87,17 +142,18 @@ class CompiledEngine(Machine):
         self.code.refresh(self.memory)
 
     def checkpoint(self) -> Checkpoint:
-        state = {name: self.memory[name].copy() for name in _COUNTERS}
+        kept = [*_COUNTERS, *(name for name in self.layout.fields if name.startswith("remember"))]
+        state = {name: self.memory[name].copy() for name in kept}
         for part in ("w", "change"):
             arrays = unpack(self.layout, self.memory.network, part)
             state |= {f"{key}_{part}": value[0] for key, value in arrays.items()}
         return state
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        for name in _COUNTERS:
+        names = checkpoint.keys() & self.layout.fields.keys()
+        for name in (name for name in names if not name.endswith(("_w", "_change"))):
             self.memory[name][:] = checkpoint[name]
         for part in ("w", "change"):
-            names = checkpoint.keys() & self.layout.fields.keys()
             arrays = {n.split("_")[0]: checkpoint[n][None] for n in names if n.endswith(f"_{part}")}
             pack(self.layout, arrays, self.memory.network, part)
         self.memory.prepared[0] = 0
@@ -125,7 +181,9 @@ class CompiledEngine(Machine):
         if wanted is not None:
             most = min(len(wanted), trials + min(memory.batch[0], len(patterns)))
             self._start_tape(len(patterns), wanted, most * (until - self.epoch), testing=False)
+        memory.interrupted[0] = 0
         done = self.code.advance(memory, trials)
+        memory.trained[0] = 0
         log = log[: memory.logged[0]]
         return Stretch(
             trials=int(done),
@@ -154,15 +212,74 @@ class CompiledEngine(Machine):
         self._present(patterns)
         phases = phases or len(self.plan.phases)
         count = len(patterns)
-        self._start_tape(count, None, count if wanted is None else len(wanted), testing=True)
-        for first, last in [(0, count)] if wanted is None else [(i, i + 1) for i in wanted]:
+        self._start_tape(count, wanted, count if wanted is None else len(wanted), testing=True)
+        spans = [(0, count)] if wanted is None else [(i, i + 1) for i in wanted]
+        if wanted is not None and len(wanted) and self.plan.is_sequential:
+            bounds = sequence_bounds(patterns)
+            spans = [(bounds[bounds <= min(wanted)].max(), max(wanted) + 1)]
+        for first, last in spans:
             self.code.test(self.memory, first, last, phases)
         return self._taped(phases)
+
+    @contextmanager
+    def _also(self, name: str, callback: Callback | None) -> Iterator[None]:
+        listeners = self._listeners
+        if callback:
+            self.listen({**listeners, name: [callback, *listeners.get(name, ())]})
+        try:
+            yield
+        finally:
+            if callback:
+                self.listen(listeners)
+
+    @contextmanager
+    def tracing(self, wanted: bool = True) -> Iterator[list[tuple[Event, dict[str, Any]]]]:
+        """Collect each step that is taken meanwhile, with every layer's activity after it."""
+        steps: list[tuple[Event, dict[str, Any]]] = []
+
+        def note(event: Event) -> None:
+            steps.append((event, {layer.name: event[layer.name] for layer in self.plan.layers}))
+
+        with self._also("step_ended", note if wanted else None):
+            yield steps
+
+    @contextmanager
+    def _trial_by_hand(self) -> Iterator[None]:
+        """Each such trial has fresh noise, and follows on from the one before."""
+        self._by_hand += 1
+        self.memory.by_hand[0] = self._by_hand
+        try:
+            yield
+        finally:
+            self.memory.by_hand[0] = 0
+
+    def forget(self) -> None:
+        """The next trial by hand starts a new sequence."""
+        if self.plan.is_sequential:
+            self.memory.remembers[2] = 0
+
+    def settle(self, pattern: Patterns, start: Mapping[str, Any], trace: bool) -> State:
+        """The first phase, from rest or from these activities."""
+        phase = self.plan.phases[0]
+
+        def begin(_: Event) -> None:
+            for layer in (x for x in phase.free if x.name in start):
+                key, values = f"l{layer.index}", self.layout.in_order(layer, start[layer.name])
+                free = self.memory[f"{key}_hold"] < 1 if layer.unit.holds else True
+                for name in {"act", layer.unit.output}:
+                    np.copyto(self.memory[f"{key}_{name}"], values, where=free)
+
+        starting = self._also("phase_started", begin if start else None)
+        with starting, self.tracing(trace) as steps, self._trial_by_hand():
+            state = self.probe(pattern, phases=1).state(phase.name)
+        traced = {name: np.array([layers[name] for _, layers in steps]) for name in state if trace}
+        return replace(state, trace=traced) if trace else state
 
     def learn(self, pattern: Patterns) -> Trials:
         """One trial, outside any epoch."""
         self._present(pattern)
-        self.code.learn_one(self.memory)
+        with self._trial_by_hand():
+            self.code.learn_one(self.memory)
         row = self.memory.row[None, : self.layout.row_cells].copy()
         return self._trials(row, np.zeros(1, np.int64), len(self.plan.phases))
 

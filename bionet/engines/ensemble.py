@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bionet.data.patterns import Patterns
 from bionet.engines.base import Machine
-from bionet.engines.layout import VECTOR_BYTES, Layout
+from bionet.engines.fields import VECTOR_BYTES
+from bionet.engines.layout import Layout
 from bionet.plan import Plan, Weights
 from bionet.scheduler.stopping import Goal
 from bionet.scheduler.trials import Trials
@@ -28,6 +29,7 @@ def fits_lanes(plan: Plan) -> bool:
     return (
         sum(projection.wiring.count for projection in plan.projections) <= MOST_WEIGHTS
         and all(layer.unit.transfer for layer in plan.layers)
+        and not (plan.keeps_time or plan.is_sequential or plan.settings.events)
         and not any(projection.wiring.random for projection in plan.projections)
     )
 
@@ -62,7 +64,8 @@ class Ensemble(Machine):
         cells = np.zeros((count, layout.network_cells), self.plan.dtype)
         progress = np.zeros((count, layout.progress_cells), np.int64)
         self._write_weights(weights, cells)
-        self._start(replicates, cells, progress)
+        self._key_streams(replicates, progress)
+        cells[:, layout.span("last_error")] = 1
         return Networks(layout, cells, progress)
 
     def weights(self, networks: Networks) -> Weights:
@@ -103,7 +106,7 @@ class Ensemble(Machine):
         return log[: len(networks)]
 
     def probe(self, networks: Networks, patterns: Patterns, phases: int | None = None) -> Trials:
-        """The first `phases` phases, or all, of every pattern, with an axis of networks in front."""
+        """The first `phases` phases, or all, of every pattern, for each network."""
         count, lanes, phases = len(patterns), self.layout.lanes, phases or len(self.plan.phases)
         vectors = -(-len(networks) // lanes)
         self._start_tape(count, None, vectors * count, testing=True)

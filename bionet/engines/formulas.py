@@ -61,9 +61,11 @@ def to_code(text: str, curves: Mapping[str, Curve] | None = None) -> str:
 def _contrasted(text: str, learning: Learning, swapped: bool = False) -> str:
     """Name each activity by its phase's position: `pre_minus` may become `pre_0`."""
     pre, post = ("post", "pre") if swapped else ("pre", "post")
-    kept = {"minus": learning.minus, "plus": learning.plus, "expected": "expected", "pool": "pool"}
-    names = {f"pre_{name}": f"{pre}_{place}" for name, place in kept.items()}
-    names |= {f"post_{name}": f"{post}_{place}" for name, place in kept.items()}
+    places, names = {"minus": learning.minus, "plus": learning.plus}, {}
+    for name in formula.names(text):
+        side, _, phase = name.partition("_")
+        if side in ("pre", "post"):
+            names[name] = f"{pre if side == 'pre' else post}_{places.get(phase, phase)}"
     return formula.substitute(text, names)
 
 
@@ -106,7 +108,11 @@ def update_of(plan: Plan, projection: Projection) -> Update | None:
     for owner in owners:
         if learning := owner.learning:
             change = owner.synapse.change(learning.rule, mixed=learning.hebb > 0)
-            change = _contrasted(change, learning, swapped=owner is not projection)
+            if projection.symmetric:
+                ways = (_contrasted(change, learning, swapped) for swapped in (False, True))
+                change = "(({}) + ({})) / 2".format(*ways)
+            else:
+                change = _contrasted(change, learning, swapped=owner is not projection)
             constants = {name: f"{owner.key}_{name}" for name in ("hebb", *learning.parameters)}
             change = formula.substitute(change, constants)
             post = [name for name in formula.names(change) if name.startswith("post_")]

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numba.extending import register_jitable
 
 from bionet import streams
-from bionet.engines.cells import fold_max, fold_min, fold_sum, inside, look_up
+from bionet.engines.cells import fold_max, fold_min, fold_sum, inside, look_up, look_up_pair
 from bionet.engines.simd import absolute, item, maximum, minimum, real, set_bits, trunc, where
 
-Cells = Vector = Pointer = Any
+Cells: TypeAlias = Any
+Vector: TypeAlias = Any
+Pointer: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILER_OPTIONS = {"error_model": "numpy", "_nrt": False}
@@ -75,6 +77,14 @@ def largest_size(cells: Cells, size: int) -> Vector:
 
 
 @kernel
+def largest(cells: Cells, size: int) -> Vector:
+    best = cells.wide.zero - math.inf
+    for j in range(0, size, cells.step):
+        best = maximum(best, where(inside(cells.wide, size - j), cells.wide[j], best))
+    return fold_max(cells, best)
+
+
+@kernel
 def mean(cells: Cells, size: int) -> Vector:
     total = cells.wide.zero
     for j in range(0, size, cells.step):
@@ -106,8 +116,8 @@ def interpolate(table: Cells, low: float, high: float, samples: int, x: Vector) 
     position = (x - low) * ((samples - 1) / (high - low))
     position = where(position > 0, minimum(position, samples - 1), 0)
     whole = trunc(position)
-    below = look_up(table, whole)
-    return below + (position - whole) * (look_up(table + 1, whole) - below) + x * 0
+    below, above = look_up_pair(table, whole)
+    return below + (position - whole) * (above - below) + x * 0
 
 
 @kernel

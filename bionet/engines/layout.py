@@ -5,51 +5,33 @@ bias, `u0` a population of like layers. Rates, gains and tolerances are values i
 the code, so changing one does not compile again.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bionet.engines.fields import NETWORK, PROGRESS, WORKSPACE, Fields
 from bionet.engines.formulas import update_of
 from bionet.engines.populations import Population, populate
 from bionet.engines.storage import TILE_BYTES, Storage, positions
 from bionet.model.units import is_time
-from bionet.plan import Layer, Phase, Plan, Projection
+from bionet.plan import Layer, Openness, Phase, Plan, Projection
 from bionet.scheduler.scores import TOTALS
 
-VECTOR_BYTES = 64
+STREAMS = ("order", "noise", "dropout", "dynamics")
 MOST_SLOTS = 64
 """Trials whose phases are held at once. A larger batch adds up its change in pieces."""
 
-WORKSPACE, NETWORK, PROGRESS = 0, 1, 2
-"""Regions: scratch and settings; the reals that make one network differ from another; its counts."""
 
-
-@dataclass(frozen=True)
-class Field:
-    region: int
-    offset: int
-    dtype: np.dtype[Any]
-    lanes: int
-    count: int
-
-
-class Layout:
+class Layout(Fields):
     def __init__(self, plan: Plan, lanes: int = 1) -> None:
-        self.plan, self.lanes = plan, lanes
-        self.step = max(1, VECTOR_BYTES // (plan.dtype.itemsize * lanes))
-        self.fields: dict[str, Field] = {}
-        self.values: dict[str, ArrayLike] = {}
-        self.sizes: dict[int, int] = defaultdict(int)
-        self.regions = PROGRESS + 1
-
+        super().__init__(plan, lanes)
         batch, learning = plan.settings.training.batch, plan.settings.learning
         self.slots = 1 if batch == 1 else MOST_SLOTS
         self.accumulates = bool(
             batch == "all" or batch > self.slots or learning.momentum or learning.noise
         )
+        self.accumulates |= learning.decay > 0 or any(p.wiring.shared for p in plan.projections)
         self.populations = populate(plan.layers, self.step)
         self.storage = {p: Storage(p, lanes, plan.dtype.itemsize) for p in plan.projections}
         self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
@@ -62,7 +44,7 @@ class Layout:
             if not name.isdigit()
         }
 
-        self._add("regions", 24 + 2 * len(plan.visible), "int64")
+        self._add("regions", 32 + 2 * len(plan.visible), "int64")
         self._add_scheduling()
         self._add_phases()
         for population in self.populations:
@@ -72,75 +54,19 @@ class Layout:
         for projection in plan.projections:
             self._add_projection(projection)
         self._add_biases()
+        self._add_agents()
         if self.accumulates:
             self._add_changes()
         self._add_rows()
         # A tile may be read past the end of the last array.
         self.sizes[WORKSPACE] += TILE_BYTES
 
-    def padded(self, size: int) -> int:
-        return size + -size % self.step
-
-    @property
-    def network_cells(self) -> int:
-        return self.sizes[NETWORK] // (self.plan.dtype.itemsize * self.lanes)
-
-    @property
-    def progress_cells(self) -> int:
-        return self.sizes[PROGRESS] // (8 * self.lanes)
-
-    def address(self, field: Field) -> tuple[int, int]:
-        """The region that generated code reaches a field through, and the offset there.
-
-        `Memory` lays the first three regions end to end, unless it shares a network. Lanes never
-        do, so there the compiler can see that no two fields overlap.
-        """
-        if self.lanes > 1 and field.region <= PROGRESS:
-            return WORKSPACE, sum(self.sizes[r] for r in range(field.region)) + field.offset
-        return field.region, field.offset
-
-    def span(self, name: str, start: str | None = None) -> slice:
-        """A field's cells, counted from the start of its region or of another field."""
-        field = self.fields[name]
-        offset = field.offset - (self.fields[start].offset if start else 0)
-        first = offset // (field.dtype.itemsize * field.lanes)
-        return slice(first, first + field.count)
-
-    def _add(
-        self, name: str, count: int, dtype: Any, lanes: int = 1, region: int = WORKSPACE
-    ) -> None:
-        field = Field(region, self.sizes[region], np.dtype(dtype), lanes, count)
-        size = count * lanes * field.dtype.itemsize
-        self.fields[name] = field
-        self.sizes[region] += size + (-size % VECTOR_BYTES if region != PROGRESS else 0)
-
-    def _cells(self, name: str, count: int, value: Any = None, region: int = WORKSPACE) -> None:
-        """Reals, with a value for each lane."""
-        self._add(name, count, self.plan.dtype, self.lanes, region)
-        if value is not None:
-            self.values[name] = value
-
-    def _shared(self, name: str, value: ArrayLike, dtype: Any = None) -> None:
-        """Values that are the same for every lane."""
-        self._add(name, np.size(value), dtype or self.plan.dtype)
-        self.values[name] = np.ravel(value)
-
-    def _outside(self, name: str, dtype: Any, lanes: int = 1) -> None:
-        """An array of any length that the engine attaches."""
-        self._add(name, 0, dtype, lanes, self.regions)
-        self.regions += 1
-
-    def _alias(self, name: str, original: str, start: int, count: int) -> None:
-        field = self.fields[original]
-        offset = field.offset + start * field.lanes * field.dtype.itemsize
-        self.fields[name] = Field(field.region, offset, field.dtype, field.lanes, count)
-
     def _add_scheduling(self) -> None:
         plan = self.plan
         training, learning = plan.settings.training, plan.settings.learning
         for name in ("epoch", "status", "unsettled", "updates", "job"):
             self._add(name, 1, "int64", self.lanes, PROGRESS)
-        for name in ("order_key", "noise_key", "dropout_key"):
+        for name in (f"{stream}_key" for stream in STREAMS):
             self._add(name, 1, "uint64", self.lanes, PROGRESS)
         self._cells("last_error", 1, region=NETWORK)
         for name in (
@@ -148,12 +74,12 @@ class Layout:
             *("goal", "logged", "taping", "taped", "step", "queued", "next_job", "testing"),
         ):
             self._add(name, 1, "int64")
-        for name in ("test_count", "place", "chosen"):
+        for name in ("test_count", "place", "chosen", "interrupted", "by_hand", "trained"):
             self._add(name, 1, "int64")
         self._add("goal_range", 2, "float64")
         self._add("scores", len(plan.scored) * len(TOTALS) + 1, "float64", self.lanes)
         self._add("tally", 2 * len(plan.phases), "float64", self.lanes)
-        for name in ("busy", "choice", "running", "factor", "poisoned"):
+        for name in ("busy", "choice", "running", "scheduled", "factor", "poisoned"):
             self._cells(name, 1, name == "busy")
         schedule = learning.schedule
         for name, value in {
@@ -190,6 +116,10 @@ class Layout:
         self._shared("tolerance", [phase.tolerance for phase in phases])
         self._shared("min_steps", [phase.min_steps for phase in phases], "int64")
         self._shared("max_steps", [phase.max_steps for phase in phases], "int64")
+        self._shared("nudge", [phase.nudge for phase in phases])
+        self._shared("response_threshold", self.plan.settings.settling.response_threshold)
+        for name in ("calm", "awaited", "response"):
+            self._add(name, 1, "int64")
         self._cells("steps", 1)
         self._cells("residual", 1)
 
@@ -203,7 +133,7 @@ class Layout:
         for name in unit.parameters:
             values = np.concatenate(
                 [
-                    np.resize(self.in_order(layer, layer.parameters[name]), stop - start)
+                    np.resize(self._parameter(layer, name), stop - start)
                     for layer, (start, stop) in population.spans.items()
                 ]
             )
@@ -215,6 +145,14 @@ class Layout:
             samples = curve.sampled(*(parameters[each] for each in curve.parameters))
             self._shared(f"{key}_{name}", np.append(samples, samples[-1]))
 
+    def _parameter(self, layer: Layer, name: str) -> Any:
+        """A layer that is updated once in n steps takes steps n times as long."""
+        longer = self._period(layer) if is_time(name) else 1
+        return self.in_order(layer, layer.parameters[name]) / longer
+
+    def _period(self, layer: Layer) -> int:
+        return round(layer.period / self.plan.phases[0].dt) if layer.period else 1
+
     @staticmethod
     def in_order(layer: Layer, values: ArrayLike) -> Any:
         """One value, or one for each unit, in the order in which an engine keeps the units."""
@@ -223,7 +161,7 @@ class Layout:
     def _add_layer(self, layer: Layer) -> None:
         key, size = f"l{layer.index}", self.padded(layer.size)
         self._cells(f"{key}_expected", 1, layer.expected)
-        if layer in self.plan.visible:
+        if layer in self.plan.visible or layer.is_source:
             self._cells(f"{key}_pattern", size)
             self._add(f"{key}_score", 1, "int64")
         if layer.dropout:
@@ -277,6 +215,8 @@ class Layout:
             for name, value in constants.items():
                 self._shared(f"{key}_{name}", value)
         if update := self.updates.get(projection):
+            rates = [term.owner.learning.rate for term in update.terms if term.owner.learning]
+            self._shared(f"{key}_decay", self.plan.settings.learning.decay * any(rates))
             size = storage.tiles * self.slots * len(update.parts) * storage.tile
             self._cells(f"{key}_parts", size)
             self._add(f"{key}_members", storage.rows * (self.slots + 1), "int32")
@@ -287,22 +227,64 @@ class Layout:
                 follows = projection.tied and projection.mirrors
                 places = storage.places()
                 self._shared(f"{key}_places", places.swapaxes(1, 2) if follows else places, "int32")
+                if projection.symmetric:
+                    twins = np.minimum(projection.wiring.opposites, np.arange(places.size))
+                    self._shared(f"{key}_twins", twins, "int32")
 
     def _add_biases(self) -> None:
         for bias in self.plan.biases:
             self._cells(f"{bias.key}_w", bias.layer.size, region=NETWORK)
             if bias.learning:
-                self._shared(f"{bias.key}_rate", bias.learning.rate)
+                for name, value in {"rate": bias.learning.rate, **bias.learning.parameters}.items():
+                    self._shared(f"{bias.key}_{name}", value)
+
+    def _add_agents(self) -> None:
+        plan = self.plan
+        self._add("trial_key", 1, "uint64")
+        if any(phase.order == "asynchronous" for phase in plan.phases):
+            self._add("turns", sum(layer.size for layer in plan.layers), "int32")
+        for layer in plan.layers:
+            key = f"l{layer.index}"
+            if layer.unit.is_clocked:
+                self._shared(f"{key}_period", self._period(layer), "int64")
+                self._add(f"{key}_turn", 1, "int64")
+            if layer.noise or plan.openness:
+                self._shared(f"{key}_noisy", layer.noise > 0, "int64")
+                for name, value in {"noise": layer.noise, "extra": 0, "added": 0}.items():
+                    self._cells(f"{key}_{name}", layer.size, value)
+            for name in (
+                ("alive", "imposed", "imposed_hold", "imposed_held") if plan.openness else ()
+            ):
+                self._cells(f"{key}_{name}", layer.size, name == "alive")
+        for p in plan.projections:
+            if p.delay:
+                self._cells(f"{p.key}_line", (p.delay + 1) * self.padded(p.sender.size))
+                self._add(f"{p.key}_newest", 1, "int64")
+            if plan.openness == Openness.CONNECTIONS:
+                self._cells(f"{p.key}_alive", self.storage[p].size, 1)
+        if not plan.is_sequential:
+            return
+        # Three pasts: those of training, of tests, and of trials run by hand.
+        for name, count in {"remembers": 3, "past": 1, "sequence_count": 1}.items():
+            self._add(name, count, "int64")
+        for name in ("starts", "test_starts", "sequence_order", "sequence_bounds"):
+            self._outside(name, "int32")
+        for layer in (context.layer for context in plan.contexts):
+            self._cells(f"remembered_l{layer.index}", 3 * self.padded(layer.size))
+        for phase in (phase for phase in plan.phases if phase.carries):
+            for layer, name in ((x, name) for x in plan.layers for name in x.unit.rest):
+                field = f"remembered{phase.index}_l{layer.index}_{name}"
+                self._cells(field, 3 * self.padded(layer.size))
 
     def _add_changes(self) -> None:
         """These come last, so that a plan that only settles can share the weights before them."""
-        for key in (each.key for each in (*self.updates, *self.taught_biases)):
+        for key in [p.key for p in self.updates] + [bias.key for bias in self.taught_biases]:
             self._cells(f"{key}_change", self.fields[f"{key}_w"].count, region=NETWORK)
 
     def _add_rows(self) -> None:
         """A row holds one trial: every layer in every phase. Learning and recording read it."""
         self._cells("row", 0)
-        for name in ("steps", "unsettled", "residual"):
+        for name in ("steps", "unsettled", "residual", "response"):
             self._cells(f"row_{name}", len(self.plan.phases))
         for layer in self.plan.layers:
             summaries = sorted(name for owner, name in self.summaries if owner is layer)

@@ -56,9 +56,9 @@ class Linker:
         return ctypes.CFUNCTYPE(ctypes.c_int64 if returns else None, *arguments)(address)
 
     def bind(self, replacements: Mapping[str, Callable[..., Any]]) -> SimpleNamespace:
-        """The module's functions, with some replaced. Loops that reach one of those run in Python."""
+        """The module's functions, some replaced. Loops that reach one of those run in Python."""
         namespace: dict[str, Any] = dict(self._loops[0].__globals__)
-        namespace |= {name: _unheard for name in namespace["EVENTS"]}
+        namespace |= dict.fromkeys(namespace["EVENTS"], _unheard)
         namespace |= {**self._callables, **replacements}
         in_python = set(replacements)
         for loop in self._loops:

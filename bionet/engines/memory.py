@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.engines.layout import NETWORK, PROGRESS, VECTOR_BYTES, WORKSPACE, Layout
+from bionet.engines.fields import NETWORK, PROGRESS, VECTOR_BYTES, WORKSPACE
+from bionet.engines.layout import Layout
 from bionet.engines.storage import positions
 from bionet.plan import Weights
 
@@ -37,8 +38,7 @@ class Memory:
                 buffer = self.buffers[field.region][field.offset :]
                 size = field.count * field.lanes * field.dtype.itemsize
                 setattr(self, name, buffer[:size].view(field.dtype))
-        for name, value in layout.values.items():
-            self[name].reshape(-1, layout.fields[name].lanes)[:] = np.reshape(value, (-1, 1))
+        self.write(layout.values)
         for region, buffer in self.buffers.items():
             self.regions[region] = buffer.ctypes.data
         self._as_parameter_ = ctypes.c_void_p(int(self.regions[WORKSPACE]))
@@ -51,6 +51,11 @@ class Memory:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return getattr(self, name)  # type: ignore[no-any-return]
+
+    def write(self, values: Mapping[str, Any]) -> None:
+        """Give every lane of each named field these values."""
+        for name, value in values.items():
+            self[name].reshape(-1, self.layout.fields[name].lanes)[:] = np.reshape(value, (-1, 1))
 
     def attach(self, name: str, array: Any) -> NDArray[Any]:
         """Point a field at an array, which is copied only if its type or order is wrong."""

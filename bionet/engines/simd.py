@@ -148,7 +148,7 @@ def emit_minimum(builder: Any, x: Any, y: Any) -> Any:
 
 
 def _emit_exp(builder: Any, x: Any) -> Any:
-    """exp(x) = 2ⁿ · exp(r), with |r| ≤ ln(2) / 2 and a Taylor series that is good to about 1 ulp."""
+    """exp(x) = 2ⁿ · exp(r), with |r| ≤ ln(2) / 2 and a Taylor series good to about 1 ulp."""
     single = x.type.element == REALS[32]
     bits, mantissa, bias, terms = (32, 23, 127, 7) if single else (64, 52, 1023, 13)
     # At these limits 2ⁿ has the bit pattern of 0 or of infinity.

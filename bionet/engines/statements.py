@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import textwrap
 import warnings
 from functools import cache
 from importlib import import_module
@@ -31,7 +30,7 @@ def abstract_code(stage: Stage, method: str, equations: Any, variables: Any = No
     """One step of a stage, in Brian2's abstract code. Both engines run exactly this."""
     updater = _iterate if method == "iterate" else getattr(import_brian2(), method)
     parts = stage.before, updater(equations, variables), stage.after
-    return "\n".join(filter(None, (textwrap.dedent(part).strip() for part in parts)))
+    return "\n".join(line.strip() for part in parts for line in part.splitlines() if line.strip())
 
 
 def _iterate(equations: Any, variables: Any) -> str:

@@ -41,7 +41,7 @@ class Storage:
 
     @cached_property
     def tile(self) -> int:
-        """Receivers summed at once: the most that pad a row by little. Lanes fill a vector alone."""
+        """Receivers summed at once: the most that pad a row by little. Lanes need no tiles."""
         if self.lanes > 1 or self.columns == 1:
             return 1
         tile = TILE_BYTES // self.itemsize
@@ -55,7 +55,16 @@ class Storage:
 
     @property
     def size(self) -> int:
-        return self.blocks * self.tiles * self.rows * self.tile
+        return self.kept_blocks * self.tiles * self.rows * self.tile
+
+    @property
+    def kept_blocks(self) -> int:
+        return 1 if self.projection.wiring.shared else self.blocks
+
+    @property
+    def block_stride(self) -> int:
+        """Tiles from one block's weights to the next's."""
+        return 0 if self.projection.wiring.shared else self.tiles
 
     @cached_property
     def senders(self) -> Indices:
@@ -94,6 +103,7 @@ class Storage:
         """Enough senders are likely to be exactly zero that finding them pays."""
         sender = self.projection.sender
         silent = sender.role == "input" or sender.unit.sparse or sender.dropout > 0
+        silent |= sender.unit.is_often_zero
         return silent and self.lanes == 1 and self.rows >= 8
 
     @property
@@ -103,18 +113,20 @@ class Storage:
 
     def pack(self, blocks: NDArray[Any]) -> NDArray[Any]:
         """From (networks, blocks, rows, columns) to (networks, size)."""
+        blocks = blocks[:, : self.kept_blocks]
         padded = np.zeros((*blocks.shape[:3], self.tiles * self.tile), blocks.dtype)
         padded[..., : self.columns] = blocks
         tiled = padded.reshape(*blocks.shape[:3], self.tiles, self.tile)
         return tiled.swapaxes(2, 3).reshape(len(blocks), -1)
 
     def unpack(self, cells: NDArray[Any]) -> NDArray[Any]:
-        tiled = cells.reshape(-1, self.blocks, self.tiles, self.rows, self.tile).swapaxes(2, 3)
-        return np.array(tiled.reshape(*tiled.shape[:3], -1)[..., : self.columns])
+        tiled = cells.reshape(-1, self.kept_blocks, self.tiles, self.rows, self.tile).swapaxes(2, 3)
+        kept = tiled.reshape(*tiled.shape[:3], -1)[..., : self.columns]
+        return np.array(np.broadcast_to(kept, (len(kept), *self.projection.wiring.shape)))
 
     def places(self) -> Indices:
         """Where each of the blocks' weights lies."""
-        return self.unpack(np.arange(self.size))[0]  # type: ignore[no-any-return]
+        return self.unpack(np.arange(self.size))[0, : self.kept_blocks]
 
 
 def _in_runs(units: Indices, run: int) -> bool:

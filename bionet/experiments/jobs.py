@@ -19,7 +19,7 @@ from bionet.experiments.design import Design, Job
 from bionet.plan import Plan, Weights, initial_weights
 from bionet.scheduler.events import Event
 from bionet.scheduler.features import features
-from bionet.scheduler.scores import TOTALS, columns, measures
+from bionet.scheduler.scores import columns, measure_names, measures
 from bionet.scheduler.stopping import DIVERGED, REACHED, TRAINING, Stopping
 from bionet.scheduler.trials import Trials
 from bionet.simulation import Simulation
@@ -39,13 +39,6 @@ class Finished:
 
 def uses_lanes(design: Design, plan: Plan, data: Dataset) -> bool:
     return fits_lanes(plan) and data.fresh is None and design.runs is None
-
-
-def measure_names(plan: Plan, splits: Sequence[str]) -> list[str]:
-    scores = measures(plan, np.zeros(len(plan.scored) * len(TOTALS) + 1), 1)
-    return [
-        name for split in splits for name in columns(scores, split)
-    ] + plan.settings.record.features
 
 
 @dataclass(frozen=True)

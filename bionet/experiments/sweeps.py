@@ -17,7 +17,7 @@ import numpy as np
 from bionet.data import DataSource
 from bionet.errors import BionetError, RecordingError
 from bionet.experiments.design import Design, Settings, make_cells
-from bionet.experiments.jobs import Finished, Table, measure_names, uses_lanes
+from bionet.experiments.jobs import Finished, Table, uses_lanes
 from bionet.experiments.workers import available_cores, on_cluster, on_cores
 from bionet.plan import check_learnable
 from bionet.recording.names import escape, to_json
@@ -25,6 +25,7 @@ from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.resuming import Sources
 from bionet.recording.sweep import OUTCOME_COLUMNS, SweepRecording
 from bionet.recording.writer import CHECKPOINT_SECONDS, versions
+from bionet.scheduler.scores import measure_names
 from bionet.scheduler.stopping import Stopping
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, to_node_link

@@ -33,7 +33,7 @@ def on_cores(design: Design, jobs: Iterator[Job], cores: int) -> Results:
                 running |= {
                     pool.submit(run_job, design, j, cancelled) for j in islice(jobs, len(done))
                 }
-                yield from [future.result() for future in done] or [None]
+                yield from (future.result() for future in done) if done else [None]
         finally:
             cancelled.set()
 

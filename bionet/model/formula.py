@@ -11,7 +11,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
     "clip": np.clip,
     "exp": np.exp,
-    "int": np.trunc,
+    "int": lambda x: np.trunc(x * 1.0),
     "log": np.log,
     "sqrt": np.sqrt,
     "tanh": np.tanh,

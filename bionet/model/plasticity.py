@@ -45,6 +45,10 @@ RULES = {
         bias="0",
         error_driven=False,
     ),
+    "ubal": Rule(
+        "pre_plus * (post_plus - post_minus)",
+        source="Malinovská, Malinovský and Farkaš 2018",
+    ),
     "perceptron": Rule(
         "pre_minus * ((post_plus - post_minus) * post_minus * (1 - post_minus))",
         source="Csiba 2014, eq. 4: the continuous perceptron",

@@ -1,7 +1,7 @@
 """Protocols: the phases of a trial, and which of them each projection learns from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Role = Literal["input", "hidden", "output"]
@@ -21,6 +21,8 @@ class Settle:
     live: tuple[Direction, ...] = EVERY
     start: str = "rest"
     sweep: Sweep = "up"
+    nudge: str = "0"
+    """A formula for β: the outputs settle to β · pattern + (1 − β) · f(net)."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Protocol:
     transposes: bool = False
     """An edge with no feedback of its own is used backward as well."""
     rule: str = "generec"
+    scale: str = "1"
+    """A formula for a factor on every error-driven update."""
     parameters: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -79,6 +83,14 @@ def _two_way(phases: Mapping[str, Settle | Pass], plus: str | None = None) -> Pr
     )
 
 
+def _by_role(formula: str) -> Pass:
+    return Pass({role: text.format(role) for role, text in everywhere(formula).items()})
+
+
+def _nudged(start: str, nudge: str) -> Settle:
+    return Settle(("input",), start=start, sweep="down", nudge=nudge)
+
+
 _BAL = {
     "forward": Settle(("input",), UPWARD),
     "backward": Settle(("output",), DOWNWARD, sweep="down"),
@@ -90,7 +102,8 @@ PROTOCOLS = {
     "two_phase": Protocol(
         {
             "minus": Settle(("input",)),
-            "plus": Settle(("input", "output"), start="minus", sweep="down"),
+            # From the minus state, a rule would take unfinished settling for an error signal.
+            "plus": Settle(("input", "output"), sweep="down"),
         },
         forward=Contrast("minus", "plus"),
         feedback=Contrast("minus", "plus"),
@@ -102,6 +115,58 @@ PROTOCOLS = {
     "bia": _two_way(_BIA),
     # Csiba 2014, table 5
     "bigenerec": _two_way({**_BIA, "plus": Settle(("input", "output"))}, plus="plus"),
+    # Equilibrium propagation (Scellier and Bengio 2017), on the cross-entropy error
+    "nudged": Protocol(
+        {"minus": Settle(("input",)), "plus": _nudged("minus", "beta")},
+        forward=Contrast("minus", "plus"),
+        feedback=Contrast("minus", "plus"),
+        answer=("minus", "output"),
+        rule="chl",
+        scale="1 / beta",
+        parameters={"beta": 0.5},
+    ),
+    # Nudges to both sides cancel the error of first order in β (Laborieux and others 2021).
+    "centred": Protocol(
+        {
+            "free": Settle(("input",)),
+            "minus": _nudged("free", "-beta"),
+            "plus": _nudged("free", "beta"),
+        },
+        forward=Contrast("minus", "plus"),
+        feedback=Contrast("minus", "plus"),
+        answer=("free", "output"),
+        rule="chl",
+        scale="1 / (2 * beta)",
+        parameters={"beta": 0.2},
+    ),
+    # Malinovská, Malinovský and Farkaš 2018. Each layer's target blends its two predictions by β,
+    # and each estimate blends a prediction with its echo by γ.
+    "ubal": replace(
+        _two_way(
+            {
+                **_BAL,
+                "forward_echo": Pass(everywhere("transfer"), ("feedback",), hears="forward"),
+                "backward_echo": Pass(everywhere("transfer"), ("forward",), hears="backward"),
+                "target": _by_role("beta_{0} * forward + (1 - beta_{0}) * backward"),
+                "forward_estimate": _by_role(
+                    "gamma_forward * forward + (1 - gamma_forward) * backward_echo"
+                ),
+                "backward_estimate": _by_role(
+                    "gamma_backward * backward + (1 - gamma_backward) * forward_echo"
+                ),
+            }
+        ),
+        forward=Contrast("forward_estimate", "target"),
+        feedback=Contrast("backward_estimate", "target"),
+        rule="ubal",
+        parameters={
+            "beta_input": 1.0,
+            "beta_hidden": 0.5,
+            "beta_output": 0.0,
+            "gamma_forward": 0.5,
+            "gamma_backward": 0.5,
+        },
+    ),
     # Hinton and McClelland 1988; Csiba 2014, section 1.2.2 and eq. 12
     "recirculation": Protocol(
         {

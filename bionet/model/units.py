@@ -7,7 +7,7 @@ times in ms; everything else has no dimension.
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -39,6 +39,9 @@ class Stage:
             *formula.statements(self.after),
         ]
 
+    def followed_by(self, statements: Iterable[str]) -> "Stage":
+        return replace(self, after="\n".join([self.after, *statements]))
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -59,7 +62,7 @@ class Curve:
         return self.function(self.grid, *parameters)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class UnitModel:
     """A kind of unit. A phase has settled when every free unit's `residual` is small."""
 
@@ -87,6 +90,8 @@ class UnitModel:
     synapse: Synapse = LINEAR
     settling: Mapping[str, float | str] = field(default_factory=dict)
     """Settling settings that suit these units better than the usual defaults."""
+    written_as: Mapping[str, str] = field(default_factory=dict)
+    """Our name for each parameter that a graph file named."""
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -96,6 +101,21 @@ class UnitModel:
             for name, source in stage.assignments:
                 found |= {name, *formula.names(source)}
         return tuple(sorted(found - {*self.parameters, "ms"}))
+
+    @property
+    def is_often_zero(self) -> bool:
+        """Negative net input silences it altogether."""
+        return self.transfer is not None and formula.evaluate(self.transfer, {"net": -1.0}) == 0
+
+    @property
+    def holds(self) -> bool:
+        """See `agents.holdable`."""
+        return "hold" in self.variables
+
+    @property
+    def is_clocked(self) -> bool:
+        """See `agents.clocked`."""
+        return "due" in self.variables
 
     @property
     def midpoint(self) -> float:

@@ -7,20 +7,28 @@ import networkx as nx
 import numpy as np
 import psutil
 
-from bionet.model.protocols import EVERY, PROTOCOLS, Contrast, Protocol, Settle
+from bionet.model import formula
+from bionet.model.protocols import EVERY, Settle
 from bionet.plan.choices import Choices
-from bionet.plan.layers import build_layers, with_defaults
+from bionet.plan.events import check_events
+from bionet.plan.layers import build_layers
 from bionet.plan.learnability import reached
 from bionet.plan.learning import add_learning
+from bionet.plan.own_models import protocol_of
 from bionet.plan.phases import PhaseBuilder
 from bionet.plan.projections import build_biases, build_projections, error_strengths, feedback_of
-from bionet.plan.structure import Layer, Phase, Plan, Readout
+from bionet.plan.structure import Layer, Openness, Phase, Plan, Readout
+from bionet.plan.timing import add_delays, build_contexts
 from bionet.topology.connectivity import count_connections
 from bionet.topology.validation import Topology, validate
 
 
 def build_plan(
-    graph: nx.DiGraph, seed: int = 0, replicate: int = 0, clamp: Collection[str] | None = None
+    graph: nx.DiGraph,
+    seed: int = 0,
+    replicate: int = 0,
+    clamp: Collection[str] | None = None,
+    openness: Openness = Openness.CLOSED,
 ) -> Plan:
     """Check that a graph's settings fit together, and freeze them.
 
@@ -29,18 +37,21 @@ def build_plan(
     """
     topology = validate(graph)
     settings, origin = topology.experiment, topology.origin
-    layers = build_layers(topology)
+    protocol, parameters = protocol_of(topology)
+    layers = build_layers(topology, protocol, openness)
     by_name = {layer.name: layer for layer in layers}
     _check_memory(topology, by_name)
-    protocol = _protocol(topology, layers)
 
     choices = Choices(topology)
-    wired = build_projections(topology, by_name, protocol, seed, replicate)
+    wired = add_delays(build_projections(topology, by_name, protocol, seed, replicate), topology)
     strengths = error_strengths(layers, wired)
-    projections = add_learning(wired, choices, protocol, strengths)
+    scale = float(formula.evaluate(protocol.scale, parameters))
+    projections = add_learning(wired, choices, protocol, strengths, scale)
     biases = build_biases(choices, layers, projections, protocol)
-    weakest = min(strengths.values(), default=1.0)
-    builder = PhaseBuilder(choices, protocol, layers, projections, biases, weakest)
+    weakest = min(strengths.values(), default=1.0) / max(scale, 1)
+    builder = PhaseBuilder(
+        choices, protocol, layers, projections, biases, weakest, parameters, openness
+    )
     phases = builder.phases()
     choices.check_overrides()
 
@@ -50,44 +61,36 @@ def build_plan(
         for name, answer in answers.items()
         if answer and (scored := tuple(layer for layer in layers if layer.role == answer[1]))
     )
-    informed = reached(phases[0].clamped, phases[0].live)
+    given = (*phases[0].clamped, *phases[0].held)
+    informed = reached(given, phases[0].live)
     for layer in layers:
         if layer.role == "output" and layer not in informed:
-            problem = "no input reaches this output. Add an edge to it"
-            if not phases[0].clamped:
-                problem = "no input reaches this output. Give some node role: input"
-            raise origin.error(("nodes", layer.name), f"{problem}.")
-    parameters = with_defaults(
-        protocol.parameters, settings.learning.params, ("learning", "params"), origin
-    )
+            mend = "Add an edge to it." if given else "Give some node role: input."
+            raise origin.error(("nodes", layer.name), f"no input reaches this output. {mend}")
     plan = Plan(
         layers, projections, biases, phases, readouts, protocol, parameters, settings, seed,
-        replicate, origin,
+        replicate, origin, build_contexts(topology, by_name, protocol, phases), openness,
     )  # fmt: skip
     if clamp is None:
+        check_events(plan)
         return plan
-    clamped = [plan.layer(name) for name in clamp]
-    return replace(plan, phases=(_free_phase(builder, plan, clamped),), readouts=(), learns=False)
-
-
-def _protocol(topology: Topology, layers: Collection[Layer]) -> Protocol:
-    name = topology.experiment.learning.protocol
-    protocol = PROTOCOLS[name]
-    if name == "two_phase" and all(layer.role != "output" for layer in layers):
-        # With no target to clamp, the plus phase would only repeat the minus phase.
-        alone = Contrast("minus", "minus")
-        phases = {"minus": protocol.phases["minus"]}
-        return replace(protocol, phases=phases, forward=alone, feedback=alone)
-    return protocol
+    clamped = {*map(plan.layer, clamp), *(context.layer for context in plan.contexts)}
+    return replace(
+        plan,
+        phases=(_free_phase(builder, plan, clamped),),
+        readouts=(),
+        contexts=tuple(replace(context, phase=0) for context in plan.contexts),
+        learns=False,
+    )
 
 
 def _free_phase(builder: PhaseBuilder, plan: Plan, clamped: Collection[Layer]) -> Phase:
     """The protocol's own phase for these clamps, or else one with every projection live."""
     for phase in plan.phases:
         described = plan.protocol.phases[phase.name]
-        if isinstance(described, Settle) and set(phase.clamped) == set(clamped):
+        if isinstance(described, Settle) and {*phase.clamped, *phase.held} == set(clamped):
             return replace(phase, index=0, start=None)
-    upward = any(layer.role == "input" for layer in clamped)
+    upward = not clamped or any(layer.role == "input" for layer in clamped)
     described = Settle((), EVERY, sweep="up" if upward else "down")
     return builder.settle(0, plan.phases[0].name, described, clamped)
 

@@ -2,14 +2,20 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
 from bionet.errors import suggest
+from bionet.model.agents import clocked, holdable
+from bionet.model.equations import unit_from_equations
 from bionet.model.inhibition import INHIBITIONS
+from bionet.model.protocols import Protocol
+from bionet.model.syntax import FormulaError
 from bionet.model.units import UNITS, UnitModel, is_time
-from bionet.plan.structure import Layer
+from bionet.plan.structure import Layer, Openness
 from bionet.topology.connectivity import as_grid
 from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import InhibitionSettings, Node
@@ -20,7 +26,7 @@ def direction_of(topology: Topology, source: str, target: str) -> str:
     return "lateral" if source == target else topology.edges[source, target].direction or "forward"
 
 
-def build_layers(topology: Topology) -> tuple[Layer, ...]:
+def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> tuple[Layer, ...]:
     upward = nx.DiGraph()
     upward.add_nodes_from(topology.nodes)
     upward.add_edges_from(e for e in topology.edges if direction_of(topology, *e) == "forward")
@@ -33,11 +39,20 @@ def build_layers(topology: Topology) -> tuple[Layer, ...]:
             ("edges", *cycle[-1]),
             f"forward edges make a loop ({loop}). Give one of them direction: feedback or lateral.",
         ) from None
-    names = sorted(topology.nodes, key=lambda n: (topology.nodes[n].role != "input", depth[n]))
-    return tuple(
-        _layer(index, name, topology.nodes[name], topology.origin)
-        for index, name in enumerate(names)
-    )
+    rank = {"input": 0, "context": 1}
+    names = sorted(topology.nodes, key=lambda n: (rank.get(topology.nodes[n].role, 2), depth[n]))
+    settling = topology.experiment.settling
+    at_random = any(each.order == "asynchronous" for each in (settling, *settling.phases.values()))
+    nudges = any(getattr(phase, "nudge", "0") != "0" for phase in protocol.phases.values())
+    layers = []
+    for index, name in enumerate(names):
+        layer = _layer(index, name, topology.nodes[name], topology.origin)
+        if openness or (nudges and layer.role == "output"):
+            layer = replace(layer, unit=holdable(layer.unit))
+        if at_random or layer.period:
+            layer = replace(layer, unit=clocked(layer.unit))
+        layers.append(layer)
+    return tuple(layers)
 
 
 def _layer(index: int, name: str, node: Node, origin: Origin) -> Layer:
@@ -53,13 +68,18 @@ def _layer(index: int, name: str, node: Node, origin: Origin) -> Layer:
     if node.role != "hidden" and node.dropout and "dropout" in node.model_fields_set:
         raise origin.error((*here, "dropout"), "only hidden layers drop units")
 
-    unit = UNITS[node.unit]
+    if (node.role == "context") != (node.copies is not None):
+        problem = "a layer with role: context, and no other, names the layer that it `copies`"
+        raise origin.error((*here, "copies"), problem)
+
+    is_source = node.role in ("input", "context")
+    unit = _unit(node, here, origin)
     settings = node.inhibition
-    if settings and (settings.kind == "none" or node.role == "input"):
+    if settings and (settings.kind == "none" or is_source):
         settings = None
     inhibition = INHIBITIONS[settings.kind] if settings else None
     if inhibition and "g_i" not in unit.variables:
-        problem = f"{node.unit} units have no inhibitory conductance. Use unit: point_neuron."
+        problem = "these units have no inhibitory conductance. Use unit: point_neuron."
         raise origin.error((*here, "inhibition"), problem)
     pool_size = math.prod(node.shape) // math.prod(pools)
     k, constants = _inhibition(settings, pool_size, (*here, "inhibition"), origin)
@@ -71,13 +91,27 @@ def _layer(index: int, name: str, node: Node, origin: Origin) -> Layer:
         index=index,
         role=node.role,
         unit=unit,
-        parameters=_unit_parameters(unit, defaults, node.params, (*here, "params"), origin),
+        parameters=_unit_parameters(unit, defaults, node, (*here, "params"), origin),
         inhibition=inhibition,
         inhibition_parameters=constants,
         k=k,
         dropout=node.dropout if node.role == "hidden" else 0.0,
         score=node.score if node.role == "output" else None,
+        period=None if is_source else node.period,
+        noise=0.0 if is_source else node.noise,
     )
+
+
+def _unit(node: Node, here: Key, origin: Origin) -> UnitModel:
+    if isinstance(own := node.unit, str):
+        return UNITS[own]
+    try:
+        limits = own.range or (-math.inf, math.inf)
+        return unit_from_equations(
+            own.equations, tuple(node.params), tuple(own.rest.items()), limits
+        )
+    except FormulaError as error:
+        raise origin.error((*here, "unit", "equations"), str(error)) from None
 
 
 def with_defaults(
@@ -91,14 +125,23 @@ def with_defaults(
 
 
 def _unit_parameters(
-    unit: UnitModel, defaults: Mapping[str, Any], given: Mapping[str, Any], key: Key, origin: Origin
+    unit: UnitModel, defaults: Mapping[str, Any], node: Node, key: Key, origin: Origin
 ) -> dict[str, Any]:
-    parameters = with_defaults(defaults, given, key, origin)
-    for name, value in parameters.items():
-        if is_time(name) and value <= 0:
-            raise origin.error((*key, name), f"a time constant must be above 0 ms, not {value}")
-        if value < 0 and any(name in curve.parameters for curve in unit.curves.values()):
-            raise origin.error((*key, name), f"it must be at least 0, not {value}")
+    """Each a number, or an array with a value for each unit."""
+    parameters, size = {}, math.prod(node.shape)
+    for name, given in with_defaults(unit.written_as or defaults, node.params, key, origin).items():
+        values, here = np.ravel(given), (*key, name)
+        shapes_curve = any(name in curve.parameters for curve in unit.curves.values())
+        if values.size not in (1, 1 if shapes_curve else size):
+            wanted = (
+                "one for the layer" if shapes_curve else f"one, or one for each of {size} units"
+            )
+            raise origin.error(here, f"it has {values.size} values. Give {wanted}.")
+        if is_time(name) and values.min() <= 0:
+            raise origin.error(here, f"a time constant must be above 0 ms, not {values.min():g}")
+        if shapes_curve and values.min() < 0:
+            raise origin.error(here, f"it must be at least 0, not {values.min():g}")
+        parameters[unit.written_as.get(name, name)] = values if values.size > 1 else values.item()
     return parameters
 
 

@@ -27,7 +27,11 @@ def check_learnable(plan: Plan) -> None:
             # A pass makes its own error, which has only to find a way from the answer.
             taught, ways = plan.readouts[0].layers if plan.readouts else (), plan.projections
         else:
-            taught, ways = tuple(x for x in plus.clamped if x not in minus.clamped), plus.live
+            nudged = [x for x in plus.free if x.role == "output" and plus.nudge != minus.nudge]
+            taught, ways = (
+                (*nudged, *(x for x in plus.clamped if x not in minus.clamped)),
+                plus.live,
+            )
         if projection.receiver not in (informed := reached(taught, ways)):
             raise plan.origin.error(projection.edge, _advice(plan, projection, informed))
     if plan.protocol.two_way:

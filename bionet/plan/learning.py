@@ -6,6 +6,7 @@ from dataclasses import replace
 from bionet.model.plasticity import RULES
 from bionet.model.protocols import Protocol
 from bionet.plan.choices import Choices
+from bionet.plan.own_models import own_rule
 from bionet.plan.structure import Layer, Learning, Projection
 from bionet.topology.origin import Key
 
@@ -15,14 +16,19 @@ def add_learning(
     choices: Choices,
     protocol: Protocol,
     strengths: Mapping[Layer, float],
+    scale: float,
 ) -> tuple[Projection, ...]:
     return tuple(
-        replace(p, learning=_learning(p, choices, protocol, strengths)) for p in projections
+        replace(p, learning=_learning(p, choices, protocol, strengths, scale)) for p in projections
     )
 
 
 def _learning(
-    projection: Projection, choices: Choices, protocol: Protocol, strengths: Mapping[Layer, float]
+    projection: Projection,
+    choices: Choices,
+    protocol: Protocol,
+    strengths: Mapping[Layer, float],
+    scale: float,
 ) -> Learning | None:
     topology, here = choices.topology, projection.edge
     is_return = projection.partner is not None and projection.partner < projection.index
@@ -41,7 +47,11 @@ def _learning(
         problem = "this protocol does not train feedback. Make it tied or fixed."
         raise topology.origin.error(here, problem)
     hebb = choices.first(*inherited("hebb"), default=0.0)
-    rule = RULES["cpca" if hebb == 1 else name]
+    if hebb == 1 or isinstance(name, str):
+        rule = RULES["cpca" if hebb == 1 else name]
+    else:
+        place = next(key for key in inherited("rule") if choices.given(key))
+        rule = own_rule(name, list(protocol.phases), place, topology.origin)
 
     own = "feedback_rate" if is_return else "rate"
     rate = choices.first(
@@ -61,6 +71,7 @@ def _learning(
         rule,
         phases.index(contrast.minus),
         phases.index(contrast.plus),
-        rate,
-        hebb if rule.error_driven else 0.0,
+        rate * scale if rule.error_driven else rate,
+        hebb if rule.error_driven or not isinstance(name, str) else 0.0,
+        rule.parameters,
     )

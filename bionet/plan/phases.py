@@ -1,15 +1,18 @@
 """Turn a protocol and the settling settings into phases."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from bionet.errors import suggest
+from bionet.model import formula
 from bionet.model.protocols import Pass, Protocol, Settle
 from bionet.model.units import is_time
 from bionet.plan.choices import Choices
-from bionet.plan.structure import Bias, Layer, Phase, Projection
+from bionet.plan.structure import Bias, Layer, Openness, Phase, Projection
 
 TOLERANCE = 1e-5
 """With feedback at full strength. It shrinks as the error signal does."""
@@ -25,6 +28,8 @@ class PhaseBuilder:
     projections: Sequence[Projection]
     biases: Sequence[Bias]
     weakest_error: float
+    parameters: Mapping[str, float]
+    openness: Openness
 
     def phases(self) -> tuple[Phase, ...]:
         topology = self.choices.topology
@@ -36,9 +41,12 @@ class PhaseBuilder:
         return tuple(
             self._pass(index, name, phase)
             if isinstance(phase, Pass)
-            else self.settle(index, name, phase, [x for x in self.layers if x.role in phase.clamp])
+            else self.settle(index, name, phase, self.clamped_by(phase))
             for index, (name, phase) in enumerate(self.protocol.phases.items())
         )
+
+    def clamped_by(self, described: Settle) -> list[Layer]:
+        return [layer for layer in self.layers if layer.role in (*described.clamp, "context")]
 
     def _wired(
         self, index: int, name: str, free: Sequence[Layer], live: Collection[str], biased: bool
@@ -56,19 +64,27 @@ class PhaseBuilder:
 
     def _pass(self, index: int, name: str, described: Pass) -> Phase:
         free = self.layers[:: 1 if described.sweep == "up" else -1]
-        formulas: Any = described.formulas
+        formulas: Any = {"context": "pattern", **described.formulas}
+        origin, names = self.choices.topology.origin, list(self.protocol.phases)
+        for projection in self.projections:
+            if projection.delay:
+                problem = f"the {name} phase is one pass, with no time for a delay"
+                raise origin.error((*projection.edge, "delay"), problem)
         for layer in free:
             if layer.role not in formulas:
                 problem = f"this protocol has no {layer.role} layers"
-                raise self.choices.topology.origin.error(("nodes", layer.name, "role"), problem)
+                raise origin.error(("nodes", layer.name, "role"), problem)
             for need in ("transfer", "slope"):
                 if need in formulas[layer.role] and getattr(layer.unit, need) is None:
                     problem = f"this protocol needs units whose {need} has a formula, as logistic"
-                    raise self.choices.topology.origin.error(("nodes", layer.name, "unit"), problem)
+                    raise origin.error(("nodes", layer.name, "unit"), problem)
+        # A protocol from a file has had its names replaced already.
+        built_in = isinstance(self.choices.topology.experiment.learning.protocol, str)
+        by_place = {phase: f"phase_{place}" for place, phase in enumerate(names) if built_in}
         return replace(
             self._wired(index, name, free, described.live, described.biased),
-            formulas={layer: formulas[layer.role] for layer in free},
-            hears=list(self.protocol.phases).index(described.hears) if described.hears else None,
+            formulas={x: formula.substitute(formulas[x.role], by_place) for x in free},
+            hears=names.index(described.hears) if described.hears else None,
         )
 
     def settle(self, index: int, name: str, described: Settle, clamped: Collection[Layer]) -> Phase:
@@ -83,13 +99,18 @@ class PhaseBuilder:
         step = 1 if setting("sweep", described.sweep) == "up" else -1
         free = [layer for layer in self.layers[::step] if layer not in clamped]
         method = setting("method", "euler")
+        updated = self.layers[::step] if self.openness else free
+        start = setting("start", described.start)
         phase = replace(
-            self._wired(index, name, free, described.live, biased=True),
-            start=self._start(index, name, setting("start", described.start)),
+            self._wired(index, name, updated, described.live, biased=True),
+            held=tuple(layer for layer in updated if layer in clamped),
+            start=self._start(index, name, start),
+            carries=start == "previous",
+            nudge=float(formula.evaluate(described.nudge, self.parameters)),
             method=method,
             order=setting("order", "layered" if method == "iterate" else "synchronous"),
             dt=1.0 if method == "iterate" else setting("dt", 1.0),
-            watched=tuple(free),
+            watched=tuple(updated),
         )
         self._check_method(phase)
         own_limit = self.choices.given(("settling", "phases", name, "max_steps"))
@@ -97,6 +118,9 @@ class PhaseBuilder:
         if (own_steps or not own_limit) and (steps := setting("steps")):
             return replace(phase, min_steps=steps, max_steps=steps)
 
+        for layer in (layer for layer in free if layer.noise):
+            problem = "with noise, a phase never comes to rest. Give it a fixed settling.steps."
+            raise origin.error(("nodes", layer.name, "noise"), problem)
         finest = FINEST_TOLERANCE[self.choices.topology.experiment.precision]
         tolerance = setting("tolerance", max(TOLERANCE * self.weakest_error, finest))
         min_steps = setting("min_steps", 1)
@@ -109,25 +133,32 @@ class PhaseBuilder:
         if setting("watch") == "visible":
             watched = [layer for layer in free if layer.role != "hidden"]
             phase = replace(phase, watched=tuple(watched or free))
-        if not free or (method == "iterate" and min_steps == 1 and _has_no_loop(phase)):
+        at_once = not (phase.longest_delay or phase.order == "asynchronous" or min_steps > 1)
+        at_once &= not any(layer.period for layer in free)
+        if not updated or (method == "iterate" and at_once and _has_no_loop(phase)):
             return replace(phase, exact=True)
         return replace(phase, tolerance=tolerance, min_steps=min_steps, max_steps=max_steps)
 
     def _start(self, index: int, name: str, start: str) -> int | None:
         names = list(self.protocol.phases)
         earlier = [n for n in names[:index] if isinstance(self.protocol.phases[n], Settle)]
-        if start not in ("rest", *earlier):
-            problem = f"{start!r} is not an earlier phase. {suggest(start, ['rest', *earlier])}"
+        if start not in (known := ["rest", "previous", *earlier]):
+            problem = f"{start!r} is not an earlier phase. {suggest(start, known)}"
             raise self.choices.topology.origin.error(("settling", "phases", name, "start"), problem)
-        return None if start == "rest" else names.index(start)
+        return names.index(start) if start in earlier else None
 
     def _check_method(self, phase: Phase) -> None:
         origin = self.choices.topology.origin
-        for layer in phase.free:
+        for layer in (layer for layer in phase.free if layer not in phase.held):
             if phase.method == "iterate" and layer.unit.transfer is None:
                 problem = f"iterate needs units of the form f(net), and {layer.name}'s are not"
                 raise origin.error(("settling", "method"), f"{problem}. Use euler.")
             for name, tau in _time_constants(layer):
+                if phase.method == "euler" and (layer.period or 0) > tau:
+                    problem = (
+                        f"Euler steps this long overshoot. Make it at most {name} = {tau:g} ms."
+                    )
+                    raise origin.error(("nodes", layer.name, "period"), problem)
                 if phase.method == "euler" and phase.dt > tau:
                     raise origin.error(
                         ("nodes", layer.name, "params", name),
@@ -138,13 +169,18 @@ class PhaseBuilder:
 
 
 def _time_constants(layer: Layer) -> list[tuple[str, float]]:
-    return [(name, value) for name, value in layer.parameters.items() if is_time(name)]
+    written = {ours: name for name, ours in layer.unit.written_as.items()}
+    return [
+        (written.get(k, k), float(np.min(v))) for k, v in layer.parameters.items() if is_time(k)
+    ]
 
 
 def _patience(phase: Phase, tolerance: float) -> int:
     """Ten times the steps in which the slowest unit, left alone, comes within the tolerance."""
-    taus = [tau for layer in phase.free for _, tau in _time_constants(layer)]
-    slowest = 1 if phase.method == "iterate" else max([phase.dt, *taus]) / phase.dt
+    taus = [np.max(v) for x in phase.free for k, v in x.parameters.items() if is_time(k)]
+    periods = [layer.period or phase.dt for layer in phase.free]
+    slowest = max([phase.dt, *periods, *([] if phase.method == "iterate" else taus)]) / phase.dt
+    slowest += sum(projection.delay for projection in phase.live)
     return max(300, math.ceil(10 * min(slowest, 1e12) * -math.log(tolerance)))
 
 

@@ -31,14 +31,22 @@ def build_projections(
         if direction == "forward" and receiver.role == "input":
             problem = f"{receiver.name} is an input. Give this edge direction: feedback."
             raise topology.origin.error(here, problem)
+        if receiver.role == "context" or (sender.role == "context" and feedback != "none"):
+            problem = (
+                "a context layer hears nothing. It holds a copy of the layer that it `copies`."
+            )
+            raise topology.origin.error(here, problem)
+        symmetric = feedback == "tied" and sender is receiver
+        feedback = "none" if symmetric else feedback
         try:
             random = streams.generator(seed, "wiring", *ends, replicate=replicate)
             wiring = wire(edge.connect, sender, receiver, random)
+            _ = symmetric and wiring.opposites
         except MisfitError as misfit:
             raise topology.origin.error((*here, "connect"), str(misfit)) from None
         index, back_gain = len(projections), edge.feedback_gain
         lacks_transpose = feedback == "none" and ends[::-1] not in topology.edges
-        if protocol.transposes and lacks_transpose and sender.role != "input":
+        if protocol.transposes and lacks_transpose and not sender.is_source:
             feedback, back_gain = "tied", edge.gain
         mirrors = feedback == "tied" or edge.feedback_init == "mirror"
         if feedback == "tied" and sender.unit.synapse != receiver.unit.synapse:
@@ -58,8 +66,16 @@ def build_projections(
                 partner=None if feedback == "none" else index + 1,
                 tied=feedback == "tied",
                 mirrors=False,
+                symmetric=symmetric,
             )
         )
+        given = projections[-1].init.value
+        if (
+            symmetric
+            and np.ndim(given)
+            and (given.ravel() != given.ravel()[wiring.opposites]).any()
+        ):
+            raise topology.origin.error(here, "tied weights within a layer must be symmetric")
         if feedback != "none":
             back = wiring.reversed()
             projections.append(
@@ -82,14 +98,13 @@ def build_projections(
 def feedback_of(topology: Topology, ends: tuple[str, str]) -> str:
     """The kind of feedback that an edge has. Only forward edges inherit one."""
     edge, direction = topology.edges[ends], direction_of(topology, *ends)
-    if edge.feedback == "none" or (
-        direction != "forward" and "feedback" not in edge.model_fields_set
-    ):
+    inherits = direction == "forward" and topology.nodes[ends[0]].role != "context"
+    if edge.feedback == "none" or not (inherits or "feedback" in edge.model_fields_set):
         return "none"
     here = ("edges", *ends, "feedback")
-    if direction == "feedback" or ends[0] == ends[1]:
+    if direction == "feedback" or (ends[0] == ends[1] and edge.feedback != "tied"):
         raise topology.origin.error(here, f"a {direction} edge has no feedback of its own")
-    if ends[::-1] in topology.edges:
+    if ends[::-1] in topology.edges and ends[0] != ends[1]:
         problem = f"the edge {ends[1]} -> {ends[0]} is its feedback already. Give only one of them."
         raise topology.origin.error(here, problem)
     return edge.feedback
@@ -122,6 +137,8 @@ def _init(
                 f"weights into {receiver.name} lie within [{low:g}, {high:g}]. Give low and high."
             )
             raise origin.error((*here, key), problem)
+    if edge.connect.pairs is not None and np.shape(init.value) == (len(edge.connect.pairs),):
+        return Init.model_construct(value=init.value.reshape(wiring.shape))
     if init.value is not None and init.value.ndim:
         try:
             matrix = init.value.T if transposed else init.value
@@ -174,7 +191,7 @@ def _bias_directions(
     """Each bias that a layer has, with the projections that it accompanies."""
     upward = [p for p in projections if p.receiver is layer and p.direction != "feedback"]
     downward = [p for p in projections if p.receiver is layer and p.direction == "feedback"]
-    if layer.role != "input":
+    if not layer.is_source:
         yield "forward", upward if upward or protocol.two_way else downward
     if downward and protocol.two_way:
         yield "feedback", downward

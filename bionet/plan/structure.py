@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,14 @@ from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import Experiment, Init
 
 
+class Openness(IntEnum):
+    """What an experimenter can interfere with. Each costs speed, so a plan has what it needs."""
+
+    CLOSED = 0
+    UNITS = 1
+    CONNECTIONS = 2
+
+
 @dataclass(frozen=True, eq=False)
 class Layer(Sheet):
     index: int
@@ -28,6 +37,14 @@ class Layer(Sheet):
     """How many units of a pool win, under k-winners inhibition."""
     dropout: float
     score: str | None
+    period: float | None = None
+    """Milliseconds between its updates, if it is not updated in every step."""
+    noise: float = 0.0
+
+    @property
+    def is_source(self) -> bool:
+        """Its activity is given to it, as a pattern or from the trial before."""
+        return self.role in ("input", "context")
 
     @property
     def range(self) -> tuple[float, float]:
@@ -71,6 +88,10 @@ class Projection:
     """It and its partner are one matrix, which takes the updates of both."""
     mirrors: bool
     """It starts as its partner's transpose."""
+    symmetric: bool = False
+    """It lies within one layer and is tied to itself."""
+    delay: int = 0
+    """In steps."""
 
     @property
     def key(self) -> str:
@@ -118,6 +139,24 @@ class Phase:
     max_steps: int = 1
     exact: bool = False
     """It has no loop, and one sweep gives the fixed point."""
+    carries: bool = False
+    """It starts where it ended in the trial before."""
+    nudge: float = 0.0
+    held: tuple[Layer, ...] = ()
+    """In an open plan these stand in for `clamped`: they are updated, with a hold of 1."""
+
+    @property
+    def longest_delay(self) -> int:
+        return max((projection.delay for projection in self.live), default=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """A layer that holds what another held in the trial before (Elman 1990)."""
+
+    layer: Layer
+    source: Layer
+    phase: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +183,8 @@ class Plan:
     seed: int
     replicate: int
     origin: Origin
+    contexts: tuple[Context, ...] = ()
+    openness: Openness = Openness.CLOSED
     learns: bool = True
     """False for a plan that only settles, under clamps of the caller's choosing."""
 
@@ -154,7 +195,7 @@ class Plan:
     @property
     def visible(self) -> tuple[Layer, ...]:
         """The layers that patterns are presented to."""
-        clamped = self.phases[0].clamped
+        clamped = [x for x in (*self.phases[0].clamped, *self.phases[0].held) if not x.is_source]
         return tuple(x for x in self.layers if x.role in ("input", "output") or x in clamped)
 
     @property
@@ -168,8 +209,26 @@ class Plan:
 
     @property
     def weight_count(self) -> int:
-        """A tied pair counts once."""
-        return sum(p.wiring.count for p in self.projections if not (p.tied and p.mirrors))
+        """Tied and shared weights count once."""
+        return sum(
+            p.wiring.count // (p.wiring.shape[0] if p.wiring.shared else 1 + p.symmetric)
+            for p in self.projections
+            if not (p.tied and p.mirrors)
+        )
+
+    @property
+    def is_sequential(self) -> bool:
+        """A trial depends on those before it."""
+        return bool(self.contexts) or any(phase.carries for phase in self.phases)
+
+    @property
+    def keeps_time(self) -> bool:
+        """Something happens in a step besides the units' equations."""
+        return (
+            self.openness > Openness.CLOSED
+            or any(layer.noise or layer.unit.is_clocked for layer in self.layers)
+            or any(projection.delay for projection in self.projections)
+        )
 
     def layer(self, name: str) -> Layer:
         layers = {layer.name: layer for layer in self.layers}

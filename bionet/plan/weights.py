@@ -43,7 +43,13 @@ def initial_weights(
             return values.swapaxes(-1, -2)
         ends = projection.sender.name, projection.receiver.name
         values = drawn(projection.init, projection.wiring.shape, "weights", *ends)
-        values[..., *projection.wiring.holes] = 0
+        block, row, column = projection.wiring.holes
+        values[..., block, row, column] = 0
+        if projection.wiring.shared:
+            values[:] = values[..., :1, :, :]
+        if projection.symmetric:
+            flat, opposites = values.reshape(*values.shape[:-3], -1), projection.wiring.opposites
+            flat[:] = flat[..., np.minimum(opposites, np.arange(len(opposites)))]
         return values
 
     weights: Weights = {}

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from urllib.parse import unquote
 
 import numpy as np
@@ -26,7 +26,14 @@ if TYPE_CHECKING:
 
     from bionet.plan import Plan
 
-Epoch = int | Literal["last", "best"] | None
+
+class Snapshot(NamedTuple):
+    number: int
+    epoch: int
+    trial: int
+
+
+Epoch = int | Literal["last", "best"] | Snapshot | None
 
 
 class Recording:
@@ -145,6 +152,25 @@ class Recording:
         """A row for each recorded trial: its epoch, split, pattern, labels, and how it settled."""
         return self.select()
 
+    @property
+    def events(self) -> "pd.DataFrame":
+        """A row for each time that a scheduled event fired, with the scores of a `test`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.table("events"))
+
+    def traces(self, layer: str) -> "xr.DataArray":
+        """A layer's activity after each `step` of the trials that `record.traces` asked for."""
+        import xarray as xr
+
+        name = f"traces/activity/{escape(self.known('layer', layer, self.layers))}"
+        if name not in self.store:
+            raise RecordingError(f"{self.path} has no traces. A finished run keeps record.traces.")
+        columns = ("split", "pattern", "phase", "time")
+        coords = {key: ("step", self.store.read(f"traces/{key}")) for key in columns}
+        values = self.store.read(name)
+        return xr.DataArray(values, coords, ("step", *unit_dims(values.shape[1:])), layer)
+
     def select(self, **selection: Any) -> "pd.DataFrame":
         """Some rows of `trials`. It takes the same selection as `activity`."""
         import pandas as pd
@@ -252,14 +278,28 @@ class Recording:
     def stored_weights(self, name: str, epoch: Epoch) -> NDArray[Any]:
         """One array of the group `weights`, at one epoch."""
         number = self.epoch_number(epoch)
+        if isinstance(epoch, Snapshot):
+            return np.asarray(self.store.read(f"snapshots/{name}", [epoch.number])[0])
         if epoch in (None, "last") and "latest" in self.store:
             return self.store.read(f"latest/{name}")
         if number not in self.weight_epochs:
             return self.store.read(f"best/{name}")
-        return np.asarray(self.store.read(f"weights/{name}", [self.weight_epochs.index(number)])[0])
+        # An event that stops a run partway through an epoch leaves a second entry for it.
+        place = np.searchsorted(self.weight_epochs, number, side="right") - 1
+        return np.asarray(self.store.read(f"weights/{name}", [place])[0])
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """Those that events took. Give one as the `epoch` of `weights` or `from_recording`."""
+        if "snapshots" not in self.store:
+            return []
+        moments = (self.store.read(f"snapshots/{key}").tolist() for key in ("epoch", "trial"))
+        return [Snapshot(n, *moment) for n, moment in enumerate(zip(*moments, strict=True))]
 
     def epoch_number(self, epoch: Epoch) -> int:
         """The epoch that is meant, if its weights are kept."""
+        if isinstance(epoch, Snapshot):
+            return epoch.epoch
         if epoch in (None, "last"):
             return self.epoch
         if epoch == "best" and self.best_epoch is None:

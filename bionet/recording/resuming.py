@@ -12,6 +12,7 @@ from bionet.recording.reader import Recording
 from bionet.recording.weights import engine_weights
 from bionet.recording.writer import RunWriter
 from bionet.result import Result
+from bionet.scheduler.director import Director
 from bionet.scheduler.interfaces import Engine
 from bionet.scheduler.run import Progress, Run
 from bionet.topology.data_schema import BUILT_IN_DATA
@@ -88,6 +89,7 @@ def go_on(
     data: Dataset,
     epochs: int | None,
     progress: Progress | None,
+    director: Director,
 ) -> Result:
     """Train from the last checkpoint, if these are the data that were trained on."""
     if data.fingerprint != recording.attrs["data_fingerprint"]:
@@ -96,7 +98,7 @@ def go_on(
             f"the data have changed since {recording.path} was recorded ({sources}). Name the "
             "same data with --data and --test-data, or start a new run."
         )
-    run = Run(engine, data, recording.epoch, progress=progress)
+    run = Run(engine, data, recording.epoch, progress=progress, director=director)
     run.restore(recording.checkpoint(), epochs)
     if recording.best_epoch is not None:
         run.best_weights = engine_weights(engine.plan, recording, "best")

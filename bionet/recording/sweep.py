@@ -119,7 +119,7 @@ class SweepRecording:
             *map(self._by_cell, ("success", "diverged", "epochs", "unsettled")), strict=True
         )
         cells = [
-            {"settings": settings, **_outcome(*columns, cap)}
+            {"settings": settings, **_outcome(cap, *columns)}
             for settings, columns, cap in zip(
                 self.settings, outcomes, self.design["caps"], strict=True
             )
@@ -183,7 +183,7 @@ class SweepRecording:
         return f"<p>{as_text(repr(self)[1:-1])}</p>{self.cells.to_html(max_rows=30)}"
 
 
-def _outcome(success: Any, diverged: Any, epochs: Any, unsettled: Any, cap: int) -> dict[str, Any]:
+def _outcome(cap: int, success: Any, diverged: Any, epochs: Any, unsettled: Any) -> dict[str, Any]:
     rate = intervals.proportion(int(success.sum()), len(success))
     # A failure would have needed more than the cap, by an amount that nobody knows.
     censored = np.median(np.where(success, epochs, np.inf)) if len(success) else np.inf

@@ -46,6 +46,7 @@ class RunWriter:
         # A run that goes on has yet to come to these again.
         parts.drop("result")
         parts.drop("answers")
+        parts.drop("traces")
 
     def describe(self, graph: nx.DiGraph, engine: str, origin: Mapping[str, Any]) -> None:
         """Write what does not change in the course of a run."""
@@ -85,6 +86,8 @@ class RunWriter:
             columns[f"{name}_steps"] = trials.steps[phase.name]
             columns[f"{name}_settled"] = trials.settled[phase.name]
             columns[f"{name}_residual"] = trials.residual[phase.name]
+            columns[f"{name}_settling_time"] = trials.settling_time[phase.name]
+            columns[f"{name}_response_time"] = trials.response_time[phase.name]
             for layer in self.plan.layers:
                 activity, dims = trials.activity[phase.name][layer.name], layer_dims(layer)
                 self.parts.append(f"phases/{name}/{escape(layer.name)}", activity, ["trial", *dims])
@@ -103,6 +106,21 @@ class RunWriter:
         self.parts.append("weights/epoch", [epoch], ["epoch"])
         for name, values, dims in stored_weights(self.plan, weights):
             self.parts.append(f"weights/{name}", values[None], ["epoch", *dims])
+
+    def add_snapshot(self, weights: Weights, epoch: int, trial: int) -> None:
+        self.parts.append_table("snapshots", {"epoch": [epoch], "trial": [trial]}, "snapshot")
+        for name, values, dims in stored_weights(self.plan, weights):
+            self.parts.append(f"snapshots/{name}", values[None], ["snapshot", *dims])
+
+    def add_events(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        self.parts.append_table("events", columns, "entry")
+
+    def set_traces(self, columns: Mapping[str, Any], activity: Mapping[str, NDArray[Any]]) -> None:
+        for name, values in columns.items():
+            self.parts.put(f"traces/{name}", values, ["step"])
+        for layer in self.plan.layers:
+            dims = ["step", *layer_dims(layer)]
+            self.parts.put(f"traces/activity/{escape(layer.name)}", activity[layer.name], dims)
 
     def set_best_weights(self, weights: Weights, epoch: int) -> None:
         self._put_weights("best", weights, epoch)
@@ -160,10 +178,11 @@ class RunWriter:
 
 def describe_network(plan: Plan) -> dict[str, Any]:
     """What a reader needs to know of a plan, so that it need not build one."""
+    protocol = plan.settings.learning.protocol
     return {
         "name": plan.settings.name,
         "description": plan.settings.description,
-        "protocol": plan.settings.learning.protocol,
+        "protocol": protocol if isinstance(protocol, str) else "written in the graph file",
         "precision": plan.settings.precision,
         "weights": plan.weight_count,
         "layers": {

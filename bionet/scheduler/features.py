@@ -1,6 +1,6 @@
 """The features by which Csiba (2014, section 2.4.2) describes a network, for many at once."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import combinations
 from typing import Any
 
@@ -82,7 +82,7 @@ def features(
             return undefined
         return points_off_hull(_vectors(plan, trials, forward, "hidden"))
 
-    formulas = {
+    formulas: dict[str, Callable[[], Array]] = {
         "dist_H": lambda: mean_distance(_vectors(plan, trials, forward, "hidden")),
         "dist_H_FB": lambda: apart("hidden", "hidden"),
         "dist_V_FB": lambda: apart("output", "input"),

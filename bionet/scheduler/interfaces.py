@@ -1,6 +1,7 @@
 """What the scheduler needs of an engine, and what it tells a recorder."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from bionet.data.patterns import Patterns
 from bionet.plan import Plan, Weights
+from bionet.scheduler.events import Event
 from bionet.scheduler.stopping import Goal
 from bionet.scheduler.trials import Trials
 
@@ -32,7 +34,8 @@ class Stretch:
 
 
 class Engine(Protocol):
-    plan: Plan
+    @property
+    def plan(self) -> Plan: ...
 
     @property
     def epoch(self) -> int:
@@ -61,6 +64,10 @@ class Engine(Protocol):
     ) -> Trials:
         """The first `phases` phases, or all, of these patterns, with learning off."""
 
+    def tracing(self) -> AbstractContextManager[list[tuple[Event, dict[str, NDArray[Any]]]]]:
+        """Collect each step that is taken meanwhile, with every layer's activity after it."""
+
+    def restart_epoch(self) -> None: ...
     def activity(self, layer: str) -> NDArray[Any]: ...
     def weights(self) -> Weights: ...
     def checkpoint(self) -> Checkpoint: ...
@@ -78,6 +85,12 @@ class Recorder(Protocol):
     ) -> None: ...
     def add_weights(self, weights: Weights, epoch: int) -> None: ...
     def set_best_weights(self, weights: Weights, epoch: int) -> None: ...
+
+    def add_snapshot(self, weights: Weights, epoch: int, trial: int) -> None: ...
+    def add_events(self, columns: Mapping[str, NDArray[Any]]) -> None: ...
+
+    def set_traces(self, columns: Mapping[str, Any], activity: Mapping[str, NDArray[Any]]) -> None:
+        """A row for each step of some trials under the last weights, with each layer's activity."""
 
     def set_answers(self, split: str, answers: Mapping[str, NDArray[Any]]) -> None:
         """The scored layers' activity for every pattern of a split, under the last weights."""

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from bionet.data.patterns import Dataset, Patterns
 from bionet.errors import DivergenceError
-from bionet.plan import Weights
+from bionet.plan import Plan, Weights
+from bionet.scheduler.agenda import Agenda
+from bionet.scheduler.director import Director
 from bionet.scheduler.events import Callback, Event
 from bionet.scheduler.features import features
 from bionet.scheduler.interfaces import Checkpoint, Engine, Recorder, Stretch
@@ -22,10 +24,20 @@ from bionet.scheduler.sampling import (
     probes,
     responses,
     sampled_patterns,
+    traces,
 )
 from bionet.scheduler.scores import Scores, columns, measures
 from bionet.scheduler.signals import DeferredSignals
-from bionet.scheduler.stopping import DIVERGED, OUTCOMES, REACHED, STALLED, TRAINING, Goal, Stopping
+from bionet.scheduler.stopping import (
+    DIVERGED,
+    OUTCOMES,
+    REACHED,
+    STALLED,
+    STOPPED,
+    TRAINING,
+    Goal,
+    Stopping,
+)
 
 STRETCH_SECONDS = 0.2
 """How long an engine trains before it comes back, so that Ctrl+C and progress bars work."""
@@ -51,6 +63,7 @@ class Run:
     recorder: Recorder | None = None
     listeners: Mapping[str, Sequence[Callback]] = field(default_factory=dict)
     progress: Progress | None = None
+    director: Director | None = None
 
     status: int = TRAINING
     may_stop: bool = True
@@ -68,14 +81,28 @@ class Run:
     """The epoch whose closing tests are in the recording already."""
 
     def __post_init__(self) -> None:
-        self.plan = self.engine.plan
+        self.latest: dict[str, Any] = {}
         self.stopping = Stopping(self.plan, self.data)
+        self.train_on(self.data)
+
+    def train_on(self, data: Dataset) -> None:
+        self.data, self.stopping.goal = data, Stopping(self.plan, data).goal
         self.samples = {
             name: sampled_patterns(self.plan, name, len(split))
             for name, split in self.data.splits.items()
         }
-        self.latest: dict[str, Any] = {}
         self._prepared: dict[int, Future[Patterns]] = {}
+
+    @property
+    def plan(self) -> Plan:
+        """An event may change it."""
+        return self.engine.plan
+
+    def stop(self, status: int) -> None:
+        """End the run, though an epoch may be under way."""
+        self.status, self.scores = status, {}
+        if self.engine.checkpoint()["position"].any():
+            self.weights_recorded = None
 
     @property
     def outcome(self) -> str:
@@ -85,8 +112,12 @@ class Run:
         """Ctrl+C and SIGTERM wait for the end of a stretch, where a checkpoint is exact."""
         with DeferredSignals() as signals, ThreadPoolExecutor(1) as self._preparer:
             self._announce("run_started")
+            if self.director:
+                self.director.begin(self)
             if self.weights_recorded is None:
                 self._record_weights()
+            if self.director:
+                self.director.fire(self)
             self._save()
             trials = 1
             while not self._is_over:
@@ -96,6 +127,8 @@ class Run:
                 trials = max(1, min(int(pace * STRETCH_SECONDS), 8 * trials))
                 if len(stretch.tested):
                     self._end_epochs(stretch)
+                if self.director:
+                    self.director.fire(self)
                 self.seconds += time.perf_counter() - started
                 if self.progress:
                     count = len(self.data.splits["train"])
@@ -113,7 +146,11 @@ class Run:
         own = {name: getattr(self, name) for name in _KEPT}
         own |= {"best": self.stopping.best, "waited": self.stopping.waited}
         kept = {f"run_{name}": np.array(value) for name, value in own.items() if value is not None}
-        return self.engine.checkpoint() | kept
+        return self.engine.checkpoint() | kept | self._agenda.checkpoint()
+
+    @property
+    def _agenda(self) -> Agenda:
+        return self.director.agenda if self.director else Agenda()
 
     def restore(self, checkpoint: Checkpoint, last_epoch: int | None = None) -> None:
         """Go on from a checkpoint, to the epoch that its run aimed for or to `last_epoch`."""
@@ -125,7 +162,7 @@ class Run:
         self.stopping.waited[:] = checkpoint["run_waited"]
         if last_epoch is not None:
             self.last_epoch = last_epoch
-            if self.status in (REACHED, STALLED) and last_epoch > self.engine.epoch:
+            if self.status in (REACHED, STALLED, STOPPED) and last_epoch > self.engine.epoch:
                 self.status, self.may_stop = TRAINING, False
 
     def _save(self) -> None:
@@ -159,12 +196,16 @@ class Run:
                 if len(wanted) > most_taped(self.plan):
                     trials = min(trials, most_taped(self.plan))
             stops.append(epoch + 1 if wanted is not None else sampled - 1)
-        goal = self.stopping.goal if self.may_stop else Goal()
+        agenda = self._agenda
+        stops.append(int(min(agenda.next_stop("epoch", epoch), self.last_epoch)))
+        trials = int(min(trials, agenda.next_stop("trial", epoch) - agenda.trials))
+        goal = self.stopping.goal if self._may_stop_now else Goal()
         scored = self.data.splits["train"] if self.data.fresh else None
         stretch = self.engine.train(
             patterns, trials, min(stops), self.last_epoch, goal, wanted, scored=scored
         )
         self.trials += stretch.trials
+        agenda.trials += stretch.trials
         self.status = stretch.status
         if self.recorder and stretch.taped:
             self.recorder.add_trials(stretch.taped, patterns, epoch + 1, "train", learning=True)
@@ -195,7 +236,7 @@ class Run:
 
         if self.recorder:
             self.recorder.add_epochs(rows)
-        if self.scores and self.stopping.watches and self.may_stop and self.status == TRAINING:
+        if self.scores and self.stopping.watches and self._may_stop_now and self.status == TRAINING:
             self.status = int(self.stopping.update(self.scores[self.stopping.split])[0])
         if "validation" in self.scores:
             self._keep_if_best(self.scores["validation"])
@@ -203,6 +244,11 @@ class Run:
             self._record_weights()
             self._record_tests([name for name in splits if name != "train"])
         self._announce("epoch_ended")
+
+    @property
+    def _may_stop_now(self) -> bool:
+        """The stopping rule waits for events that are set for a later epoch or trial."""
+        return self.may_stop and not self._agenda.awaits(self.engine.epoch)
 
     @property
     def _is_over(self) -> bool:
@@ -255,7 +301,11 @@ class Run:
             if self.recorder:
                 layers = answering_layers(self.plan, len(split))
                 self.recorder.set_answers(name, responses(self.engine, split, layers))
+        if self.recorder and self.plan.settings.record.traces:
+            self.recorder.set_traces(*traces(self.engine, self.data))
         self._announce("run_ended")
+        if self.director:
+            self.director.flush(self)
 
     def _announce(self, name: str) -> None:
         for callback in self.listeners.get(name, ()):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet import streams
-from bionet.data.patterns import Patterns
+from bionet.data.patterns import Dataset, Patterns
 from bionet.plan import Layer, Phase, Plan
 from bionet.scheduler.interfaces import Engine
 from bionet.scheduler.trials import Trials
@@ -65,6 +65,21 @@ def responses(
             for layer, phase in phases.items():
                 found[layer.name][trials.patterns] = trials.activity[phase.name][layer.name]
     return found
+
+
+def traces(engine: Engine, data: Dataset) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """Every step of the first `record.traces` patterns of each split, with learning off."""
+    rows, activities = [], []
+    for split, patterns in data.splits.items():
+        with engine.tracing() as steps:
+            engine.probe(
+                patterns, np.arange(min(engine.plan.settings.record.traces, len(patterns)))
+            )
+        rows += [(split, step.pattern, step.phase, step.time) for step, _ in steps]
+        activities += [layers for _, layers in steps]
+    columns = zip(("split", "pattern", "phase", "time"), zip(*rows, strict=True), strict=True)
+    layers = {name: np.array([each[name] for each in activities]) for name in activities[0]}
+    return {name: np.array(values) for name, values in columns}, layers
 
 
 def answering_layers(plan: Plan, count: int) -> dict[Layer, Phase]:

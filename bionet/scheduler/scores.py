@@ -1,6 +1,6 @@
 """From an engine's totals over a set of patterns to the measures that people read."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,13 @@ def columns(scores: Scores, prefix: str) -> dict[str, Any]:
     return flat | (
         columns(scores["backward"], f"{prefix}_backward") if "backward" in scores else {}
     )
+
+
+def measure_names(plan: Plan, splits: Sequence[str]) -> list[str]:
+    scores = measures(plan, np.zeros(len(plan.scored) * len(TOTALS) + 1), 1)
+    return [
+        name for split in splits for name in columns(scores, split)
+    ] + plan.settings.record.features
 
 
 def baseline(plan: Plan, patterns: Patterns) -> dict[str, float]:

@@ -11,9 +11,9 @@ from bionet.data.patterns import Dataset
 from bionet.plan import Plan
 from bionet.scheduler.scores import TOTALS, Scores
 
-TRAINING, REACHED, DIVERGED, STALLED = range(4)
-"""A network's status. STALLED: its patience ran out."""
-OUTCOMES = ("epochs", "goal", "diverged", "patience")
+TRAINING, REACHED, DIVERGED, STALLED, STOPPED = range(5)
+"""A network's status. STALLED: its patience ran out. STOPPED: by an event."""
+OUTCOMES = ("epochs", "goal", "diverged", "patience", "event")
 """Why a network with each status stopped."""
 
 
@@ -48,6 +48,9 @@ class Stopping:
     def watches(self) -> bool:
         """Whether `update` must see every tested epoch."""
         return bool(self.rule.patience) or self.split != "train"
+
+    def forget(self) -> None:
+        self.best[:], self.waited[:] = -np.inf, 0
 
     def _goal(self, plan: Plan, count: int) -> Goal:
         value = self.rule.value

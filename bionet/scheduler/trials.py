@@ -20,13 +20,17 @@ class Trials:
     settled: Mapping[str, NDArray[np.bool_]]
     residual: Mapping[str, NDArray[Any]]
     """The largest residual in the last step."""
+    settling_time: Mapping[str, NDArray[Any]]
+    response_time: Mapping[str, NDArray[Any]]
+    """Milliseconds until some output first reached `settling.response_threshold`, or NaN."""
 
     def __len__(self) -> int:
         return len(self.patterns)
 
     def state(self, phase: str, trial: int = 0) -> "State":
         layers = {name: values[trial] for name, values in self.activity[phase].items()}
-        return State(layers, bool(self.settled[phase][trial]), int(self.steps[phase][trial]))
+        figures = self.settled, self.steps, self.settling_time, self.response_time
+        return State(layers, *(each[phase][trial].item() for each in figures))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,13 @@ class State(Mapping[str, NDArray[Any]]):
     layers: Mapping[str, NDArray[Any]]
     settled: bool
     steps: int
+    settling_time: float
+    """In milliseconds, as is the time until some output reached the response threshold (or NaN)."""
+    response_time: float
+    trace: Mapping[str, NDArray[Any]] | None = None
+    """If it was asked for, each layer's activity after each step."""
+    notes: tuple[str, ...] = ()
+    """What a reader of this state should be warned of."""
 
     def __getitem__(self, layer: str) -> NDArray[Any]:
         return self.layers[str(layer)]

@@ -65,6 +65,8 @@ class Wiring:
     hollow: bool = False
     """A layer reaches itself, but no unit does: those places in the blocks stay zero."""
     random: bool = False
+    shared: bool = False
+    """Every block has the same weights."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -88,6 +90,16 @@ class Wiring:
         reached = np.bincount(self.receivers.ravel(), minlength=units) * self.shape[1]
         return reached - np.bincount(self.receivers[block, column], minlength=units)
 
+    @cached_property
+    def opposites(self) -> Indices:
+        """Within one layer: for each place in the blocks, the place that runs the other way."""
+        ends = np.broadcast_arrays(self.senders[:, :, None], self.receivers[:, None, :])
+        there, back = ((a * self.matrix_shape[1] + b).ravel() for a, b in (ends, ends[::-1]))
+        order = np.argsort(there)
+        if not np.array_equal(there[order], np.sort(back)):
+            raise MisfitError("tied connections within a layer must each run both ways")
+        return np.asarray(order[np.searchsorted(there[order], back)])
+
     def reversed(self) -> "Wiring":
         shape = self.matrix_shape[::-1]
         return replace(self, senders=self.receivers, receivers=self.senders, matrix_shape=shape)
@@ -106,6 +118,8 @@ class Wiring:
             )
         blocks = matrix[self.senders[:, :, None], self.receivers[:, None, :]]
         blocks[self.holes] = 0
+        if self.shared and (blocks != blocks[:1]).any():
+            raise MisfitError("these windows share their weights, so each must be given the same")
         if stray := np.count_nonzero(matrix) - np.count_nonzero(blocks):
             raise MisfitError(f"{stray} weights are not 0 where there is no connection")
         return np.asarray(blocks)
@@ -115,16 +129,21 @@ def count_connections(connect: Connect, sender: Sheet, receiver: Sheet) -> int:
     """How many connections `wire` would make, without making them."""
     if connect.window:
         return math.prod(_per_axis(connect.window, sender)) * receiver.size
-    if connect.kind == "one_to_one":
-        return receiver.size
+    if connect.kind == "one_to_one" or connect.pairs is not None:
+        return receiver.size if connect.kind else len(connect.pairs)
     pairs = (sender.size - (sender.name == receiver.name)) * receiver.size
     return max(1, round((connect.probability or 1) * pairs))
 
 
 def wire(connect: Connect, sender: Sheet, receiver: Sheet, random: np.random.Generator) -> Wiring:
     shape, lateral = (sender.size, receiver.size), sender.name == receiver.name
+    senders: Indices
+    receivers: Indices
     if connect.window:
-        return Wiring(_windows(connect, sender, receiver), receiver.pool_units, shape, lateral)
+        if connect.shared and lateral:
+            raise MisfitError("windows within one layer cannot share their weights")
+        windows = _windows(connect, sender, receiver)
+        return Wiring(windows, receiver.pool_units, shape, lateral, shared=bool(connect.shared))
     if connect.kind == "full":
         senders, receivers = sender.pool_units.reshape(1, -1), receiver.pool_units.reshape(1, -1)
         return Wiring(senders, receivers, shape, lateral)
@@ -135,6 +154,12 @@ def wire(connect: Connect, sender: Sheet, receiver: Sheet, random: np.random.Gen
                 f"{receiver.name} has {receiver.size}"
             )
         senders = receivers = np.arange(sender.size)
+    elif connect.pairs is not None:
+        if not ((connect.pairs >= 0) & (connect.pairs < shape)).all():
+            raise MisfitError(f"units count from 0, and the layers have {shape[0]} and {shape[1]}")
+        senders, receivers = connect.pairs.astype(np.intp).T
+        if len(np.unique(senders * shape[1] + receivers)) < len(senders):
+            raise MisfitError("a pair is listed twice")
     else:
         # The count is fixed and only the choice is random, so every seed has the same sizes.
         if (choices := receiver.size - lateral) == 0:
@@ -178,6 +203,8 @@ def _windows(connect: Connect, sender: Sheet, receiver: Sheet) -> Indices:
     units = (rows[:, None, :, None] * sheet[1] + columns[None, :, None, :]).reshape(
         receiver.pool_count, -1
     )
+    if connect.shared:
+        return np.asarray(units)
     # Listing a window's senders pool by pool keeps them together in an engine's memory.
     rank = np.argsort(sender.pool_units.ravel())
     return np.take_along_axis(units, np.argsort(rank[units], axis=1), axis=1)

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -13,7 +14,7 @@ from bionet.errors import TopologyError, suggest
 from bionet.topology.data_schema import BUILT_IN_DATA
 from bionet.topology.limits import MAX_BYTES, TOO_DEEP
 from bionet.topology.node_link import assemble, to_node_link
-from bionet.topology.origin import Origin
+from bionet.topology.origin import Key, Origin
 from bionet.topology.validation import validate
 
 FORMATS = {
@@ -100,23 +101,36 @@ def _format(path: Path) -> ModuleType:
     return import_module(f"bionet.topology.formats.{name}")
 
 
+def _named_data(settings: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Key]]:
+    """Each mapping that names data, with the place of that name."""
+    places: list[tuple[Any, Key]] = [(settings.get("data"), ("data", "source"))]
+    for number, event in enumerate(settings.get("events") or ()):
+        places += [(event, ("events", number, action)) for action in ("data", "test")]
+        places.append((event.get("test"), ("events", number, "test", "data")))
+    for holder, key in places:
+        if isinstance(holder, dict) and (name := holder.get(key[-1])) and isinstance(name, str):
+            yield holder, key
+
+
 def _locate_data(settings: dict[str, Any], folder: Path, origin: Origin) -> None:
-    if not (source := (settings.get("data") or {}).get("source")):
-        return
-    if source not in BUILT_IN_DATA:
-        settings["data"]["source"] = os.path.normpath(folder / os.path.expanduser(source))  # noqa: PTH111
-    elif (folder / source).exists():
-        raise origin.error(
-            ("data", "source"),
-            f"{source} is both built-in data and a path beside this file. Write ./{source} for "
-            "the path, or rename it to get the built-in data.",
-        )
+    for holder, key in _named_data(settings):
+        if (source := holder[str(key[-1])]) not in BUILT_IN_DATA:
+            holder[str(key[-1])] = os.path.normpath(folder / os.path.expanduser(source))  # noqa: PTH111
+        elif (folder / source).exists():
+            raise origin.error(
+                key,
+                f"{source} is both built-in data and a path beside this file. Write ./{source} for "
+                "the path, or rename it to get the built-in data.",
+            )
 
 
 def _relate_data(settings: dict[str, Any], folder: Path) -> None:
-    if not (source := (settings.get("data") or {}).get("source")) or source in BUILT_IN_DATA:
-        return
-    # On Windows, no relative path leads to another drive.
-    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111
-    text = Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
-    settings["data"]["source"] = f"./{text}" if text in BUILT_IN_DATA or text[0] == "~" else text
+    for holder, key in _named_data(settings):
+        if (source := holder[str(key[-1])]) in BUILT_IN_DATA:
+            continue
+        # On Windows, no relative path leads to another drive.
+        path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111
+        text = Path(
+            os.path.relpath(path, folder) if path.drive == folder.drive else path
+        ).as_posix()
+        holder[str(key[-1])] = f"./{text}" if text in BUILT_IN_DATA or text[0] == "~" else text

@@ -3,11 +3,18 @@
 A default of None means that the value is inherited, or worked out from the rest of the graph.
 """
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
-from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+    WrapValidator,
+    model_validator,
+)
 
 from bionet.errors import suggest
 from bionet.model.inhibition import INHIBITIONS
@@ -15,11 +22,13 @@ from bionet.model.plasticity import RULES
 from bionet.model.protocols import PROTOCOLS
 from bionet.model.units import UNITS
 from bionet.topology.data_schema import DataSettings
+from bionet.topology.event_schema import Name, ScheduledEvent
 from bionet.topology.section import (
     Count,
     Extent,
     Fraction,
     Number,
+    Numbers,
     Positive,
     Section,
     Size,
@@ -33,23 +42,9 @@ SCORES = ("threshold", "winner", "rmse")
 MEASURES = ("accuracy", "bit_success", "pattern_success", "rmse", "sse")
 FEATURES = ("dist_H", "dist_H_FB", "dist_V_FB", "matrix_weight", "in_triangle", "fluctuation")
 
-RuleName = Annotated[str, *one_of([*RULES, "none"])]
-
-
-def _finite_numbers(value: Any) -> Any:
-    try:
-        numbers = np.asarray(value)
-    except ValueError:
-        raise ValueError("its rows differ in length") from None
-    if numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():
-        raise ValueError("expected a finite number, or lists of them")
-    return numbers.astype(float)
-
-
-Numbers = Annotated[
-    Any, AfterValidator(_finite_numbers), WithJsonSchema({"type": ["number", "array"]})
-]
-"""One number, or an array of them."""
+Role = Annotated[str, *one_of(["hidden", "input", "output"])]
+Direction = Annotated[str, *one_of(["forward", "feedback", "lateral"])]
+Sweep = Annotated[str, *one_of(["up", "down"])]
 
 
 def _count_or(*words: str) -> Any:
@@ -72,6 +67,73 @@ def _words(meanings: dict[str, Any], section: type[Section]) -> Any:
 
     words: Any = Literal[tuple(meanings)]
     return shorthand(expand, words | section)
+
+
+def _named_or(known: Iterable[str], section: type[Section]) -> Any:
+    """One of our models by its name, or a section that writes one out."""
+    check, _ = one_of(known)
+
+    def read(value: Any, as_section: Any) -> Any:
+        return check.func(value) if isinstance(value, str) else as_section(value)  # type: ignore[call-arg]
+
+    words: Any = Literal[tuple(known)]
+    return WrapValidator(read, json_schema_input_type=words | section), PlainSerializer(_written)
+
+
+def _written(value: Any) -> Any:
+    return value if isinstance(value, str) else value.model_dump(exclude_unset=True)
+
+
+class OwnUnit(Section):
+    """Equations in Brian2's syntax. Their parameters are the node's `params`."""
+
+    equations: str
+    rest: dict[str, Number] = Field(default_factory=dict)
+    range: tuple[Number, Number] | None = None
+
+
+class OwnRule(Section):
+    change: str
+    bias: str | None = None
+    params: dict[str, Number] = Field(default_factory=dict)
+
+
+class OwnPhase(Section):
+    """A phase that settles or, with a `formula`, one pass over the layers."""
+
+    clamp: list[Role] = Field(default_factory=lambda: ["input"])
+    live: list[Direction] = Field(default_factory=lambda: ["forward", "feedback", "lateral"])
+    start: str = "rest"
+    sweep: Sweep = "up"
+    nudge: str | Number = 0
+    formula: str | dict[Role, str] | None = None
+    hears: str | None = None
+    biased: bool = True
+
+
+class OwnContrast(Section):
+    minus: str
+    plus: str
+
+
+class OwnProtocol(Section):
+    phases: Annotated[dict[str, OwnPhase], Field(min_length=1, max_length=16)]
+    forward: OwnContrast
+    feedback: OwnContrast | None = None
+    answer: str | None = None
+    backward_answer: str | None = None
+    two_way: bool = False
+    scale: str | Number = 1
+
+
+RuleName = Annotated[OwnRule, *_named_or([*RULES, "none"], OwnRule)]
+
+
+class Copies(Section):
+    """What a context layer holds in the next trial."""
+
+    layer: Name
+    phase: str | None = None
 
 
 class Init(Section):
@@ -117,33 +179,41 @@ def _kinds(section: type[Section], *kinds: str) -> Any:
 class Node(Section):
     shape: Extent = (1,)
     pools: Extent = (1,)
-    role: Annotated[str, *one_of(["hidden", "input", "output"])] = "hidden"
+    role: Annotated[str, *one_of(["hidden", "input", "output", "context"])] = "hidden"
+    copies: (
+        Annotated[
+            Copies, shorthand(lambda v: v if isinstance(v, dict) else {"layer": v}, str | Copies)
+        ]
+        | None
+    ) = None
     score: Annotated[str, *one_of(SCORES)] | None = None
-    unit: Annotated[str, *one_of(UNITS)] = "logistic"
-    params: dict[str, Number] = Field(default_factory=dict)
+    unit: Annotated[OwnUnit, *_named_or(UNITS, OwnUnit)] = "logistic"  # type: ignore[assignment]
+    params: dict[str, Numbers] = Field(default_factory=dict)
     inhibition: (
         Annotated[InhibitionSettings, _kinds(InhibitionSettings, "none", *INHIBITIONS)] | None
     ) = None
     bias: Annotated[Bias, _kinds(Bias, "learned", "none")] = Field(default_factory=Bias)
     rate: Size | None = None
     dropout: Annotated[Fraction, Field(lt=1)] = 0.0
+    period: Positive | None = None
+    noise: Size = 0.0
 
 
 class Connect(Section):
     kind: Annotated[str, *one_of(["full", "one_to_one"])] | None = None
     window: Extent | None = None
     stride: Extent | None = None
+    shared: bool | None = None
     probability: Annotated[Fraction, Field(gt=0)] | None = None
+    pairs: Numbers = None
 
     @model_validator(mode="after")
     def _one_pattern(self) -> Self:
-        if self.model_fields_set not in (
-            {"kind"},
-            {"window"},
-            {"window", "stride"},
-            {"probability"},
-        ):
-            raise ValueError("give full, one_to_one, {window, stride} or {probability}")
+        keys = self.model_fields_set - ({"stride", "shared"} if self.window else set())
+        if keys not in ({"kind"}, {"window"}, {"probability"}, {"pairs"}):
+            raise ValueError("give full, one_to_one, {window, stride}, {probability} or {pairs}")
+        if (pairs := self.pairs) is not None and (pairs.shape[1:] != (2,) or (pairs % 1).any()):
+            raise ValueError("pairs is a list of [sending unit, receiving unit]")
         return self
 
 
@@ -151,7 +221,7 @@ class Edge(Section):
     connect: Annotated[Connect, _kinds(Connect, "full", "one_to_one")] = Field(
         default_factory=lambda: Connect(kind="full")
     )
-    direction: Annotated[str, *one_of(["forward", "feedback", "lateral"])] | None = None
+    direction: Direction | None = None
     feedback: Annotated[str, *one_of(["none", "tied", "free", "fixed"])] = "none"
     feedback_init: Annotated[str, *one_of(["independent", "mirror"])] = "independent"
     gain: Number = 1.0
@@ -162,11 +232,12 @@ class Edge(Section):
     rate: Size | None = None
     feedback_rate: Size | None = None
     hebb: Fraction | None = None
+    delay: Size = 0.0
 
 
 class _Dynamics(Section):
     method: Annotated[str, *one_of(["euler", "exponential_euler", "iterate"])] | None = None
-    order: Annotated[str, *one_of(["synchronous", "layered"])] | None = None
+    order: Annotated[str, *one_of(["synchronous", "layered", "asynchronous"])] | None = None
     dt: Positive | None = None
     tolerance: Positive | None = None
     watch: Annotated[str, *one_of(["all", "visible"])] | None = None
@@ -177,10 +248,11 @@ class _Dynamics(Section):
 
 class PhaseSettling(_Dynamics):
     start: str | None = None
-    sweep: Annotated[str, *one_of(["up", "down"])] | None = None
+    sweep: Sweep | None = None
 
 
 class Settling(_Dynamics):
+    response_threshold: Number = 0.5
     phases: dict[str, PhaseSettling] = Field(default_factory=dict)
 
 
@@ -201,7 +273,7 @@ class Schedule(Section):
 
 
 class Learning(Section):
-    protocol: Annotated[str, *one_of(PROTOCOLS)] = "two_phase"
+    protocol: Annotated[OwnProtocol, *_named_or(PROTOCOLS, OwnProtocol)] = "two_phase"  # type: ignore[assignment]
     rule: RuleName | None = None
     rate: Size | None = None
     params: dict[str, Number] = Field(default_factory=dict)
@@ -211,6 +283,7 @@ class Learning(Section):
     follow_error: bool = False
     momentum: Annotated[Fraction, Field(lt=1)] = 0.0
     noise: Size = 0.0
+    decay: Size = 0.0
 
 
 class Stop(Section):
@@ -246,6 +319,7 @@ class Training(Section):
 class Record(Section):
     trials: Annotated[Any, *_count_or("sample", "all", "none")] = "sample"
     every: Count | None = None
+    traces: Whole = 0
     features: list[Annotated[str, *one_of(FEATURES)]] = Field(default_factory=list)
 
 
@@ -262,4 +336,5 @@ class Experiment(Section):
     learning: Learning = Field(default_factory=Learning)
     training: Training = Field(default_factory=Training)
     data: DataSettings = Field(default_factory=DataSettings)
+    events: list[ScheduledEvent] = Field(default_factory=list)
     record: Record = Field(default_factory=Record)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -55,6 +56,22 @@ Size = Annotated[float, Field(ge=0), _NUMERIC]
 Fraction = Annotated[float, Field(ge=0, le=1), _NUMERIC]
 Whole = Annotated[int, Field(ge=0, lt=2**63), _NUMERIC]
 Count = Annotated[int, Field(ge=1, lt=2**63), _NUMERIC]
+
+
+def _finite_numbers(value: Any) -> Any:
+    try:
+        numbers = np.asarray(value)
+    except ValueError:
+        raise ValueError("its rows differ in length") from None
+    if numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():
+        raise ValueError("expected a finite number, or lists of them")
+    return numbers.astype(float)
+
+
+Numbers = Annotated[
+    Any, AfterValidator(_finite_numbers), WithJsonSchema({"type": ["number", "array"]})
+]
+"""One number, or an array of them."""
 
 
 def one_of(known: Iterable[str]) -> tuple[AfterValidator, WithJsonSchema]:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from bionet.errors import TopologyError
+from bionet.topology.event_schema import ScheduledEvent
 from bionet.topology.origin import Key, Origin, origin_of
 from bionet.topology.schema import FORMAT, Edge, Experiment, Node
 from bionet.topology.section import Section
@@ -18,7 +19,7 @@ S = TypeVar("S", bound=Section)
 
 @dataclass(frozen=True)
 class Topology:
-    """A graph's settings. A node's or an edge's `model_fields_set` holds the keys it gave itself."""
+    """A graph's settings. `model_fields_set` holds the keys that a node or edge gave itself."""
 
     experiment: Experiment
     nodes: dict[str, Node]
@@ -49,6 +50,10 @@ def validate(graph: nx.DiGraph) -> Topology:
         own_edge = _section(Edge, given, ("edges", *ends), origin)
         edges[ends] = _inherit(own_edge, experiment.edge_defaults)
     return Topology(experiment, nodes, edges, origin)
+
+
+def read_event(given: Mapping[str, Any]) -> ScheduledEvent:
+    return _section(ScheduledEvent, given, ("event",), Origin())
 
 
 def _inherit(own: S, defaults: S) -> S:

@@ -1,0 +1,119 @@
+"""Ask a network anything: clamp any layers, some of their units, or softly, and let it settle."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bionet.data import as_pattern
+from bionet.engines.preparation import Preparation
+from bionet.errors import DataError, UntrainedFeedbackWarning
+from bionet.plan import Layer, Openness, Plan, Projection
+from bionet.plan.learnability import reached
+from bionet.scheduler.trials import State
+
+
+def ask(
+    preparation: Preparation,
+    clamps: Mapping[str, ArrayLike],
+    strength: float | Mapping[str, float],
+    start: Mapping[str, ArrayLike],
+    trace: bool,
+) -> State:
+    """See `Simulation.settle`."""
+    plan = preparation.plan
+    given = {plan.layer(name): values for name, values in clamps.items()}
+    strengths = _strengths(plan, given, strength)
+    partly = {x: values for x, values in given.items() if strengths[x] < 1 or _has_gaps(values)}
+    heard = {projection.receiver for projection in plan.projections}
+    silent = [x for x in plan.layers if x.role == "input" and x not in heard]
+    whole = [layer for layer in given if layer not in partly]
+    names = frozenset(layer.name for layer in (*whole, *silent))
+    pattern = as_pattern({layer.name: given[layer] for layer in whole}, whole)
+    conditions = preparation.conditions
+    for layer, values in partly.items():
+        known = ~np.isnan(numbers := _numbers(layer, values))
+        held = _in_range(layer, np.where(known, numbers, layer.unit.midpoint))[known.ravel()]
+        # A unit that hears nothing has no dynamics to be drawn into, so it takes the value itself.
+        held, hold = (held * strengths[layer], 1.0) if layer in silent else (held, strengths[layer])
+        conditions = conditions.clamping(layer, known.ravel(), held, hold)
+    first = {plan.layer(name).name: _in_range(plan.layer(name), x) for name, x in start.items()}
+
+    engine = preparation.settler(names, Openness.UNITS if partly else Openness.CLOSED)
+    if partly:
+        engine.impose(conditions)
+    try:
+        state = engine.settle(pattern, first, trace)
+    finally:
+        if partly:
+            engine.impose(preparation.conditions)
+    if engine is preparation.engine and not partly:
+        return state
+    notes = _notes(plan, engine.plan, {layer.name for layer in given}, bool(first))
+    for note in notes:
+        warnings.warn(note, UntrainedFeedbackWarning, stacklevel=3)
+    return replace(state, notes=notes)
+
+
+def _strengths(plan: Plan, given: Mapping[Layer, Any], strength: Any) -> dict[Layer, float]:
+    strengths = dict.fromkeys(given, 1.0 if isinstance(strength, Mapping) else strength)
+    if isinstance(strength, Mapping):
+        strengths |= {plan.layer(name): value for name, value in strength.items()}
+    for layer, value in strengths.items():
+        if layer not in given or layer.role == "context":
+            raise DataError(f"{layer.name} is a context layer, or has a strength but no values")
+        if not isinstance(value, int | float) or not 0 < value <= 1:
+            raise DataError(f"a clamp's strength is above 0 and at most 1, not {value!r}")
+    return strengths
+
+
+def _has_gaps(values: ArrayLike) -> bool:
+    try:
+        return bool(np.isnan(np.asarray(values, float)).any())
+    except (TypeError, ValueError):
+        return False  # as_pattern will say what is wrong
+
+
+def _numbers(layer: Layer, values: ArrayLike) -> Any:
+    try:
+        return np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise DataError(f"the values for {layer.name} are not an array of numbers") from None
+
+
+def _in_range(layer: Layer, values: ArrayLike) -> Any:
+    return as_pattern({layer.name: values}, [layer]).arrays[layer.name][0]
+
+
+def _was_trained(plan: Plan, projection: Projection) -> bool:
+    """Weights that the graph gives count as trained: someone chose them."""
+    if projection.direction != "feedback" or projection.tied or projection.init.value is not None:
+        return True
+    learning = projection.learning
+    if not (learning and learning.rate):
+        return False
+    # A receiver that is always clamped has no error, which only some rules can do without.
+    is_ever_free = any(projection in phase.live for phase in plan.phases)
+    return is_ever_free or learning.hebb > 0 or "post_plus - post_minus" not in learning.rule.change
+
+
+def _notes(plan: Plan, asked: Plan, given: set[str], has_start: bool) -> tuple[str, ...]:
+    """Warn of free layers whose activity says nothing of what the network has learned."""
+    live = [plan.projections[projection.index] for projection in asked.phases[0].live]
+    sources = [layer for layer in plan.layers if layer.name in given]
+    informed = reached(sources, live)
+    trusted = reached(sources, [p for p in live if _was_trained(plan, p)])
+    untrained = [p for p in live if p.sender in informed and p.receiver not in trusted]
+    notes = [
+        f"{p.receiver.name} is driven through the feedback {p.sender.name} -> {p.receiver.name}, "
+        "which was never trained, so its activity does not show what the network has learned"
+        for p in untrained
+        if not _was_trained(plan, p)
+    ]
+    unreached = [x.name for x in plan.layers if x not in informed and x.role != "context"]
+    if unreached and not has_start:
+        notes.append(f"no connection leads from what is clamped to {', '.join(unreached)}")
+    return tuple(notes)

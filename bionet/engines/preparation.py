@@ -1,0 +1,255 @@
+"""A network under experiment: its engine, and everything that has been done to it."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+from bionet.engines import engine_named
+from bionet.errors import BionetError, TopologyError
+from bionet.plan import Openness, Plan, Weights, build_plan, initial_weights
+from bionet.plan.events import check_event, openness_for, phase_and_step
+from bionet.scheduler.agenda import Agenda, Entry
+from bionet.scheduler.conditions import Conditions
+from bionet.scheduler.events import TRIAL_EVENTS, Callback, Event
+from bionet.topology import with_settings
+from bionet.topology.event_schema import ScheduledEvent
+from bionet.topology.origin import Key, origin_of
+
+if TYPE_CHECKING:
+    from bionet.engines.compiled import CompiledEngine
+
+LASTING = ("set", "freeze", "clamp", "release", "input", "noise", "lesion", "restore")
+_FIXED = ("data", "events", "record", "precision", "training.epochs", "training.stop")
+Clamps = frozenset[str] | None
+
+
+class Preparation:
+    """`engine` trains. Others share its weights, and settle under other clamps.
+
+    An engine is opened to interventions only when some event needs it, since that costs speed.
+    """
+
+    def __init__(self, graph: nx.DiGraph, seed: int, replicate: int, engine: str) -> None:
+        self.plan = build_plan(graph, seed, replicate)
+        self.graph = copy.deepcopy(graph)
+        self.agenda, self.conditions = Agenda(), Conditions()
+        self.listeners: dict[str, list[Callback]] = defaultdict(list)
+        self.snapshots: list[Weights] = []
+        self.in_trial = False
+        self._intervenes = False
+        self._settlers: dict[tuple[Clamps, Openness], CompiledEngine] = {}
+        self._lasting: tuple[nx.DiGraph, Conditions] | None = None
+        self._passing = self.graph
+        self._plans: dict[tuple[Any, ...], tuple[nx.DiGraph, Plan]] = {}
+        events = self.plan.settings.events
+        for event in events:
+            self._check(event, self.agenda.add(event, 0).key)
+        self.openness = max(map(openness_for, events), default=Openness.CLOSED)
+        self.engine = engine_named(engine)(self._build(self.graph) if self.openness else self.plan)
+        self.engine.set_weights({k: v[0] for k, v in initial_weights(self.plan, replicate).items()})
+        self._listen()
+
+    def _build(self, graph: nx.DiGraph, clamp: Clamps = None, least: int = 0) -> Plan:
+        openness = Openness(max(self.openness, least))
+        return build_plan(graph, self.plan.seed, self.plan.replicate, clamp, openness)
+
+    def settler(self, clamp: frozenset[str], openness: Openness) -> "CompiledEngine":
+        """An engine whose first phase has these layers clamped."""
+        usual = {layer.name for layer in self.plan.phases[0].clamped if layer.role != "context"}
+        if clamp == usual and openness <= self.openness:
+            return self.engine
+        key = clamp, max(openness, self.openness)
+        if key not in self._settlers:
+            self._settlers[key] = type(self.engine)(self._build(self.graph, *key), self.engine)
+            self._settlers[key].impose(self.conditions)
+            self._listen()
+        return self._settlers[key]
+
+    def on(self, name: str, callback: Callback, intervenes: bool) -> None:
+        self.listeners[name].append(callback)
+        if intervenes:
+            self._intervenes = True
+            self.open_to(Openness.UNITS)
+        self._listen()
+
+    def _listen(self) -> None:
+        timed = self._intervenes or any(entry.event.in_phase for entry in self.agenda.entries)
+        for (clamp, _), engine in {(None, self.openness): self.engine, **self._settlers}.items():
+            heard: dict[str, list[Callback]] = {
+                name: [partial(self._call, each) for each in self.listeners[name]]
+                for name in TRIAL_EVENTS
+            }
+            for name in ("phase_started", "step_ended", "phase_settled") if timed else ():
+                heard[name] = [*heard.get(name, ()), partial(self._keep_time, engine, clamp)]
+            engine.listen(heard)
+
+    def _call(self, callback: Callback, event: Event) -> None:
+        self.in_trial = True
+        try:
+            callback(event)
+        finally:
+            self.in_trial = False
+
+    def open_to(self, openness: Openness) -> None:
+        if openness > self.openness:
+            self.openness = openness
+            self._replan()
+
+    def _replan(self) -> None:
+        self._settlers.clear()
+        self.engine.replan(self._build(self.graph))
+        self.engine.impose(self.conditions)
+        self._listen()
+
+    def _changed(self, graph: nx.DiGraph, event: ScheduledEvent) -> nx.DiGraph:
+        if event.freeze is None:
+            return with_settings(graph, event.set or {})
+        edge = self.plan.projection(event.freeze.source, event.freeze.target).edge
+        frozen = with_settings(graph, {".".join(map(str, (*edge, "rule"))): "none"})
+        # Rates that were set earlier may now have no effect, which is what was asked for.
+        frozen.origin = replace(origin_of(frozen), overrides=frozenset())
+        return frozen
+
+    def _check(self, event: ScheduledEvent, key: Key) -> None:
+        check_event(self.plan, event, key)
+        if event.set is None:
+            return
+        try:
+            for name in event.set:
+                if any(f"{name}.".startswith(f"{x}.") or x.startswith(f"{name}.") for x in _FIXED):
+                    raise TopologyError(f"{name} cannot change in the course of a run")
+            changed = build_plan(
+                self._changed(self.graph, event), self.plan.seed, self.plan.replicate
+            )
+            if _anatomy(changed) != _anatomy(self.plan):
+                raise TopologyError("an event cannot change the layers, connections or phases")
+        except TopologyError as error:
+            raise self.plan.origin.error((*key, "set"), str(error)) from None
+
+    def schedule(self, event: ScheduledEvent) -> None:
+        key, epoch = ("events", len(self.agenda.entries)), self.engine.epoch
+        self._check(event, key)
+        for clock, now in {"epoch": epoch, "trial": self.agenda.trials}.items():
+            if (
+                not event.in_phase
+                and (moment := getattr(event.at, clock, None)) is not None
+                and moment < now
+            ):
+                raise self.plan.origin.error(key, f"this can never fire: {clock} {moment} is past")
+        if event.in_phase and self.in_trial:
+            if not self._intervenes or openness_for(event) > self.openness:
+                raise BionetError(
+                    "to schedule an event within a phase from inside a trial, register the "
+                    "callback with intervenes=True. Connections must have been lesioned before."
+                )
+        elif event.in_phase:
+            self.open_to(openness_for(event))
+        self.agenda.add(event, epoch)
+        if self.in_trial:
+            self.engine.interrupt()
+        else:
+            self._listen()
+
+    def do(self, event: ScheduledEvent) -> None:
+        if self.in_trial or event.action not in LASTING:
+            raise BionetError(
+                f"`do` works between trials, for {', '.join(LASTING)}. Use `schedule`."
+            )
+        self.apply(event)
+        self.agenda.note(-1, event, self.engine.epoch)
+
+    def forget(self) -> None:
+        for engine in (self.engine, *self._settlers.values()):
+            engine.forget()
+
+    def apply(self, event: ScheduledEvent, epoch: int | None = None) -> None:
+        """Do a lasting action, between trials."""
+        self._check(event, ("events", len(self.agenda.entries)))
+        self.agenda.history.append((self.engine.epoch if epoch is None else epoch, event))
+        if event.set or event.freeze:
+            self.graph = self._changed(self.graph, event)
+            self.plan = build_plan(self.graph, self.plan.seed, self.plan.replicate)
+            self._replan()
+            return
+        self.open_to(openness_for(event))
+        self.conditions = self.conditions.after(self.plan, event)
+        for engine in (self.engine, *self._settlers.values()):
+            engine.impose(self.conditions)
+
+    def restore(self, checkpoint: Mapping[str, Any], before: int | None = None) -> None:
+        """Do again what had been done at a checkpoint or, of that, before an epoch ended."""
+        self.agenda = Agenda.restored(checkpoint)
+        history, self.agenda.history = self.agenda.history, []
+        for entry in self.agenda.entries:
+            self.open_to(openness_for(entry.event))
+            if before is not None and entry.clock == "epoch" and (entry.fired or 0) >= before:
+                entry.fired = before if entry.event.every else None
+        for epoch, event in history:
+            if before is None or epoch < before:
+                self.apply(event, epoch)
+        self._listen()
+
+    def _keep_time(self, engine: "CompiledEngine", clamp: Clamps, now: Event) -> None:
+        """Fire the events of this step. What they did is undone when the phase ends."""
+        if now.name == "phase_settled":
+            if self._lasting:
+                (graph, conditions), self._lasting = self._lasting, None
+                if graph is not self._passing:
+                    engine.retune(self._tuned(engine, clamp, graph, None)[1])
+                engine.impose(conditions)
+            return
+        timed: list[tuple[int, Entry]] = []
+        for entry in self.agenda.within_phases(engine.epoch):
+            phase, step = phase_and_step(self.plan, entry.event, entry.key)
+            timed += [(step, entry)] if phase.name == now.phase and step >= now.step else []
+        engine.await_step(max((step for step, _ in timed), default=0))
+        for entry in (entry for step, entry in timed if step == now.step):
+            if self._lasting is None:
+                self._lasting, self._passing = (self.graph, engine.conditions), self.graph
+            if entry.event.set:
+                self._passing, plan = self._tuned(engine, clamp, self._passing, entry.event)
+                engine.retune(plan)
+            else:
+                engine.impose(engine.conditions.after(self.plan, entry.event), now.phase)
+            where = {"phase": now.phase, "time": now.time, "pattern": now.pattern}
+            trial = self.agenda.trials + engine.trials_in_stretch
+            self.agenda.note(entry.number, entry.event, engine.epoch, trial=trial, **where)
+
+    def _tuned(
+        self,
+        engine: "CompiledEngine",
+        clamp: Clamps,
+        graph: nx.DiGraph,
+        event: ScheduledEvent | None,
+    ) -> tuple[nx.DiGraph, Plan]:
+        """A graph after an event, and its plan for this engine. Every trial asks for the same."""
+        key = graph, id(event), clamp, engine.plan.openness
+        if key not in self._plans:
+            changed = self._changed(graph, event) if event else graph
+            self._plans[key] = changed, self._build(changed, clamp, engine.plan.openness)
+        return self._plans[key]
+
+
+def _anatomy(plan: Plan) -> object:
+    return (
+        [(x.name, x.shape, x.pools, x.role) for x in plan.layers],
+        [
+            (
+                p.edge,
+                p.tied,
+                p.symmetric,
+                p.wiring.senders.tobytes(),
+                p.wiring.receivers.tobytes(),
+                p.wiring.shared,
+                p.synapse,
+            )
+            for p in plan.projections
+        ],
+        [(bias.layer.name, bias.direction) for bias in plan.biases],
+        [phase.name for phase in plan.phases],
+    )

@@ -1,0 +1,116 @@
+"""Check scheduled events against the network, and find the units and connections that they name."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet import streams
+from bionet.errors import TopologyError, suggest
+from bionet.plan.structure import Layer, Openness, Phase, Plan, Projection
+from bionet.plan.timing import whole_steps
+from bionet.topology.event_schema import Clamp, Input, ScheduledEvent, Tissue, Units
+from bionet.topology.origin import Key
+
+WITHIN_PHASES = ("set", "clamp", "release", "input", "noise", "lesion", "restore")
+"""The actions that make sense partway through a phase."""
+
+
+def openness_for(event: ScheduledEvent) -> Openness:
+    target = getattr(event, event.action)
+    if isinstance(target, Tissue) and target.sender is not None:
+        return Openness.CONNECTIONS
+    return Openness.UNITS if isinstance(target, Units) or event.in_phase else Openness.CLOSED
+
+
+def _fraction(plan: Plan, target: Units, count: int) -> NDArray[np.intp]:
+    """A larger fraction with the same seed includes a smaller one."""
+    name = "event", target.layer, str(getattr(target, "sender", None)), str(target.seed)
+    order = streams.generator(plan.seed, *name, replicate=plan.replicate).permutation(count)
+    return np.sort(order[: round((1 if target.fraction is None else target.fraction) * count)])
+
+
+def chosen_units(plan: Plan, target: Units) -> tuple[Layer, NDArray[np.intp]]:
+    layer = plan.layer(target.layer)
+    if target.units is None:
+        return layer, _fraction(plan, target, layer.size)
+    if max(target.units) >= layer.size:
+        raise TopologyError(
+            f"{layer.name} has units 0 to {layer.size - 1}, not {max(target.units)}"
+        )
+    return layer, np.array(target.units)
+
+
+def chosen_values(plan: Plan, target: Clamp | Input) -> NDArray[Any]:
+    """One value for each chosen unit."""
+    (layer, units), values = chosen_units(plan, target), np.ravel(target.value)
+    if target.fraction is not None and values.size == layer.size:
+        values = values[units]
+    if values.size not in (1, len(units)):
+        raise TopologyError(f"it has {values.size} values for {len(units)} units of {layer.name}")
+    low, high = layer.range
+    if isinstance(target, Clamp) and not ((low <= values) & (values <= high)).all():
+        raise TopologyError(f"the units of {layer.name} lie within [{low:g}, {high:g}]")
+    return np.broadcast_to(values, len(units))
+
+
+def chosen_connections(plan: Plan, target: Tissue) -> tuple[Projection, NDArray[np.bool_]]:
+    """A mask in the shape of the projection's blocks."""
+    projection = plan.projection(str(target.sender), target.layer)
+    wiring = projection.wiring
+    if wiring.shared:
+        raise TopologyError("windows that share their weights have no connections of their own")
+    if target.connections is None:
+        chosen = np.zeros(wiring.shape, bool)
+        real = np.ones(wiring.shape, bool)
+        real[wiring.holes] = False
+        chosen.flat[np.flatnonzero(real)[_fraction(plan, target, wiring.count)]] = True
+        return projection, chosen
+    size = wiring.matrix_shape[1]
+    numbers = wiring.senders[:, :, None] * size + wiring.receivers[:, None, :]
+    for sender, receiver in target.connections:
+        if receiver >= size or sender * size + receiver not in numbers:
+            raise TopologyError(f"there is no connection from unit {sender} to unit {receiver}")
+    return projection, np.isin(numbers, [s * size + r for s, r in target.connections])
+
+
+def phase_and_step(plan: Plan, event: ScheduledEvent, key: Key) -> tuple[Phase, int]:
+    """When an event within a phase fires: after this many of its steps."""
+    assert event.at is not None and event.at.time is not None
+    phases = {phase.name: phase for phase in plan.phases if not phase.formulas}
+    name = event.at.phase or plan.phases[0].name
+    if name not in phases:
+        problem = f"no phase {name!r} settles. {suggest(name, phases)}"
+        raise plan.origin.error((*key, "at", "phase"), problem)
+    phase = phases[name]
+    step = whole_steps(event.at.time, phase.dt, (*key, "at", "time"), plan.origin)
+    if step >= phase.max_steps:
+        problem = f"the {name} phase lasts at most {phase.max_steps * phase.dt:g} ms"
+        mend = "Use settling.method: euler" if phase.exact else "Raise settling.max_steps or steps"
+        raise plan.origin.error((*key, "at", "time"), f"this can never fire: {problem}. {mend}.")
+    return phase, step
+
+
+def check_event(plan: Plan, event: ScheduledEvent, key: Key) -> None:
+    target = getattr(event, event.action)
+    if event.in_phase:
+        phase_and_step(plan, event, key)
+        if event.action not in WITHIN_PHASES:
+            problem = f"within a phase, an event can only: {', '.join(WITHIN_PHASES)}"
+            raise plan.origin.error((*key, event.action), problem)
+    try:
+        if openness_for(event) == Openness.CONNECTIONS:
+            chosen_connections(plan, target)
+        elif isinstance(target, Clamp | Input):
+            chosen_values(plan, target)
+        elif isinstance(target, Units):
+            chosen_units(plan, target)
+        elif event.freeze:
+            plan.projection(event.freeze.source, event.freeze.target)
+    except TopologyError as error:
+        raise plan.origin.error((*key, event.action), str(error)) from None
+
+
+def check_events(plan: Plan) -> None:
+    for place, event in enumerate(plan.settings.events):
+        check_event(plan, event, ("events", place))

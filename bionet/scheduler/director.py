@@ -1,0 +1,116 @@
+"""Carry out a run's scheduled events between its stretches of training."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from bionet.data import Dataset
+from bionet.errors import DataError
+from bionet.plan import Weights
+from bionet.scheduler.agenda import SCORED, Agenda, Entry
+from bionet.scheduler.scores import measure_names, measures
+from bionet.scheduler.stopping import DIVERGED, STOPPED, TRAINING
+from bionet.topology.event_schema import ScheduledEvent
+
+if TYPE_CHECKING:
+    from bionet.scheduler.run import Run
+
+
+class Subject(Protocol):
+    """The network that events act on."""
+
+    agenda: Agenda
+    snapshots: list[Weights]
+
+    def apply(self, event: ScheduledEvent) -> None: ...
+
+
+class Director:
+    """`load(source, whole)` reads the data that an event names."""
+
+    def __init__(self, subject: Subject, load: Callable[[Any, bool], Dataset]) -> None:
+        self.subject, self._load = subject, load
+        self._loaded: dict[int, Dataset] = {}
+
+    @property
+    def agenda(self) -> Agenda:
+        return self.subject.agenda
+
+    def begin(self, run: "Run") -> None:
+        """Refuse events that cannot fire or whose data cannot be read, before any training."""
+        agenda, plan, epoch = self.agenda, run.plan, run.engine.epoch
+        agenda.unrecorded = [] if run.recorder else None
+        if not agenda.entries:
+            return
+        last = max(run.last_epoch, plan.settings.training.epochs)
+        count = len(run.data.fresh(0) if run.data.fresh else run.data.splits["train"])
+        names = [*measure_names(plan, list(run.data.splits)), "unsettled"]
+        names += [f"{phase.name}_steps" for phase in plan.phases]
+        agenda.check(plan, epoch, last, agenda.trials + (last - epoch) * count, names)
+        for entry in agenda.entries:
+            self._data_of(entry)
+        if agenda.switched is not None:
+            self._switch(run, agenda.entries[agenda.switched])
+
+    def _data_of(self, entry: Entry) -> Dataset | None:
+        event = entry.event
+        if (source := event.test.data if event.test else event.data) is None:
+            return None
+        if entry.number not in self._loaded:
+            data = self._loaded[entry.number] = self._load(source, event.test is not None)
+            if entry.fingerprint not in (None, data.fingerprint):
+                raise DataError(f"the data of event {entry.number} have changed since it was set")
+            entry.fingerprint = data.fingerprint
+        return self._loaded[entry.number]
+
+    def fire(self, run: "Run") -> None:
+        """Do what is due, and hand the log to the recording."""
+        agenda, epoch = self.agenda, run.engine.epoch
+        for entry in agenda.due(epoch, run.latest) if run.status != DIVERGED else ():
+            event = entry.event
+            if event.test:
+                self._test(run, entry)
+                continue
+            agenda.note(entry.number, event, epoch)
+            if event.snapshot and run.recorder:
+                run.recorder.add_snapshot(run.engine.weights(), epoch, agenda.trials)
+            elif event.snapshot:
+                self.subject.snapshots.append(run.engine.weights())
+            elif event.stop:
+                run.stop(STOPPED)
+            else:
+                if event.data is None:
+                    self.subject.apply(event)
+                else:
+                    agenda.switched = entry.number
+                    self._switch(run, entry)
+                    run.engine.restart_epoch()
+                # What had been reached was reached by another network, or on another task.
+                run.scores, run.status = {}, STOPPED if run.status == STOPPED else TRAINING
+                run.stopping.forget()
+        self.flush(run)
+
+    def flush(self, run: "Run") -> None:
+        if run.recorder and (rows := self.agenda.unrecorded):
+            run.recorder.add_events(
+                {name: np.array([row[name] for row in rows]) for name in rows[0]}
+            )
+            rows.clear()
+
+    def _switch(self, run: "Run", entry: Entry) -> None:
+        other = self._data_of(entry)
+        assert other is not None
+        splits = {**run.data.splits, "train": other.splits["train"]}
+        run.train_on(replace(run.data, splits=splits, fresh=other.fresh))
+
+    def _test(self, run: "Run", entry: Entry) -> None:
+        probe, splits = entry.event.test, (self._data_of(entry) or run.data).splits
+        assert probe is not None
+        title = probe.name or (probe.data if isinstance(probe.data, str) else "")
+        for name, split in splits.items():
+            scores = measures(run.plan, run.engine.test(split), len(split))
+            found = {key: float(scores.get(key, np.nan)) for key in SCORED}
+            label = title if title and len(splits) == 1 else f"{title} {name}".strip()
+            self.agenda.note(entry.number, entry.event, run.engine.epoch, name=label, **found)
