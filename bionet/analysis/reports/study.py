@@ -1,5 +1,6 @@
 """The report of a study: a folder that holds `study.json` and the pictures that it names."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ class _Study(BaseModel):
 
 def study_page(path: Path) -> Page:
     try:
-        study = _Study.model_validate_json(path.read_text("utf-8-sig", "replace"))
+        study = _Study.model_validate(json.loads(path.read_bytes()))
     except FileNotFoundError:
         problem = f"{path.parent} has no {SUMMARY}, so it is not a study, or not a finished one"
         raise RecordingError(problem) from None
@@ -43,6 +44,8 @@ def study_page(path: Path) -> Page:
         first = error.errors()[0]
         place = "".join(f"{part}: " for part in first["loc"])
         raise RecordingError(f"{path}: {place}{first['msg']}") from None
+    except (ValueError, RecursionError) as error:
+        raise RecordingError(f"{path} is not JSON in UTF-8: {error}") from None
     sections: dict[str, list[Block]] = {
         "Results": [
             Table(x.title, x.header, [["–" if v is None else v for v in row] for row in x.rows])
