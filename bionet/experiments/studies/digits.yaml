@@ -72,4 +72,6 @@ figures:
   backward:
     kind: backward
     of: TLR 784-300-10
-    caption: "Figure 23: the first TLR network's input layer, with each digit clamped on its output."
+    caption: >-
+      Figure 23: the first TLR network's input layer, with each digit clamped on its output. At this
+      rate every image resembles the last digit learned; beside them is what sets each apart.

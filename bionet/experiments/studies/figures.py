@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import figure
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from bionet import intervals
 from bionet.analysis.canvas import GREY, colour, epoch_axis, finish, legend, plain
@@ -80,15 +80,18 @@ def _map(described: Figure, rows: Rows, names: Names) -> figure.Figure:
             )
             ax.set_facecolor("0.85")
             for axis, ticks in (ax.yaxis, up), (ax.xaxis, across):
-                step = -(-len(ticks) // 8)
+                step = -(-len(ticks) // 10)
                 axis.set_ticks(range(0, len(ticks), step), ticks[::step], fontsize="small")
             title = f"{row.label}: {_mean_title(measure, names)}"
             if measure.endswith(("success", "accuracy")) and np.isfinite(values).any():
-                best = int(np.nanargmax(values))
+                best = row.best_cell(measure)
                 ax.plot(*divmod(best, len(across))[::-1], "*", color="red", mec="white", ms=11)
                 title += f" (★ {values[best]:.1f})"
             finish(ax, title, *(names.get(key, key) for key in reversed(keys)))
-            drawn.colorbar(image, ax=ax, pad=0.02)
+            bar = drawn.colorbar(image, ax=ax, pad=0.02, format="{x:,g}")
+            if isinstance(scale, LogNorm):
+                bar.locator = LogLocator(subs=(1, 2, 5))
+            bar.ax.yaxis.set_minor_formatter(NullFormatter())
     return drawn
 
 

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from bionet import analysis
-from bionet.analysis.canvas import Picture, finish, plain
+from bionet.analysis.canvas import SIGNED, Mosaic, Picture, finish, plain
 from bionet.experiments.studies.description import Figure
 from bionet.experiments.studies.tables import Names, Rows
 from bionet.simulation import Simulation
@@ -93,9 +93,16 @@ def fields(described: Figure, rows: Rows, names: Names) -> figure.Figure:
 
 
 def backward(described: Figure, rows: Rows, names: Names) -> figure.Figure:
-    drawn, grid = panels(len(rows), 1, 8, 3.9)
-    for (ax,), row in zip(grid, rows, strict=True):
+    """Learning online leaves its last pattern in every image, so the second panel removes that."""
+    drawn, grid = panels(len(rows), 2, 6.4, 3.0)
+    for (ax, beside), row in zip(grid, rows, strict=True):
         with row.recording() as recorded:
             analysis.plot_backward_images(recorded, ax=ax)
+            images = analysis.backward_images(recorded).values
+        own = images - images.mean(axis=0)
+        most = float(np.abs(own).max()) or 1.0
+        mosaic = Mosaic(own, None if len(own) > 10 else min(len(own), 5), gap=9)
+        mosaic.show(beside, "difference", cmap=SIGNED, vmin=-most, vmax=most)
+        finish(beside, "each, less the mean of them all")
         ax.set_title(f"{plain(row.label, None)}: {ax.get_title()}", size="medium")
     return drawn

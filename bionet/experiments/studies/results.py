@@ -138,6 +138,11 @@ class Measured:
             return found._replace(low=low, high=high)
         return found
 
+    def best_cell(self, measure: str = "success") -> int:
+        """The one with the highest mean, and among equals the fewest epochs."""
+        means = np.nan_to_num(finite_mean(self.values(measure), 1), nan=-np.inf)
+        return int(np.lexsort([self.column("epochs").mean(axis=1), -means])[0])
+
     def published(self, measure: str) -> float | None:
         figures = self.row.published.get(measure)
         return None if figures is None else float(np.mean(figures))

@@ -78,7 +78,7 @@ def _outcomes(table: Table, rows: Rows, names: Names) -> Made:
     made = Made(["row", "best cell" if best else "rates", "cap", "solved", "success, %", "95 %"])
     made.header += ["published", "mean epochs", "95 %", "published", "median", "reproduces"]
     for row in rows:
-        cell = int(row.column("success").mean(axis=1).argmax()) if best else None
+        cell = row.best_cell() if best else None
         success, epochs = row.estimate("success", cell), row.estimate("epochs", cell)
         solved = row.solving_epochs(cell)
         count = row.sweep.replicate_count * (1 if best else len(row.cells))
@@ -227,11 +227,11 @@ _MAKERS: dict[str, Callable[[Table, Rows, Names], Made]] = {
 
 def make_table(table: Table, rows: Rows, names: Names) -> Made:
     made = _MAKERS[table.kind](table, rows, names)
-    # Rows with nothing published have no use for those columns.
+    # A column with nothing to show is left out.
     kept = [
         place
         for place, title in enumerate(made.header)
-        if title not in ("published", "reproduces")
+        if title not in ("published", "reproduces", "95 %")
         or any(line[place] not in ("", "-") for line in made.rows)
     ]
     header, *lines = ([line[place] for place in kept] for line in (made.header, *made.rows))
