@@ -225,12 +225,12 @@ SMALL = """
 nodes:
   input: {shape: [16, 16], role: input}
   hidden: {shape: [4, 4]}
-  output: {shape: 4, role: output}
+  output: {shape: 8, role: output}
 edges: [{source: input, target: hidden}, {source: hidden, target: output}]
 settling: {method: iterate}
 learning: {protocol: backprop, rate: 0.2}
 training: {epochs: 8, stop: never}
-data: {source: synthetic, classes: [E, F, O, Q], split: {novel: 1}}
+data: {source: synthetic, classes: [E, F, H, L, T, C, O, Q], split: {novel: 1}}
 """
 
 
