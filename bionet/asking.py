@@ -19,7 +19,7 @@ from bionet.scheduler.trials import State
 def ask(
     preparation: Preparation,
     clamps: Mapping[str, ArrayLike],
-    strength: float | Mapping[str, float],
+    strength: float | Mapping[str, Any],
     start: Mapping[str, ArrayLike],
     trace: bool,
 ) -> State:
@@ -27,7 +27,7 @@ def ask(
     plan = preparation.plan
     given = {plan.layer(name): values for name, values in clamps.items()}
     strengths = _strengths(plan, given, strength)
-    partly = {x: values for x, values in given.items() if strengths[x] < 1 or _has_gaps(values)}
+    partly = {x: v for x, v in given.items() if np.any(strengths[x] < 1) or _has_gaps(v)}
     heard = {projection.receiver for projection in plan.projections}
     silent = [x for x in plan.layers if x.role == "input" and x not in heard]
     whole = [layer for layer in given if layer not in partly]
@@ -38,7 +38,8 @@ def ask(
         known = ~np.isnan(numbers := _numbers(layer, values))
         held = _in_range(layer, np.where(known, numbers, layer.unit.midpoint))[known.ravel()]
         # A unit that hears nothing has no dynamics to be drawn into, so it takes the value itself.
-        held, hold = (held * strengths[layer], 1.0) if layer in silent else (held, strengths[layer])
+        hold: Any = np.broadcast_to(strengths[layer], layer.size)[known.ravel()]
+        held, hold = (held * hold, 1.0) if layer in silent else (held, hold)
         conditions = conditions.clamping(layer, known.ravel(), held, hold)
     first = {plan.layer(name).name: _in_range(plan.layer(name), x) for name, x in start.items()}
 
@@ -58,14 +59,17 @@ def ask(
     return replace(state, notes=notes)
 
 
-def _strengths(plan: Plan, given: Mapping[Layer, Any], strength: Any) -> dict[Layer, float]:
+def _strengths(plan: Plan, given: Mapping[Layer, Any], strength: Any) -> dict[Layer, Any]:
     strengths = dict.fromkeys(given, 1.0 if isinstance(strength, Mapping) else strength)
     if isinstance(strength, Mapping):
         strengths |= {plan.layer(name): value for name, value in strength.items()}
     for layer, value in strengths.items():
         if layer not in given or layer.role == "context":
             raise DataError(f"{layer.name} is a context layer, or has a strength but no values")
-        if not isinstance(value, int | float) or not 0 < value <= 1:
+        by_unit = isinstance(value, np.ndarray) and value.shape == (layer.size,)
+        if not (by_unit or isinstance(value, int | float)) or not np.all(
+            (value > 0) & (value <= 1)
+        ):
             raise DataError(f"a clamp's strength is above 0 and at most 1, not {value!r}")
     return strengths
 

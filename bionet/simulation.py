@@ -1,21 +1,22 @@
-"""One network, to settle, teach, train and test."""
+"""One network with its data: to train, record, test and resume."""
 
 import secrets
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import networkx as nx
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from bionet.asking import ask
-from bionet.data import Dataset, DataSource, Patterns, as_pattern, load_data
+from bionet.data import Dataset, DataSource, Patterns, load_data
 from bionet.engines.preparation import Preparation
-from bionet.errors import BionetError, DataError, DivergenceError, TopologyError, suggest
-from bionet.plan import Plan, check_learnable, initial_weights
+from bionet.errors import BionetError, DataError, DivergenceError, suggest
+from bionet.network import Network
+from bionet.nodes import ByNode, unit_graph
+from bionet.plan import build_plan, initial_weights
 from bionet.recording import Recording, as_recording
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.reader import Epoch
@@ -24,16 +25,9 @@ from bionet.recording.weights import engine_weights
 from bionet.recording.writer import RunWriter
 from bionet.result import Result, describe_splits, summarise
 from bionet.scheduler.director import Director
-from bionet.scheduler.events import RUN_EVENTS, TRIAL_EVENTS, Callback
 from bionet.scheduler.run import Progress, Run
 from bionet.scheduler.sampling import responses
 from bionet.scheduler.scores import Scores, measures
-from bionet.scheduler.trials import State
-from bionet.topology.connectivity import MisfitError
-from bionet.topology.validation import read_event
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def choose_seed(seed: int | None) -> int:
@@ -45,7 +39,7 @@ def choose_seed(seed: int | None) -> int:
     return int(seed)
 
 
-class Simulation:
+class Simulation(Network):
     """A network with its weights.
 
     Parameters
@@ -62,13 +56,10 @@ class Simulation:
     """
 
     def __init__(
-        self, graph: nx.DiGraph, seed: int | None = None, engine: str = "brian2", replicate: int = 0
+        self, graph: nx.Graph, seed: int | None = None, engine: str = "brian2", replicate: int = 0
     ) -> None:
         self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
-        self.preparation = Preparation(graph, self.seed, replicate, engine)
-        self.graph, self.engine = self.preparation.graph, self.preparation.engine
-        self._untouched = True
-        self._learnable = False
+        super().__init__(Preparation(graph, self.seed, replicate, engine))
         self._sources = Sources(self.plan.settings.data.source)
         self._fitted: Mapping[str, Any] | None = None
 
@@ -108,116 +99,6 @@ class Simulation:
 
     def _repr_html_(self) -> str:
         return str(import_module("bionet.analysis.reports.notebook").simulation_html(self))
-
-    @property
-    def epoch(self) -> int:
-        """How many epochs the network has been trained for."""
-        return self.engine.epoch
-
-    @property
-    def plan(self) -> Plan:
-        """The network as it is now, with any settings that events have changed."""
-        return self.preparation.plan
-
-    def on(self, event: str, callback: Callback, intervenes: bool = False) -> None:
-        """Call `callback(event)` at each such moment from now on.
-
-        The events are `run_started`, `epoch_ended`, `run_ended`, `trial_started`, `trial_ended`,
-        `phase_started`, `step_ended` and `phase_settled`. A callback may `schedule` more; one that
-        schedules them within the phase under way must say that it `intervenes`.
-        """
-        if event not in (known := (*RUN_EVENTS, *TRIAL_EVENTS)):
-            raise BionetError(f"there is no event {event!r}. {suggest(event, known)}")
-        self.preparation.on(event, callback, intervenes)
-
-    def schedule(self, **event: Any) -> None:
-        """Add an event, written as in a graph file: `at={"epoch": 5}, lesion="v4"`."""
-        self.preparation.schedule(read_event(event))
-
-    def do(self, **action: Any) -> None:
-        """Do one lasting action now, such as `lesion={"layer": "v4", "fraction": 0.5}`."""
-        self.preparation.do(read_event({"at": {"epoch": self.epoch}, **action}))
-
-    @property
-    def events(self) -> "pd.DataFrame":
-        """The latest rows of the log of events, as in `Recording.events`."""
-        import pandas as pd
-
-        return pd.DataFrame(self.preparation.agenda.log)
-
-    def settle(
-        self,
-        clamps: Mapping[str, ArrayLike],
-        *,
-        strength: float | Mapping[str, float] = 1.0,
-        start: Mapping[str, ArrayLike] | None = None,
-        trace: bool = False,
-    ) -> State:
-        """Clamp any layers and let the others settle. Nothing is learned.
-
-        Parameters
-        ----------
-        clamps
-            Values for each clamped layer; NaN leaves a unit free. An input layer that is not
-            given, and that no feedback reaches, stays at zero.
-        strength
-            Under 1, clamps are soft. One number, or one for each of some layers.
-        start
-            Activities to start from, in place of rest.
-        trace
-            Keep every step, in `State.trace`.
-        """
-        return _finite(ask(self.preparation, clamps, strength, start or {}, trace))
-
-    def reset(self) -> None:
-        """Start a new sequence: `settle` and `learn` forget the context and carried activity."""
-        self.preparation.forget()
-
-    def learn(self, pattern: Mapping[str, ArrayLike]) -> dict[str, State]:
-        """Run one trial on a value for each input and output layer, and change the weights."""
-        self._check_learnable()
-        trials = self.engine.learn(as_pattern(pattern, self.plan.visible))
-        self._untouched = False
-        if not self.engine.is_finite:
-            raise DivergenceError("weights stopped being finite. Lower the learning rate.")
-        return {phase.name: _finite(trials.state(phase.name)) for phase in self.plan.phases}
-
-    def weights(self, sender: str, receiver: str) -> NDArray[Any]:
-        """A copy of a projection's effective weights, senders × receivers; 0 where unconnected."""
-        projection = self.plan.projection(sender, receiver)
-        blocks = self.engine.weights()[projection.key]
-        blocks *= self.preparation.conditions.alive.get(projection.key, 1)
-        return projection.wiring.to_matrix(blocks)
-
-    def set_weights(self, sender: str, receiver: str, matrix: ArrayLike) -> None:
-        """Replace a projection's effective weights. Tied feedback follows."""
-        projection = self.plan.projection(sender, receiver)
-        low, high = projection.synapse.limits or (-np.inf, np.inf)
-        values = np.asarray(matrix, float)
-        try:
-            if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
-                raise MisfitError(f"the weights must be finite and within [{low:g}, {high:g}]")
-            weights = {projection.key: projection.wiring.to_blocks(values)}
-            if projection.symmetric and (values != values.T).any():
-                raise MisfitError("tied weights within a layer must be symmetric")
-        except MisfitError as misfit:
-            raise TopologyError(f"projection {sender} -> {receiver}: {misfit}") from None
-        if projection.tied and projection.partner is not None:
-            partner = self.plan.projections[projection.partner]
-            weights[partner.key] = weights[projection.key].swapaxes(1, 2)
-        self.engine.set_weights(weights)
-        self._untouched = False
-
-    def bias(self, layer: str, direction: str = "forward") -> NDArray[Any]:
-        """A copy of a layer's biases, row by row. Two-way protocols also have `feedback` ones."""
-        return self.engine.weights()[self.plan.bias(layer, direction).key]
-
-    def set_bias(self, layer: str, values: ArrayLike, direction: str = "forward") -> None:
-        bias, given = self.plan.bias(layer, direction), np.ravel(values).astype(float)
-        if given.size not in (1, bias.layer.size) or not np.isfinite(given).all():
-            raise TopologyError(f"layer {layer} needs 1 or {bias.layer.size} finite biases")
-        self.engine.set_weights({bias.key: np.resize(given, bias.layer.size)})
-        self._untouched = False
 
     def load_data(
         self,
@@ -308,7 +189,7 @@ class Simulation:
         split: str | None = None,
         phase: str | None = None,
         layers: Collection[str] | None = None,
-    ) -> dict[str, NDArray[Any]]:
+    ) -> Mapping[Any, NDArray[Any]]:
         """Each layer's activity for every pattern, as (patterns, *shape), with learning off.
 
         Parameters
@@ -334,7 +215,15 @@ class Simulation:
         needed = [layer.name for layer in chosen.clamped if layer.role != "context"]
         if missing := [name for name in needed if name not in data.arrays]:
             raise DataError(f"{data.source}: the {chosen.name} phase needs values for {missing[0]}")
-        wanted = self.plan.layers if layers is None else map(self.plan.layer, layers)
+        plan = self.plan
+        if plan.units:
+            found = ByNode(
+                plan, responses(self.engine, data, dict.fromkeys(plan.layers, chosen)).__getitem__
+            )
+            for name in (name for name in layers or () if str(name) not in plan.units):
+                plan.layer(name)
+            return found if layers is None else {name: found[name] for name in layers}
+        wanted = plan.layers if layers is None else map(plan.layer, layers)
         return responses(self.engine, data, dict.fromkeys(wanted, chosen))
 
     def _director(self) -> Director:
@@ -346,11 +235,6 @@ class Simulation:
         chosen = best_candidates(self.plan, data.splits["train"], [self.replicate])
         weights = initial_weights(self.plan, self.replicate, chosen)
         self.engine.set_weights({key: value[0] for key, value in weights.items()})
-
-    def _check_learnable(self) -> None:
-        if not self._learnable:
-            check_learnable(self.plan)
-            self._learnable = True
 
 
 def resume(
@@ -382,11 +266,9 @@ def resume(
         )
 
 
-def _finite(state: State) -> State:
-    for name, values in state.items():
-        if not np.isfinite(values).all():
-            raise DivergenceError(
-                f"the activity of {name} stopped being finite. Use smaller weights, or units with "
-                "a bounded range."
-            )
-    return state
+def to_unit_graph(network: Simulation | nx.Graph, seed: int | None = None) -> nx.DiGraph:
+    """`Simulation.to_unit_graph` of a simulation, or of a topology as it starts with this seed."""
+    if isinstance(network, Simulation):
+        return network.to_unit_graph()
+    plan = build_plan(network, choose_seed(seed))
+    return unit_graph(plan, network, {k: v[0] for k, v in initial_weights(plan, 0).items()})

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data.checks import as_numbers, check_memory, check_names, fits, wrong_size
-from bionet.data.patterns import Visible
+from bionet.data.patterns import Visible, node_names
 from bionet.data.samples import Samples
 from bionet.data.splits import SPLITS
 from bionet.errors import DataError
@@ -41,7 +41,7 @@ def read_arrays(
     given: Mapping[Any, Any], layers: Sequence[Visible], source: str = "arrays"
 ) -> dict[str, Samples]:
     """`{layer: array}` is the training split. `{"test": {...}}` or `test_<layer>` names another."""
-    names = {layer.name for layer in layers}
+    names = {name for layer in layers for name in (layer.name, *node_names(layer))}
     splits: dict[str, dict[str, Any]] = {}
     for key, value in given.items():
         prefixed = re.fullmatch(f"({'|'.join(SPLITS)})[_/](.+)", key := str(key))
@@ -58,6 +58,7 @@ def read_arrays(
 
 
 def _samples(arrays: Mapping[str, Any], layers: Sequence[Visible], source: str) -> Samples:
+    arrays = _gather_nodes(dict(arrays), layers, source)
     present = sorted((x for x in layers if x.name in arrays), key=lambda x: x.role != "input")
     values: dict[str, NDArray[Any]] = {}
     count = None
@@ -72,10 +73,26 @@ def _samples(arrays: Mapping[str, Any], layers: Sequence[Visible], source: str) 
     others = {k: np.asarray(v, object) for k, v in arrays.items() if k not in values}
     labels = {k: np.array(v.tolist()) for k, v in others.items() if _is_label(v, count)}
     # While a layer lacks values, a name that is not known is most likely that layer's, misspelt.
-    sure = labels.keys() if len(present) == len(layers) else {"name", "class", "writer"}
+    sure = labels.keys() if len(present) == len(layers) else {"name", "class", "writer", "sequence"}
     optional = [layer.name for layer in layers] if values else []
     check_names(source, [k for k in arrays if k in values or k not in sure], layers, optional)
     return Samples(source, values, labels)
+
+
+def _gather_nodes(arrays: dict[str, Any], layers: Sequence[Visible], source: str) -> dict[str, Any]:
+    """Arrays named after single units become the columns of their group's."""
+    for layer in layers:
+        nodes = node_names(layer)
+        if layer.name in arrays or not any(node in arrays for node in nodes):
+            continue
+        for node in (node for node in nodes if node not in arrays):
+            raise DataError(f"{source}: there are no values for the {layer.role} node {node!r}")
+        columns = [as_numbers(arrays.pop(node), layer, source) for node in nodes]
+        for node, column in zip(nodes, columns, strict=True):
+            if column.size != columns[0].size or column.size != len(np.atleast_1d(column)):
+                raise DataError(f"{source}: node {node} needs one number for each pattern")
+        arrays[layer.name] = np.column_stack([column.ravel() for column in columns])
+    return arrays
 
 
 def _is_label(values: NDArray[Any], count: int | None) -> bool:

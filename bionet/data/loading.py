@@ -10,6 +10,7 @@ from bionet.data.checks import check_names, check_range, wrong_size
 from bionet.data.coding import as_patterns, fit_classes, fit_scales, select_classes
 from bionet.data.patterns import Dataset, Patterns, Visible
 from bionet.data.samples import Samples, image_layers, natural_order
+from bionet.data.sequences import check_whole, with_sequences
 from bionet.data.sheets import place_pictures
 from bionet.data.sources import read_source
 from bionet.data.splits import SPLITS, first_of_each_writer, hold_out, split_writers
@@ -85,9 +86,11 @@ def _prepare(
     splits = _in_order(read_source(source, settings, layers, seed, fitted, whole))
     drawn = any(samples.pictures for samples in splits.values())
     for name, samples in splits.items():
+        samples = with_sequences(samples, settings.sequence)
         splits[name] = select_classes(
             samples, layers, settings.classes, name == "train" and not whole
         )
+        check_whole(samples, [splits[name]], "data.classes")
     # Classes are numbered before any split, so that every fold gives them the same units.
     known = fitted.get("classes", {})
     new = [layer for layer in layers if layer.name not in known]
@@ -149,6 +152,8 @@ def _split(
     train, split, paper = own["train"], settings.split, settings.split.method == "paper"
     if paper and not train.pictures:  # ready-made patterns have no originals to copy
         return own
+    if "sequence" in train.labels and (paper or settings.transforms.copies > 1):
+        raise DataError(f"{train.source}: patterns in sequences cannot be copied one by one")
     if settings.images.per_writer and train.pictures:
         train = first_of_each_writer(train, settings.images.per_writer)
     made = split_writers(train, split, PAPER_WRITERS if paper else None)
@@ -157,6 +162,7 @@ def _split(
             copies = _placed(samples, settings, layers, copies=True)
             made[name] = replace(copies, source=f"{copies.source}, shifted copies")
     made |= hold_out(made["train"], split, seed)
+    check_whole(train, made.values(), "data.split")
     for name in made.keys() & {"test", "validation"} if paper and not split.by else ():
         start = made[name].source.rpartition(", shifted copies")[0]
         made[name] = replace(made[name], source=f"{start}, shifted copies of the training images")

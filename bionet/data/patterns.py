@@ -62,7 +62,14 @@ class Dataset:
             for layer, values in sorted(split.arrays.items()):
                 digest.update(repr((name, layer, values.shape, values.dtype.str)).encode())
                 digest.update(np.ascontiguousarray(values).data)
+            if (label := split.labels.get("sequence")) is not None:
+                digest.update((label[1:] != label[:-1]).tobytes())
         return digest.hexdigest()[:32]
+
+
+def node_names(layer: Visible) -> list[str]:
+    """In a graph of single units, what each unit of this group is called."""
+    return [str(node) for node in getattr(layer, "nodes", ())]
 
 
 def off_value(layer: Visible) -> float:

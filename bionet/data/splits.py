@@ -16,7 +16,7 @@ SPLITS = ("train", "validation", "test", "novel")
 
 def first_of_each_writer(samples: Samples, count: int) -> Samples:
     """Each writer's first images of each class."""
-    writers = _label(samples, "writer", "images.per_writer")
+    writers = label_of(samples, "writer", "images.per_writer")
     seen: dict[tuple[str, str], int] = {}
     kept = []
     for pair in zip(writers, samples.labels.get("class", writers), strict=True):
@@ -32,7 +32,7 @@ def split_writers(
     if settings.novel is None and settings.writers is None:
         return {"train": samples}
     key = settings.by if settings.by and "writer" not in samples.labels else "writer"
-    label = _label(samples, key, "split.novel" if settings.novel else "split.writers")
+    label = label_of(samples, key, "split.novel" if settings.novel else "split.writers")
     others, splits = natural_order(label), {}
     if settings.novel is not None:
         place = _position(settings.novel, others, samples.source)
@@ -69,8 +69,10 @@ def hold_out(samples: Samples, settings: SplitSettings, seed: int) -> dict[str, 
     if not shares:
         return {"train": samples}
     random = streams.generator(seed, "data", "split")
+    if not settings.by and "sequence" in samples.labels:
+        settings = settings.model_copy(update={"by": "sequence"})
     if settings.by:
-        label = _label(samples, settings.by, "split.by")
+        label = label_of(samples, settings.by, "split.by")
         names, group = np.unique(label, return_inverse=True)
         order = random.permutation(len(names))
     else:
@@ -83,7 +85,7 @@ def hold_out(samples: Samples, settings: SplitSettings, seed: int) -> dict[str, 
             chosen = order[free[order]][: max(1, round(share * len(order)))]
             note = f"a random {share * 100:g} %"
         else:
-            known = names if settings.by else _label(samples, "name", f"split.{split}")
+            known = names if settings.by else label_of(samples, "name", f"split.{split}")
             for name in sorted(set(share) - set(known)):
                 where = f"{samples.source}: data.split.{split}"
                 raise DataError(f"{where}: {name!r} is not there. {suggest(name, known)}")
@@ -112,7 +114,7 @@ def _stratified(classes: NDArray[Any], random: np.random.Generator) -> NDArray[n
     return np.asarray(by_class[np.argsort(spread, kind="stable")])
 
 
-def _label(samples: Samples, name: str, key: str) -> NDArray[np.str_]:
+def label_of(samples: Samples, name: str, key: str) -> NDArray[np.str_]:
     for known, values in samples.labels.items():
         if label_key(known) == label_key(name):
             if (blank := (label := values.astype(str)) == "").any():

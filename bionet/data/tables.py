@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from bionet.data.cells import EMPTY, Table, read_cells
 from bionet.data.checks import wrong_size
 from bionet.data.columns import Column, same, unit_order
-from bionet.data.patterns import Visible
+from bionet.data.patterns import Visible, node_names
 from bionet.data.samples import Samples, label_key
+from bionet.data.sequences import check_whole, with_sequences
 from bionet.data.splits import SPLITS
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import DataSettings
@@ -21,6 +22,7 @@ from bionet.topology.data_schema import DataSettings
 _TARGETS = ("label", "class", "target", "category")
 _NOT_FEATURES = re.compile(
     r"|h|unnamed_\d+|(.*_)?id|name|index|row|no|trial|pattern|subject|participant|writer|group|split"
+    r"|sequence"
 )
 
 
@@ -40,6 +42,7 @@ def read_table(
         advice = suggest(name, names)
         raise DataError(f"data.columns: {name!r} is not an input or output layer. {advice}")
     listed = [*settings.columns.values(), *fitted.get("columns", {}).values(), names, _TARGETS]
+    listed += map(node_names, layers)
     wanted = {label_key(name).replace("_", "") for each in listed for name in each}
 
     def is_wanted(cell: str) -> bool:
@@ -59,6 +62,7 @@ def read_table(
     used |= {each[0] for name, each in chosen.items() if values[name].ndim > 1}
     headers = {name: [table.header[column] for column in each] for name, each in chosen.items()}
     samples = Samples(table.source, values, _labels(table, columns, used), (), table.rows, headers)
+    samples = with_sequences(samples, settings.sequence)
     own = np.char.lower(samples.labels.get("split", np.array([""])))
     if ("train" not in own and "test" not in own) or label_key(settings.split.by or "") == "split":
         return {"train": samples}
@@ -66,7 +70,9 @@ def read_table(
     for row in np.flatnonzero(~np.isin(own, SPLITS)):
         column = [column.key for column in columns].index("split")
         raise table.error(row, column, f"'{own[row]}' is no split. {suggest(own[row], SPLITS)}")
-    return {name: samples.take(own == name, f"{name} rows") for name in SPLITS if name in own}
+    splits = {name: samples.take(own == name, f"{name} rows") for name in SPLITS if name in own}
+    check_whole(samples, splits.values(), "the split column")
+    return splits
 
 
 def _choose(
@@ -79,11 +85,13 @@ def _choose(
 ) -> dict[str, list[int]]:
     """Each layer's columns: those of `data.columns`, those with its name, or else those left."""
     chosen: dict[str, list[int]] = {}
-    given = {**fitted.get("columns", {}), **settings.columns}
+    keys = {column.key for column in columns}
+    by_node = {x.name: node_names(x) for x in layers if keys & {*map(label_key, node_names(x))}}
+    given = {**by_node, **fitted.get("columns", {}), **settings.columns}
     # The longest name goes first, so that `input2_0` is not taken for a unit of `input`.
     for layer in sorted(layers, key=lambda layer: -len(layer.name)):
         taken = {column for each in chosen.values() for column in each}
-        if layer.name not in settings.columns and (
+        if layer.name not in {*settings.columns, *by_node} and (
             found := _called(table, columns, layer.name, layer, taken)
         ):
             chosen[layer.name] = found
@@ -153,7 +161,8 @@ def _features_and_label(
         for place, column in enumerate(columns)
         if place not in taken
         and not (column.tensor or _NOT_FEATURES.fullmatch(column.key))
-        and column.key != label_key(settings.split.by or "")
+        and column.key
+        not in (label_key(settings.split.by or ""), label_key(settings.sequence or ""))
     ]
     labels = [c for c in free if columns[c].key in _TARGETS]
     features = [c for c in free if c not in labels and table.is_numeric(c)]

@@ -11,6 +11,7 @@ from bionet.model import formula
 from bionet.model.protocols import EVERY, Settle
 from bionet.plan.choices import Choices
 from bionet.plan.events import check_events
+from bionet.plan.grouping import as_layers
 from bionet.plan.layers import build_layers
 from bionet.plan.learnability import reached
 from bionet.plan.learning import add_learning
@@ -35,7 +36,7 @@ def build_plan(
     The seed and the replicate choose the random connections. With `clamp`, the plan has a single
     phase, in which the named layers are clamped and the others settle.
     """
-    topology = validate(graph)
+    topology = as_layers(validate(graph))
     settings, origin = topology.experiment, topology.origin
     protocol, parameters = protocol_of(topology)
     layers = build_layers(topology, protocol, openness)

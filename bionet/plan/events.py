@@ -23,6 +23,38 @@ def openness_for(event: ScheduledEvent) -> Openness:
     return Openness.UNITS if isinstance(target, Units) or event.in_phase else Openness.CLOSED
 
 
+def by_layer(plan: Plan, event: ScheduledEvent) -> list[ScheduledEvent]:
+    """An event that names single units, as one for each of their groups."""
+    target = getattr(event, event.action)
+    if not isinstance(target, Units) or not (target.nodes or target.layer in plan.units):
+        return [event]
+    if not plan.units:
+        raise TopologyError("nodes are for graphs of single units. Give a layer and its units.")
+    names = target.nodes or [target.layer]
+    changes: list[dict[str, Any]] = []
+    if target.units or target.fraction is not None:
+        raise TopologyError(f"{target.layer} is one unit. Choose among those of a group.")
+    for name in (name for name in names if name not in plan.units):
+        raise TopologyError(f"there is no node {name!r}. {suggest(name, plan.units)}")
+    if isinstance(target, Tissue) and target.sender is not None:
+        projection, _ = plan.connection(target.sender, target.layer)
+        pair = plan.units[target.sender][1], plan.units[target.layer][1]
+        ends = {"sender": projection.sender.name, "layer": projection.receiver.name}
+        changes.append({**ends, "connections": [pair]})
+    else:
+        values = np.ravel(getattr(target, "value", 0))
+        if values.size not in (1, len(names)):
+            raise TopologyError(f"it has {values.size} values for {len(names)} nodes")
+        places = [plan.units[name] for name in names]
+        for layer in dict.fromkeys(layer for layer, _ in places):
+            own = [k for k, place in enumerate(places) if place[0] is layer]
+            changes.append({"layer": layer.name, "units": [places[k][1] for k in own]})
+            if isinstance(target, Clamp | Input):
+                changes[-1]["value"] = np.resize(values, len(names))[own]
+    targets = [target.model_copy(update={**change, "nodes": None}) for change in changes]
+    return [event.model_copy(update={event.action: each}) for each in targets]
+
+
 def _fraction(plan: Plan, target: Units, count: int) -> NDArray[np.intp]:
     """A larger fraction with the same seed includes a smaller one."""
     name = "event", target.layer, str(getattr(target, "sender", None)), str(target.seed)
@@ -92,20 +124,25 @@ def phase_and_step(plan: Plan, event: ScheduledEvent, key: Key) -> tuple[Phase, 
 
 
 def check_event(plan: Plan, event: ScheduledEvent, key: Key) -> None:
-    target = getattr(event, event.action)
     if event.in_phase:
         phase_and_step(plan, event, key)
         if event.action not in WITHIN_PHASES:
             problem = f"within a phase, an event can only: {', '.join(WITHIN_PHASES)}"
             raise plan.origin.error((*key, event.action), problem)
     try:
-        if openness_for(event) == Openness.CONNECTIONS:
-            chosen_connections(plan, target)
-        elif isinstance(target, Clamp | Input):
-            chosen_values(plan, target)
-        elif isinstance(target, Units):
-            chosen_units(plan, target)
-        elif event.freeze:
+        for target in (getattr(part, event.action) for part in by_layer(plan, event)):
+            if openness_for(event) == Openness.CONNECTIONS:
+                chosen_connections(plan, target)
+            elif isinstance(target, Clamp | Input):
+                chosen_values(plan, target)
+            elif isinstance(target, Units):
+                chosen_units(plan, target)
+        if event.freeze and plan.units:
+            raise TopologyError(
+                "single units' edges learn in groups, so one cannot freeze partway. Give it "
+                "rule: none from the start, or set learning.rate to 0."
+            )
+        if event.freeze:
             plan.projection(event.freeze.source, event.freeze.target)
     except TopologyError as error:
         raise plan.origin.error((*key, event.action), str(error)) from None

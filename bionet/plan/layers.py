@@ -47,6 +47,7 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
     layers = []
     for index, name in enumerate(names):
         layer = _layer(index, name, topology.nodes[name], topology.origin)
+        layer = replace(layer, nodes=topology.members.get(name, ()))
         if openness or (nudges and layer.role == "output"):
             layer = replace(layer, unit=holdable(layer.unit))
         if at_random or layer.period:

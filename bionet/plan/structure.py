@@ -1,8 +1,9 @@
 """What a Plan holds."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ class Layer(Sheet):
     period: float | None = None
     """Milliseconds between its updates, if it is not updated in every step."""
     noise: float = 0.0
+    nodes: tuple[Hashable, ...] = ()
+    """In a graph of single units, the node that each unit is."""
 
     @property
     def is_source(self) -> bool:
@@ -230,13 +233,31 @@ class Plan:
             or any(projection.delay for projection in self.projections)
         )
 
-    def layer(self, name: str) -> Layer:
+    @cached_property
+    def units(self) -> dict[str, tuple[Layer, int]]:
+        """In a graph of single units, each node's group and its place there."""
+        return {str(node): (x, unit) for x in self.layers for unit, node in enumerate(x.nodes)}
+
+    def connection(self, sender: Hashable, receiver: Hashable) -> tuple[Projection, int]:
+        """The projection that joins two single units, and the block that does."""
+        for name in (sender, receiver):
+            if str(name) not in self.units:
+                raise TopologyError(f"there is no node {name!r}. {suggest(name, self.units)}")
+        (source, i), (target, j) = self.units[str(sender)], self.units[str(receiver)]
+        for p in self.projections:
+            if (p.sender, p.receiver) == (source, target):
+                for block in np.flatnonzero((p.wiring.senders == i) & (p.wiring.receivers == j)):
+                    return p, int(block)
+        raise TopologyError(f"there is no edge {sender} -> {receiver}")
+
+    def layer(self, name: Hashable) -> Layer:
         layers = {layer.name: layer for layer in self.layers}
         if str(name) not in layers:
-            raise TopologyError(f"there is no layer {name!r}. {suggest(name, layers)}")
+            kind, known = "node or group" if self.units else "layer", [*layers, *self.units]
+            raise TopologyError(f"there is no {kind} {name!r}. {suggest(name, known)}")
         return layers[str(name)]
 
-    def projection(self, sender: str, receiver: str) -> Projection:
+    def projection(self, sender: Hashable, receiver: Hashable) -> Projection:
         ends = self.layer(sender).name, self.layer(receiver).name
         for projection in self.projections:
             if (projection.sender.name, projection.receiver.name) == ends:
@@ -247,7 +268,7 @@ class Plan:
             f"{receiver} hears {', '.join(heard) or 'nothing'}."
         )
 
-    def bias(self, name: str, direction: str = "forward") -> Bias:
+    def bias(self, name: Hashable, direction: str = "forward") -> Bias:
         layer = self.layer(name)
         for bias in self.biases:
             if bias.layer is layer and bias.direction == direction:

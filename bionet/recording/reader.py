@@ -134,6 +134,12 @@ class Recording:
 
         return build_plan(self.graph, self.seed, self.replicate)
 
+    @cached_property
+    def units(self) -> dict[str, tuple[str, int]]:
+        """In a graph of single units, each node's group and its place there."""
+        groups = {name: layer.get("nodes", ()) for name, layer in self.layers.items()}
+        return {x: (name, k) for name in groups for k, x in enumerate(groups[name]) if x != name}
+
     def table(self, group: str, rows: Collection[int] | None = None) -> dict[str, NDArray[Any]]:
         """The columns of a group such as `epochs`, whole or in some rows."""
         names = {f"{group}/{name}": unquote(name) for name in self.store.names(group)}
@@ -163,6 +169,8 @@ class Recording:
         """A layer's activity after each `step` of the trials that `record.traces` asked for."""
         import xarray as xr
 
+        if node := self.units.get(str(layer)):
+            return self.traces(node[0]).isel(unit=node[1]).rename(str(layer))
         name = f"traces/activity/{escape(self.known('layer', layer, self.layers))}"
         if name not in self.store:
             raise RecordingError(f"{self.path} has no traces. A finished run keeps record.traces.")
@@ -196,6 +204,8 @@ class Recording:
         """
         from bionet.recording.lazy import lazy_rows
 
+        if node := self.units.get(str(layer)):
+            return self.activity(node[0], phase, **selection).isel(unit=node[1]).rename(str(layer))
         layer = self.known("layer", layer, self.layers)
         phases = self.phases if phase is None else [self.known("phase", phase, self.phases)]
         if "trials" not in self.store:
@@ -205,6 +215,8 @@ class Recording:
         columns = trial_columns(self, rows, settling=False)
         coords = {name: ("trial", values) for name, values in columns.items()}
         names = [f"phases/{escape(each)}/{escape(layer)}" for each in phases]
+        if nodes := self.layers[layer].get("nodes"):
+            coords["node"] = ("unit", np.array(nodes))
         axes = {"phase": phases, "trial": rows, **units}
         found = lazy_rows(self.store, names, rows, list(axes), {**coords, **axes}, layer)
         return found if phase is None else found.isel(phase=0)
@@ -248,6 +260,12 @@ class Recording:
 
         They are the last, those of one of `weight_epochs`, or the `"best"` on the validation split.
         """
+        if str(sender) in self.units or str(receiver) in self.units:
+            (a, i), (b, j) = (self.units.get(str(x), (str(x), 0)) for x in (sender, receiver))
+            blocks, senders, receivers = self.blocks(a, b, epoch)
+            if not len(found := blocks[(senders == i) & (receivers == j)]):
+                raise RecordingError(f"{self.path} has no edge {sender} -> {receiver}")
+            return found[0, 0]  # type: ignore[no-any-return]
         blocks, senders, receivers = self.blocks(sender, receiver, epoch)
         shape = [np.prod(self.layers[str(name)]["shape"]) for name in (sender, receiver)]
         matrix = np.zeros(shape, blocks.dtype)
@@ -270,6 +288,8 @@ class Recording:
 
     def bias(self, layer: str, direction: str = "forward", epoch: Epoch = None) -> NDArray[Any]:
         """A layer's biases, row by row. Two-way protocols also have `feedback` ones."""
+        if node := self.units.get(str(layer)):
+            return self.bias(node[0], direction, epoch)[node[1]]  # type: ignore[no-any-return]
         name = bias_name(self.known("layer", layer, self.layers), direction)
         if f"weights/{name}" not in self.store:
             raise RecordingError(f"layer {layer} has no {direction} bias")

@@ -187,6 +187,7 @@ def describe_network(plan: Plan) -> dict[str, Any]:
         "weights": plan.weight_count,
         "layers": {
             x.name: {"shape": x.shape, "pools": x.pools, "role": x.role, "range": x.range}
+            | ({"nodes": list(map(str, x.nodes))} if x.nodes else {})
             for x in plan.layers
         },
         "projections": [

@@ -2,13 +2,14 @@
 
 import copy
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bionet.plan import Layer, Plan
-from bionet.plan.events import chosen_connections, chosen_units, chosen_values
+from bionet.plan.events import by_layer, chosen_connections, chosen_units, chosen_values
 from bionet.topology.event_schema import ScheduledEvent
 
 Array = NDArray[Any]
@@ -49,6 +50,9 @@ class Conditions:
 
     def after(self, plan: Plan, event: ScheduledEvent) -> "Conditions":
         """These conditions as an event leaves them. They themselves do not change."""
+        return reduce(lambda each, part: each._after(plan, part), by_layer(plan, event), self)
+
+    def _after(self, plan: Plan, event: ScheduledEvent) -> "Conditions":
         target = getattr(event, event.action)
         if getattr(target, "sender", None) is not None:
             return self._cutting(plan, event)

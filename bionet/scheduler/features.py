@@ -1,4 +1,4 @@
-"""The features by which Csiba (2014, section 2.4.2) describes a network, for many at once."""
+"""Csiba's (2014, section 2.4.2) features of a network, and its energy, for many at once."""
 
 from collections.abc import Callable, Collection
 from itertools import combinations
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.plan import Plan, Weights
+from bionet.scheduler.energy import energy
 from bionet.scheduler.trials import Trials
 
 Array = NDArray[Any]
@@ -82,10 +83,17 @@ def features(
             return undefined
         return points_off_hull(_vectors(plan, trials, forward, "hidden"))
 
+    def mean_energy(free: bool) -> Array:
+        lead, found = trials.steps[forward].shape, trials.activity[forward]
+        activity = {layer: found[layer.name].reshape(*lead, -1) for layer in plan.layers}
+        return np.asarray(energy(plan, weights, activity, free).mean(axis=-1))
+
     formulas: dict[str, Callable[[], Array]] = {
         "dist_H": lambda: mean_distance(_vectors(plan, trials, forward, "hidden")),
         "dist_H_FB": lambda: apart("hidden", "hidden"),
         "dist_V_FB": lambda: apart("output", "input"),
+        "energy": lambda: mean_energy(free=False),
+        "free_energy": lambda: mean_energy(free=True),
         "matrix_weight": matrix_weight,
         "in_triangle": in_triangle,
         "fluctuation": lambda: np.max([each.max(axis=-1) for each in trials.residual.values()], 0),

@@ -110,6 +110,13 @@ class Wiring:
         matrix[..., self.senders[:, :, None], self.receivers[:, None, :]] = blocks
         return matrix
 
+    def connections(self, blocks: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        """Each connection's sending unit, receiving unit and weight."""
+        real = np.ones(self.shape, bool)
+        real[self.holes] = False
+        parts = self.senders[:, :, None], self.receivers[:, None, :], blocks
+        return tuple(part[real] for part in np.broadcast_arrays(*parts))
+
     def to_blocks(self, matrix: NDArray[Any]) -> NDArray[Any]:
         if matrix.shape != self.matrix_shape:
             raise MisfitError(

@@ -15,7 +15,17 @@ from bionet.topology.section import (
     shorthand,
 )
 
-Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+
+def _as_name(name: Any) -> Any:
+    """A node that is a number or a tuple goes by its name as text."""
+
+    def as_tuple(value: Any) -> Any:
+        return tuple(map(as_tuple, value)) if isinstance(value, list) else value
+
+    return str(as_tuple(name)) if type(name) in (int, float, list) else name
+
+
+Name = Annotated[str, BeforeValidator(_as_name)]
 
 
 class Moment(Section):
@@ -59,9 +69,13 @@ class Crossing(Section):
 
 
 class Units(Section):
-    """A layer, or some of its units: by number, row by row from 0, or a seeded fraction."""
+    """A layer, or some of its units: by number, row by row from 0, or a seeded fraction.
 
-    layer: Name
+    In a graph of single units, it is a node, a group, or some `nodes`.
+    """
+
+    layer: Name = ""
+    nodes: Annotated[list[Name], Field(min_length=1)] | None = None
     units: Annotated[list[Whole], Field(min_length=1)] | None = None
     fraction: Fraction | None = None
     seed: Whole = 0
@@ -70,6 +84,10 @@ class Units(Section):
     def _one_choice(self) -> Self:
         if self.units is not None and self.fraction is not None:
             raise ValueError("give either units or a fraction")
+        if not self.model_fields_set & {"layer", "nodes"}:
+            raise ValueError("give a layer or, in a graph of single units, nodes")
+        if self.nodes and self.model_fields_set & {"layer", "units", "fraction", "sender"}:
+            raise ValueError("nodes names the units already, so give no layer, sender or fraction")
         return self
 
 
@@ -114,7 +132,7 @@ class Probe(Section):
 
 
 def _layer(section: type[Section]) -> Any:
-    return shorthand(lambda v: {"layer": v} if isinstance(v, str | int) else v, str | section)
+    return shorthand(lambda v: v if isinstance(v, dict | Section) else {"layer": v}, str | section)
 
 
 def _as_probe(value: Any) -> Any:

@@ -8,7 +8,7 @@ import networkx as nx
 from bionet.errors import suggest
 from bionet.topology.limits import check_nesting
 from bionet.topology.origin import Key, Origin
-from bionet.topology.validation import plain, validate
+from bionet.topology.validation import OF_LAYERS, plain, validate
 
 NodeLink = dict[str, Any]
 
@@ -24,18 +24,29 @@ def to_node_link(graph: nx.DiGraph, fill_defaults: bool = False) -> NodeLink:
     """
     settings = graph.graph
     if fill_defaults:
-        experiment = validate(graph).experiment
+        experiment = (topology := validate(graph)).experiment
         settings = experiment.model_dump(exclude_none=True, by_alias=True, warnings=False)
+        # Written out, these would turn single units into layers, or untie undirected edges.
+        derived = {*(OF_LAYERS if topology.units else ())}
+        derived |= set() if topology.directed else {"feedback", "feedback_gain"}
+        for part in ("node_defaults", "edge_defaults"):
+            for key in derived - getattr(experiment, part).model_fields_set:
+                settings[part].pop(key, None)
     return {
         "directed": graph.is_directed(),
         "multigraph": False,
         "graph": plain(settings),
-        "nodes": [{"id": str(node), **plain(given)} for node, given in graph.nodes(data=True)],
+        "nodes": [_entry(given, id=str(node)) for node, given in graph.nodes(data=True)],
         "edges": [
-            {"source": str(source), "target": str(target), **plain(given)}
+            _entry(given, source=str(source), target=str(target))
             for source, target, given in graph.edges(data=True)
         ],
     }
+
+
+def _entry(given: Mapping[str, Any], **names: str) -> dict[str, Any]:
+    """The names come first, and outrank another program's attributes of the same key."""
+    return {**names, **plain(given), **names}
 
 
 def from_node_link(document: Mapping[str, Any]) -> nx.DiGraph:

@@ -40,7 +40,10 @@ from bionet.topology.section import (
 FORMAT = 1
 SCORES = ("threshold", "winner", "rmse")
 MEASURES = ("accuracy", "bit_success", "pattern_success", "rmse", "sse")
-FEATURES = ("dist_H", "dist_H_FB", "dist_V_FB", "matrix_weight", "in_triangle", "fluctuation")
+FEATURES = (
+    *("dist_H", "dist_H_FB", "dist_V_FB", "matrix_weight", "in_triangle", "fluctuation"),
+    *("energy", "free_energy"),
+)
 
 Role = Annotated[str, *one_of(["hidden", "input", "output"])]
 Direction = Annotated[str, *one_of(["forward", "feedback", "lateral"])]

@@ -1,7 +1,10 @@
 """Check a graph's attributes against the schema, and fill in what nodes and edges inherit."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import sys
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import networkx as nx
@@ -16,6 +19,9 @@ from bionet.topology.section import Section
 
 S = TypeVar("S", bound=Section)
 
+OF_LAYERS = frozenset({"shape", "pools", "inhibition", "copies", "connect"})
+"""A graph with none of these keys is a graph of single units."""
+
 
 @dataclass(frozen=True)
 class Topology:
@@ -25,31 +31,82 @@ class Topology:
     nodes: dict[str, Node]
     edges: dict[tuple[str, str], Edge]
     origin: Origin
+    directed: bool = True
+    units: dict[str, Hashable] | None = None
+    """In a graph of single units, each node's own name, by its name as text."""
+    weights: dict[tuple[str, str], float] = field(default_factory=dict)
+    """In such a graph like edges share one `Edge`, and their own weights are here."""
+    members: dict[str, tuple[Hashable, ...]] = field(default_factory=dict)
+    """Once its units are grouped into layers, each layer's nodes."""
 
 
-def validate(graph: nx.DiGraph) -> Topology:
+def validate(graph: nx.Graph) -> Topology:
     """Check each setting by itself. `bionet.plan` checks that they fit together."""
-    if not isinstance(graph, nx.DiGraph) or graph.is_multigraph():
-        raise TopologyError(f"a topology is a networkx DiGraph, not a {type(graph).__name__}")
+    if not isinstance(graph, nx.Graph):
+        raise TopologyError(f"a topology is a networkx graph, not a {type(graph).__name__}")
+    if graph.is_multigraph():
+        raise TopologyError(
+            f"a {type(graph).__name__} may have parallel edges, which cannot run. Merge them, "
+            "for example with networkx.DiGraph(graph) or networkx.Graph(graph)."
+        )
     origin = origin_of(graph)
     if isinstance(version := graph.graph.get("format"), int) and version > FORMAT:
         problem = f"this is format {version}, and bionet reads up to {FORMAT}. Upgrade bionet."
         raise origin.error(("format",), problem)
-    experiment = _section(Experiment, graph.graph, (), origin)
+    listed = list(graph.edges.data())
+    defaults = (graph.graph.get(key) for key in ("node_defaults", "edge_defaults"))
+    parts = (*graph.nodes.values(), *defaults, *(given for _, _, given in listed))
+    of_units = all(OF_LAYERS.isdisjoint(part) for part in parts if isinstance(part, Mapping))
+    settings = _ours(Experiment, graph.graph) if of_units else graph.graph
+    experiment = _section(Experiment, settings, (), origin)
     if not graph:
         raise origin.error(("nodes",), "there are none. A network needs at least one layer.")
-    nodes = {}
+    seen: dict[tuple[type, str], Any] = {}
+
+    def read(given: Mapping[str, Any], key: Key, inherited: S) -> S:
+        section = type(inherited)
+        if not of_units:
+            return _inherit(_section(section, given, key, origin), inherited)
+        given = _ours(section, given)
+        if (kind := (section, repr(sorted(plain(given).items())))) not in seen:
+            seen[kind] = _inherit(_section(section, given, key, origin), inherited)
+        return seen[kind]  # type: ignore[no-any-return]
+
+    nodes, names = {}, {node: str(node) for node in graph}
     for node, given in graph.nodes(data=True):
-        if (name := str(node)) in nodes:
+        if (name := names[node]) in nodes:
             raise origin.error(("nodes", name), "two nodes have this name. Rename one.")
-        own = _section(Node, given, ("nodes", name), origin)
-        nodes[name] = _inherit(own, experiment.node_defaults)
-    edges = {}
-    for source, target, given in graph.edges(data=True):
-        ends = str(source), str(target)
-        own_edge = _section(Edge, given, ("edges", *ends), origin)
-        edges[ends] = _inherit(own_edge, experiment.edge_defaults)
-    return Topology(experiment, nodes, edges, origin)
+        nodes[name] = read(given, ("nodes", name), experiment.node_defaults)
+    edges, weights = {}, {}
+    usual: dict[bool, Edge] = {}
+    for source, target, given in listed:
+        ends, weight = (names[source], names[target]), given.get("weight")
+        if is_own := of_units and _is_number(weight):
+            weights[ends], given = weight, {**given, "weight": 0}
+        # Most edges of a large graph have a weight or nothing, and one of each is read.
+        if not (is_usual := len(given) == is_own) or is_own not in usual:
+            edges[ends] = edge = read(given, ("edges", *ends), experiment.edge_defaults)
+            usual |= {is_own: edge} if is_usual else {}
+        else:
+            edges[ends] = usual[is_own]
+    units = {name: node for node, name in names.items()} if of_units else None
+    return Topology(experiment, nodes, edges, origin, graph.is_directed(), units, weights)
+
+
+def _is_number(value: Any) -> bool:
+    is_real = isinstance(value, float | int | np.floating | np.integer)
+    return is_real and not isinstance(value, bool) and abs(value) <= sys.float_info.max
+
+
+def _ours(section: type[Section], given: Mapping[Any, Any]) -> dict[str, Any]:
+    return {key: value for key, value in given.items() if not _is_foreign(section, key)}
+
+
+@lru_cache(maxsize=1024)
+def _is_foreign(section: type[Section], key: Any) -> bool:
+    """A graph of units may hold other programs' attributes. One that is like ours is a typo."""
+    known = [*section.model_fields, *(["size"] if section is Node else [])]
+    return not get_close_matches(str(key).lower(), known, n=1, cutoff=0.8)
 
 
 def read_event(given: Mapping[str, Any]) -> ScheduledEvent:

@@ -1,0 +1,41 @@
+"""Sequences: runs of adjacent patterns that share the label `sequence`, and stay together."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from bionet.data.samples import Samples
+from bionet.data.splits import label_of
+from bionet.errors import DataError
+
+
+def with_sequences(samples: Samples, name: str | None) -> Samples:
+    """Take the label `name`, or else any called `sequence`, for the patterns' sequences."""
+    if name is None and "sequence" not in samples.labels:
+        return samples
+    label = label_of(samples, name or "sequence", "sequence")
+    starts = np.r_[0, np.flatnonzero(label[1:] != label[:-1]) + 1]
+    first = np.unique(label[starts], return_index=True)[1]
+    if len(again := np.delete(starts, first)):
+        raise DataError(
+            f"{samples.source}, {samples.place(again[0])}: sequence '{label[again[0]]}' starts "
+            "again after another. Keep a sequence's rows together, and give each its own name."
+        )
+    kept = label if name else samples.labels["sequence"]
+    return replace(samples, labels={**samples.labels, "sequence": kept})
+
+
+def check_whole(samples: Samples, parts: Iterable[Samples], cause: str) -> None:
+    """Each part has all of a sequence's patterns, or none."""
+    if "sequence" not in samples.labels:
+        return
+    lengths = dict(zip(*np.unique(samples.labels["sequence"], return_counts=True), strict=True))
+    for part in parts:
+        names, counts = np.unique(part.labels["sequence"], return_counts=True)
+        for name, count in zip(names, counts, strict=True):
+            if count != lengths[name]:
+                raise DataError(
+                    f"{samples.source}: {cause} would break up sequence '{name}'. "
+                    "It must keep or leave each sequence whole."
+                )

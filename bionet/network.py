@@ -1,0 +1,243 @@
+"""One network, a trial at a time: settle it, teach it, intervene, and read its weights."""
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bionet.asking import ask
+from bionet.data import as_pattern
+from bionet.data.checks import wrong_size
+from bionet.engines.preparation import Preparation
+from bionet.errors import BionetError, DataError, DivergenceError, TopologyError, suggest
+from bionet.nodes import ByNode, by_group, named_callback, named_state, unit_graph
+from bionet.plan import Bias, Plan, Weights, check_learnable
+from bionet.scheduler.energy import energy
+from bionet.scheduler.events import RUN_EVENTS, TRIAL_EVENTS, Callback
+from bionet.scheduler.trials import State
+from bionet.topology.connectivity import MisfitError
+from bionet.topology.validation import read_event
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Network:
+    """The part of a `Simulation` that needs no data set."""
+
+    def __init__(self, preparation: Preparation) -> None:
+        self.preparation = preparation
+        self.graph, self.engine = preparation.graph, preparation.engine
+        self._untouched = True
+        self._learnable = False
+
+    @property
+    def epoch(self) -> int:
+        """How many epochs the network has been trained for."""
+        return self.engine.epoch
+
+    @property
+    def plan(self) -> Plan:
+        """The network as it is now, with any settings that events have changed."""
+        return self.preparation.plan
+
+    def on(self, event: str, callback: Callback, intervenes: bool = False) -> None:
+        """Call `callback(event)` at each such moment from now on.
+
+        The events are `run_started`, `epoch_ended`, `run_ended`, `trial_started`, `trial_ended`,
+        `phase_started`, `step_ended` and `phase_settled`. A callback may `schedule` more; one that
+        schedules them within the phase under way must say that it `intervenes`.
+        """
+        if event not in (known := (*RUN_EVENTS, *TRIAL_EVENTS)):
+            raise BionetError(f"there is no event {event!r}. {suggest(event, known)}")
+        self.preparation.on(event, named_callback(self.plan, callback), intervenes)
+
+    def schedule(self, **event: Any) -> None:
+        """Add an event, written as in a graph file: `at={"epoch": 5}, lesion="v4"`."""
+        self.preparation.schedule(read_event(event))
+
+    def do(self, **action: Any) -> None:
+        """Do one lasting action now, such as `lesion={"layer": "v4", "fraction": 0.5}`."""
+        self.preparation.do(read_event({"at": {"epoch": self.epoch}, **action}))
+
+    @property
+    def events(self) -> "pd.DataFrame":
+        """The latest rows of the log of events, as in `Recording.events`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.preparation.agenda.log)
+
+    def settle(
+        self,
+        clamps: Mapping[Any, ArrayLike],
+        *,
+        strength: float | Mapping[Any, float] = 1.0,
+        start: Mapping[Any, ArrayLike] | None = None,
+        trace: bool = False,
+    ) -> State:
+        """Clamp any layers and let the others settle. Nothing is learned.
+
+        Parameters
+        ----------
+        clamps
+            Values for each clamped layer or single unit; NaN leaves a unit free. An input layer
+            that is not given, and that no feedback reaches, stays at zero.
+        strength
+            Under 1, clamps are soft. One number, or one for each of some layers.
+        start
+            Activities to start from, in place of rest.
+        trace
+            Keep every step, in `State.trace`.
+        """
+        plan = self.plan
+        clamps, strength = by_group(plan, clamps, np.nan), by_group(plan, strength, 1)
+        state = ask(self.preparation, clamps, strength, by_group(plan, start or {}, 0), trace)
+        return self._shown(state)
+
+    def reset(self) -> None:
+        """Start a new sequence: `settle` and `learn` forget the context and carried activity."""
+        self.preparation.forget()
+
+    def learn(self, pattern: Mapping[Any, ArrayLike]) -> dict[str, State]:
+        """Run one trial on a value for each input and output layer, and change the weights."""
+        self._check_learnable()
+        trials = self.engine.learn(
+            as_pattern(by_group(self.plan, pattern, None), self.plan.visible)
+        )
+        self._untouched = False
+        if not self.engine.is_finite:
+            raise DivergenceError("weights stopped being finite. Lower the learning rate.")
+        return {phase.name: self._shown(trials.state(phase.name)) for phase in self.plan.phases}
+
+    def weights(self, sender: Hashable, receiver: Hashable) -> Any:
+        """A copy of a projection's effective weights, senders × receivers; 0 where unconnected.
+
+        Between two single units, it is one number.
+        """
+        if self._are_units(sender, receiver):
+            projection, block = self.plan.connection(sender, receiver)
+            return self._living_weights()[projection.key][block, 0, 0]
+        projection = self.plan.projection(sender, receiver)
+        return projection.wiring.to_matrix(self._living_weights()[projection.key])
+
+    def set_weights(self, sender: Hashable, receiver: Hashable, matrix: ArrayLike) -> None:
+        """Replace a projection's effective weights, or one edge's. Tied feedback follows."""
+        if self._are_units(sender, receiver):
+            projection, block = self.plan.connection(sender, receiver)
+        else:
+            projection, block = self.plan.projection(sender, receiver), None
+        low, high = projection.synapse.limits or (-np.inf, np.inf)
+        values, wiring = np.asarray(matrix, float), projection.wiring
+        try:
+            if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
+                raise MisfitError(f"the weights must be finite and within [{low:g}, {high:g}]")
+            if block is None:
+                blocks = wiring.to_blocks(values)
+                if projection.symmetric and (values != values.T).any():
+                    raise MisfitError("tied weights within a layer must be symmetric")
+            elif values.size != 1:
+                raise MisfitError("an edge between two units has one weight")
+            else:
+                blocks = self.engine.weights()[projection.key]
+                blocks[[block, wiring.opposites[block] if projection.symmetric else block]] = values
+        except MisfitError as misfit:
+            raise TopologyError(f"projection {sender} -> {receiver}: {misfit}") from None
+        weights = {projection.key: blocks}
+        if projection.tied and projection.partner is not None:
+            weights[self.plan.projections[projection.partner].key] = blocks.swapaxes(1, 2)
+        self.engine.set_weights(weights)
+        self._untouched = False
+
+    def bias(self, layer: Hashable, direction: str = "forward") -> Any:
+        """A copy of a layer's biases, row by row. Two-way protocols also have `feedback` ones."""
+        bias, units = self._bias(layer, direction)
+        return self.engine.weights()[bias.key][units]
+
+    def set_bias(self, layer: Hashable, values: ArrayLike, direction: str = "forward") -> None:
+        (bias, units), given = self._bias(layer, direction), np.ravel(values).astype(float)
+        biases = self.engine.weights()[bias.key]
+        if given.size not in (1, size := biases[units].size) or not np.isfinite(given).all():
+            raise TopologyError(f"layer {layer} needs 1 or {size} finite biases")
+        biases[units] = given.squeeze()
+        self.engine.set_weights({bias.key: biases})
+        self._untouched = False
+
+    def energy(self, state: Mapping[Any, ArrayLike]) -> Any:
+        """Hopfield's −½ aᵀWa − bᵀa under the present weights: of a State, or along its trace."""
+        return self._energy(state, free=False)
+
+    def free_energy(self, state: Mapping[Any, ArrayLike]) -> Any:
+        """The same plus Σ ∫ f⁻¹. With symmetric weights, no update of one unit raises it."""
+        return self._energy(state, free=True)
+
+    def to_unit_graph(self) -> nx.DiGraph:
+        """A node for each unit, and an edge for each direction of each connection.
+
+        The units of a layer are named `(layer, number)`. Edges have the present `weight`, and the
+        `gain` that multiplies it.
+        """
+        return unit_graph(self.plan, self.preparation.graph, self._living_weights())
+
+    def to_brian2(self) -> Any:
+        """The first phase as a `brian2.Network` with the present weights, which do not learn.
+
+        `network["hidden"]` is a NeuronGroup whose activity is `act`, and `network["a_to_b"]` has
+        the weights `w`. Set an input with `network["input"].act = values`.
+        """
+        from bionet.engines.export import brian2_network
+
+        preparation = self.preparation
+        for name, own in preparation.conditions.layers.items():
+            if not np.isnan([own.hold, own.noise]).all() or own.extra.any() or not own.alive.all():
+                raise BionetError(f"to_brian2 cannot export what events did to the units of {name}")
+        if any(entry.event.in_phase for entry in preparation.agenda.entries):
+            raise BionetError("to_brian2 cannot export events within a phase")
+        return brian2_network(self.plan, self._living_weights())
+
+    def _are_units(self, *names: Hashable) -> bool:
+        groups = [layer.name for layer in self.plan.layers]
+        found = [str(name) in self.plan.units for name in names]
+        return all(found) or (any(found) and not all(str(name) in groups for name in names))
+
+    def _bias(self, name: Hashable, direction: str) -> tuple[Bias, int | slice]:
+        if found := self.plan.units.get(str(name)):
+            return self.plan.bias(found[0].name, direction), found[1]
+        return self.plan.bias(name, direction), slice(None)
+
+    def _living_weights(self) -> Weights:
+        alive = self.preparation.conditions.alive
+        weights = self.engine.weights()
+        return weights | {key: weights[key] * x.astype(self.plan.dtype) for key, x in alive.items()}
+
+    def _energy(self, state: Any, free: bool) -> Any:
+        plan = self.plan
+        if not isinstance(state, Mapping):
+            raise DataError("energy needs a State, or its trace from settle(..., trace=True)")
+        given = state if isinstance(state, State | ByNode) else by_group(plan, state, None)
+        activity, lead = {}, ()
+        for layer in plan.layers:
+            if layer.name not in given:
+                raise DataError(f"energy needs the activity of every layer, also {layer.name}")
+            values = np.asarray(given[layer.name], float)
+            if values.size % layer.size:
+                raise wrong_size("the state", layer, values.shape)
+            # A group that has its only node's name is read as that node, with no axis of units.
+            lead = values.shape[: values.ndim - len(layer.shape) * (layer.name not in plan.units)]
+            activity[layer] = values.reshape(-1, layer.size)
+        return energy(plan, self._living_weights(), activity, free).reshape(lead)[()]
+
+    def _shown(self, state: State) -> State:
+        for name, values in state.items():
+            if not np.isfinite(values).all():
+                raise DivergenceError(
+                    f"the activity of {name} stopped being finite. Use smaller weights, or units "
+                    "with a bounded range."
+                )
+        return named_state(self.plan, state)
+
+    def _check_learnable(self) -> None:
+        if not self._learnable:
+            check_learnable(self.plan)
+            self._learnable = True

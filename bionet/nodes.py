@@ -1,0 +1,104 @@
+"""Between a graph of single units' own node names and the groups in which it runs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet.errors import DataError
+from bionet.plan import Plan, Weights
+from bionet.scheduler.events import Callback, Event
+from bionet.scheduler.trials import State
+from bionet.topology.validation import plain
+
+
+class ByNode(Mapping[Any, Any]):
+    """Arrays by group, read by node. A group's name gives all of its units."""
+
+    def __init__(self, plan: Plan, group: Callable[[str], NDArray[Any]]) -> None:
+        self._plan, self._group = plan, group
+
+    def __getitem__(self, name: Any) -> Any:
+        if (found := self._plan.units.get(str(name))) is None:
+            return self._group(str(name))
+        return self._group(found[0].name)[..., found[1]][()]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (node for layer in self._plan.layers for node in layer.nodes)
+
+    def __len__(self) -> int:
+        return len(self._plan.units)
+
+
+def named_state(plan: Plan, state: State) -> State:
+    if not plan.units:
+        return state
+    trace = state.trace and ByNode(plan, state.trace.__getitem__)
+    return replace(state, layers=ByNode(plan, state.layers.__getitem__), trace=trace)
+
+
+def named_callback(plan: Plan, callback: Callback) -> Callback:
+    def call(event: Event) -> object:
+        return callback(replace(event, activity=ByNode(plan, event.activity).__getitem__))
+
+    return call if plan.units else callback
+
+
+def by_group(plan: Plan, values: Any, missing: float | None) -> Any:
+    """Values by node as arrays by group. Without a value for the `missing`, none may be."""
+    if not plan.units or not isinstance(values, Mapping):
+        return values
+    grouped = {plan.layer(k).name: v for k, v in values.items() if str(k) not in plan.units}
+    whole, named = set(grouped), {str(name): value for name, value in values.items()}
+    for name in (name for name in named if name in plan.units):
+        layer, unit = plan.units[name]
+        if layer.name in whole:
+            raise DataError(f"node {name} is given both by itself and with its group, {layer.name}")
+        if layer.name not in grouped:
+            grouped[layer.name] = np.full(layer.size, missing, float)
+            if missing is None and (lacking := [x for x in layer.nodes if str(x) not in named]):
+                raise DataError(f"the pattern has no value for the {layer.role} node {lacking[0]}")
+        try:
+            grouped[layer.name][unit] = np.asarray(named[name], float).item()
+        except (TypeError, ValueError):
+            raise DataError(f"node {name} takes one number, not {named[name]!r:.60}") from None
+    return grouped
+
+
+def unit_graph(plan: Plan, graph: nx.Graph, weights: Weights) -> nx.DiGraph:
+    """See `Simulation.to_unit_graph`."""
+    expanded = nx.DiGraph(name=plan.settings.name or "")
+    own = {str(name): given for name, given in graph.nodes(data=True)}
+    names = {x: x.nodes or [(x.name, unit) for unit in range(x.size)] for x in plan.layers}
+    for layer in plan.layers:
+        written = {ours: name for name, ours in layer.unit.written_as.items()}
+        params = {written.get(k, k): np.resize(v, layer.size) for k, v in layer.parameters.items()}
+        biases = [
+            weights[b.key] for b in plan.biases if b.layer is layer and b.direction == "forward"
+        ]
+        for unit, name in enumerate(names[layer]):
+            given = own[str(name) if layer.nodes else layer.name]
+            kind = (
+                given.get("unit")
+                or plan.settings.node_defaults.model_dump(include={"unit"})["unit"]
+            )
+            attributes = {
+                **(given if layer.nodes else {"layer": layer.name}),
+                "role": layer.role,
+                "unit": kind,
+                "params": {key: values[unit] for key, values in params.items()},
+                "bias": {"init": biases[0][unit]} if biases else "none",
+            }
+            expanded.add_nodes_from([(name, plain(attributes))])
+    for p in plan.projections:
+        senders, receivers, values = (x.tolist() for x in p.wiring.connections(weights[p.key]))
+        shared = {"gain": p.gain} | ({} if plan.units else {"direction": p.direction})
+        sending, receiving = names[p.sender], names[p.receiver]
+        expanded.add_edges_from(
+            (sending[i], receiving[j], {"weight": weight, **shared})
+            for i, j, weight in zip(senders, receivers, values, strict=True)
+        )
+    return expanded
