@@ -29,6 +29,20 @@ def test(
         str, typer.Option(metavar="E", help="Whose weights: last, best or a sampled epoch.")
     ] = "last",
     engine: Annotated[str | None, typer.Option(metavar="E", help="By default the run's.")] = None,
+    clamp: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LAYER[=V]",
+            help="Hold a layer at a number, a list (null is free), {unit: value} or a class, or "
+            "with no V at each pattern of the data. The rest settle.",
+        ),
+    ] = None,
+    strength: Annotated[
+        list[str] | None, typer.Option(metavar="[LAYER=]S", help="Under 1, clamps are soft.")
+    ] = None,
+    layer: Annotated[
+        list[str] | None, typer.Option(metavar="L", help="With --clamp, report only these layers.")
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="Write each prediction, as CSV."),
@@ -36,12 +50,22 @@ def test(
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
-    """Score trained weights, or predict where the data have no targets."""
+    """Score trained weights, predict where the data have no targets, or settle under clamps."""
     from bionet.recording import Recording
     from bionet.simulation import Simulation
 
     recorded = Recording(recording)
     simulation = Simulation.from_recording(recorded, options.parse_epoch(epoch), engine)
+    if clamp:
+        from bionet.cli.clamping import settle_clamped
+
+        asked = settle_clamped(
+            simulation, recorded.classes, clamp, strength or (), layer or (), data
+        )
+        _report_clamped(str(recorded.path), simulation, *asked, output, overwrite, json)
+        return
+    if strength or layer:
+        raise BionetError("--strength and --layer go with --clamp")
     dataset = simulation.load_data(data, whole=data is not None)
     plan, splits = simulation.plan, dataset.splits
     scorable = all(x.name in split.arrays for x in plan.visible for split in splits.values())
@@ -72,10 +96,52 @@ def test(
     if output:
         say(f"Wrote {counted(len(predictions), 'prediction')} to {output}")
     elif not scorable:
-        shown = predictions.iloc[:SHOWN, :9].round(3)
-        print_table(list(shown), shown.astype(str).to_numpy().tolist())
-        if shown.shape != predictions.shape:
-            say("These are the first rows and columns. -o FILE or --json gives them all.")
+        _print_first(predictions)
+
+
+def _print_first(table: Any) -> None:
+    shown = table.iloc[:SHOWN, :9].round(3)
+    print_table(list(shown), shown.astype(str).to_numpy().tolist())
+    if shown.shape != table.shape:
+        say("These are the first rows and columns. -o FILE or --json gives them all.")
+
+
+def _report_clamped(
+    path: str,
+    simulation: "Simulation",
+    rows: list[dict[str, Any]],
+    notes: list[str],
+    output: Path | None,
+    overwrite: bool,
+    json: bool,
+) -> None:
+    import numpy as np
+
+    from bionet.cli.clamping import as_table
+    from bionet.recording.export import write_csv
+
+    if output:
+        write_csv([as_table(simulation, rows)], output, overwrite)
+    unsettled = sum(not row["settled"] for row in rows)
+    if json:
+        head = {"recording": path, "epoch": simulation.epoch, "unsettled": unsettled}
+        print_json(head | {"notes": notes} | ({"output": output} if output else {"states": rows}))
+        return
+    say(f"{path}: the weights of epoch {simulation.epoch}")
+    if output:
+        say(f"Wrote {counted(len(rows), 'state')} to {output}")
+    elif len(rows) > 1:
+        _print_first(as_table(simulation, rows))
+    else:
+        for name, values in rows[0]["activity"].items():
+            say(f"{name}:")
+            for line in np.array2string(
+                np.asarray(values), precision=3, suppress_small=True
+            ).splitlines():
+                say(f"  {line}")
+    say(f"Unsettled phases: {unsettled:,}.")
+    for note in notes:
+        say(f"Note: {note}.")
 
 
 def _predictions(simulation: "Simulation", dataset: "Dataset") -> Any:
