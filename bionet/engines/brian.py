@@ -73,6 +73,10 @@ class BrianEngine(CompiledEngine):
             group.variables[name].device.arrays[group.variables[name]] = array
         with np.errstate(over="ignore"):  # Brian2 compares float32 values with 1e50
             brian2.Network(group).run(0 * brian2.ms, namespace={})
+        # A float64 dt would turn every float32 array that it meets into float64.
+        namespace = group.state_updater.codeobj.namespace
+        clock = brian2.NumpyCodeObject.generator_class.get_array_name(group.variables["dt"])
+        namespace[clock] = group.clock.variables["dt"].get_value().astype(self.plan.dtype)
         return group
 
 

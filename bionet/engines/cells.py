@@ -32,6 +32,7 @@ from bionet.engines.simd import (
     REALS,
     Emit,
     Vector,
+    call_llvm,
     convert,
     emit_maximum,
     emit_minimum,
@@ -179,17 +180,18 @@ def inside(context: Any, cells: Any, count: Any) -> Any:
     return Vector(cells.bits, cells.vector.width, mask=True)(cells, count), lower
 
 
+def _folded(builder: Any, emit: Emit, value: Any, lanes: int) -> Any:
+    while (half := value.type.count // 2) >= lanes:
+        value = emit(builder, *(shuffled(builder, value, range(at, at + half)) for at in (0, half)))
+    return value
+
+
 def _fold(emit: Emit) -> Any:
     """A function that reduces a vector of several units to one cell."""
 
     def fold(context: Any, cells: Any, vector: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            value, width = values[1], vector.width
-            while width > cells.lanes:
-                width //= 2
-                halves = (shuffled(builder, value, range(at, at + width)) for at in (0, width))
-                value = emit(builder, *halves)
-            return value
+            return _folded(builder, emit, values[1], cells.lanes)
 
         return Vector(vector.bits, cells.lanes)(cells, vector), lower
 
@@ -197,6 +199,36 @@ def _fold(emit: Emit) -> Any:
 
 
 fold_max, fold_min, fold_sum = map(_fold, (emit_maximum, emit_minimum, ir.IRBuilder.fadd))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_products(context: Any, x: Any, y: Any, sums: Any) -> Any:
+    """Add the products of two wide vectors, piece by piece, to a narrower one."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        *factors, total = values
+        for at in range(0, x.width, sums.width):
+            pieces = (shuffled(builder, each, range(at, at + sums.width)) for each in factors)
+            total = call_llvm(builder, "fmuladd", *pieces, total)
+        return total
+
+    return sums(x, y, sums), lower
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def sums_of_runs(context: Any, x: Any, run: Any) -> Any:
+    """The sum of each `run` neighbouring elements. It must be a constant power of two."""
+    if not isinstance(run, types.IntegerLiteral):
+        return None
+    sums = Vector(x.bits, x.width // run.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = values[0]
+        while (width := value.type.count) > sums.width:
+            value = builder.fadd(*(shuffled(builder, value, range(at, width, 2)) for at in (0, 1)))
+        return value
+
+    return sums(x, run), lower
 
 
 def _entries(builder: Any, table: Cells, values: Any, run: int) -> Any:

@@ -15,6 +15,8 @@ from bionet.engines.generator import generate
 from bionet.engines.imposing import impose
 from bionet.engines.layout import Layout
 from bionet.engines.memory import Memory, pack, unpack
+from bionet.engines.mirrors import is_mirrored
+from bionet.engines.threads import available_cores, score_in_pieces
 from bionet.errors import TopologyError
 from bionet.plan import Plan, Weights
 from bionet.scheduler.conditions import Conditions
@@ -28,6 +30,9 @@ _COUNTERS = ("epoch", "position", "updates", "last_error", "tally", "poisoned")
 
 class CompiledEngine(Machine):
     """Implements `scheduler.interfaces.Engine`. With `shares`, it uses that engine's weights."""
+
+    cores = available_cores()
+    """How many a test may use."""
 
     def __init__(self, plan: Plan, shares: "CompiledEngine | None" = None) -> None:
         super().__init__(plan, shares=shares)
@@ -59,6 +64,7 @@ class CompiledEngine(Machine):
                 )
             self._tunings[plan] = layout.values
         old, self._values = self._values, self._tunings[plan]
+        # A rate that is changed within a phase is put back before any learning.
         self.memory.write({k: v for k, v in self._values.items() if not np.array_equal(v, old[k])})
 
     def impose(self, conditions: Conditions, phase: str | None = None) -> None:
@@ -94,7 +100,12 @@ class CompiledEngine(Machine):
             for name in TRIAL_EVENTS
             if listeners.get(name)
         }
-        self.code = self.linker.bind({**self._replacements(), **heard})
+        replaced = {**self._replacements(), **heard}
+        is_large = self.layout.network_cells > 10_000
+        if is_large and not replaced and not self.plan.is_sequential:
+            test = self.linker.bind({}).test
+            replaced["test"] = lambda *given: score_in_pieces(test, self.cores, *given)
+        self.code = self.linker.bind(replaced)
 
     def _announce(
         self, name: str, callbacks: Sequence[Callback], memory: Memory, index: int, slot: int
@@ -139,7 +150,15 @@ class CompiledEngine(Machine):
     def set_weights(self, weights: Weights) -> None:
         """Replace some or all of the weights and biases."""
         self._write_weights({k: v[None] for k, v in weights.items()}, self.memory.network)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """Work out again what follows from the weights."""
         self.code.refresh(self.memory)
+        if self.layout.exchanges:
+            states = [unpack(self.layout, self.memory.network, part) for part in ("w", "change")]
+            for p in self.layout.exchanges:
+                self.memory[f"{p.key}_mirrored"][0] = is_mirrored(self.plan, p, states)
 
     def checkpoint(self) -> Checkpoint:
         kept = [*_COUNTERS, *(name for name in self.layout.fields if name.startswith("remember"))]
@@ -157,7 +176,7 @@ class CompiledEngine(Machine):
             arrays = {n.split("_")[0]: checkpoint[n][None] for n in names if n.endswith(f"_{part}")}
             pack(self.layout, arrays, self.memory.network, part)
         self.memory.prepared[0] = 0
-        self.code.refresh(self.memory)
+        self._refresh()
 
     def restart_epoch(self) -> None:
         """Forget the place within an epoch that was cut short."""

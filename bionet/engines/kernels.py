@@ -85,6 +85,15 @@ def largest(cells: Cells, size: int) -> Vector:
 
 
 @kernel
+def is_silent(cells: Cells, size: int) -> bool:
+    """Whether every unit is at exactly zero, as at the start of a phase. One lane only."""
+    for j in range(0, size, cells.step):
+        if set_bits(inside(cells.wide, size - j) & (cells.wide[j] != 0)):
+            return False
+    return True
+
+
+@kernel
 def mean(cells: Cells, size: int) -> Vector:
     total = cells.wide.zero
     for j in range(0, size, cells.step):

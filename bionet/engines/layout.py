@@ -5,6 +5,7 @@ bias, `u0` a population of like layers. Rates, gains and tolerances are values i
 the code, so changing one does not compile again.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from bionet.engines.fields import NETWORK, PROGRESS, WORKSPACE, Fields
 from bionet.engines.formulas import update_of
+from bionet.engines.mirrors import may_mirror, sends_both
 from bionet.engines.populations import Population, populate
 from bionet.engines.storage import TILE_BYTES, Storage, positions
 from bionet.model.units import is_time
@@ -35,6 +37,12 @@ class Layout(Fields):
         self.populations = populate(plan.layers, self.step)
         self.storage = {p: Storage(p, lanes, plan.dtype.itemsize) for p in plan.projections}
         self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
+        self.register = 32 // plan.dtype.itemsize
+        self.exchanges = []
+        for p in [p for p in plan.projections if may_mirror(plan, p, self.storage)]:
+            # Sending both ways at once needs twice the registers.
+            self.storage[p] = replace(self.storage[p], tile_bytes=TILE_BYTES // 2)
+            self.exchanges += [p] * any(sends_both(plan, p, phase) for phase in plan.phases)
         self.taught_biases = [bias for bias in plan.biases if plan.learns and bias.learning]
         self.summaries = {
             (layer, name)
@@ -188,6 +196,13 @@ class Layout(Fields):
             for name in ("hint", *layer.inhibition.state):
                 self._cells(f"{key}_pool_{name}", layer.pool_count)
 
+    def is_exchanged(self, projection: Projection, phase: Phase) -> bool:
+        """In this phase it is sent together with the other direction of its edge."""
+        return any(
+            projection.index in (p.index, p.partner) and sends_both(self.plan, p, phase)
+            for p in self.exchanges
+        )
+
     def is_saved(self, phase: Phase) -> bool:
         """Some phase other than the next one starts from it."""
         return any(later.start == phase.index for later in self.plan.phases[phase.index + 2 :])
@@ -201,6 +216,9 @@ class Layout(Fields):
             self._shared(f"{key}_senders", storage.senders, "int32")
             self._shared(f"{key}_receivers", storage.receivers, "int32")
         self._cells(f"{key}_input", max(receiver.size, storage.tiles * storage.tile))
+        if projection in self.exchanges:
+            self._add(f"{key}_mirrored", 1, "int64")
+            self._cells(f"{key}_spread", (storage.rows + self.register) * self.register)
         self._cells(f"{key}_sums", storage.tile)
         self._cells(f"{key}_signals", storage.rows + 64)
         self._add(f"{key}_rows", storage.rows + 1, "int32")

@@ -75,7 +75,7 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any, mask: boo
     return [convert(context, builder, value, given, wanted) for value, given in pairs]
 
 
-def _llvm(builder: Any, name: str, *values: Any) -> Any:
+def call_llvm(builder: Any, name: str, *values: Any) -> Any:
     """Call one of LLVM's own functions on vectors."""
     vector = values[0].type
     suffix = f"v{vector.count}f{32 if vector.element == REALS[32] else 64}"
@@ -117,7 +117,7 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "
     _define_operator(getattr(operator, _name), _comparison(_sign), False, True)
 _define_operator(operator.and_, ir.IRBuilder.and_, True, True)
 _define_operator(operator.or_, ir.IRBuilder.or_, True, True)
-_define_operator(operator.pow, lambda builder, x, y: _llvm(builder, "pow", x, y), False, False)
+_define_operator(operator.pow, lambda builder, x, y: call_llvm(builder, "pow", x, y), False, False)
 
 
 def _elementwise(emit: Emit, *operands: Any) -> Any:
@@ -135,7 +135,7 @@ def _unary(emit: Emit) -> Any:
 
 
 def _builtin(name: str) -> Any:
-    return _unary(lambda builder, x: _llvm(builder, name, x))
+    return _unary(lambda builder, x: call_llvm(builder, name, x))
 
 
 def emit_maximum(builder: Any, x: Any, y: Any) -> Any:
@@ -156,13 +156,13 @@ def _emit_exp(builder: Any, x: Any) -> Any:
     x = emit_minimum(builder, x, _like(x, (bias + 1) * math.log(2)))
     # Adding this rounds to a whole number, and leaves n + bias in the lowest bits.
     shift = _like(x, 1.5 * 2**mantissa + bias)
-    shifted = _llvm(builder, "fmuladd", x, _like(x, 1 / math.log(2)), shift)
+    shifted = call_llvm(builder, "fmuladd", x, _like(x, 1 / math.log(2)), shift)
     n = builder.fsub(shifted, shift)
     for piece in (0.693359375, -2.121944400546905827679e-4):  # ln 2; the first product is exact
-        x = _llvm(builder, "fmuladd", n, _like(x, -piece), x)
+        x = call_llvm(builder, "fmuladd", n, _like(x, -piece), x)
     series = _like(x, 1 / math.factorial(terms - 1))
     for power in reversed(range(terms - 1)):
-        series = _llvm(builder, "fmuladd", series, x, _like(x, 1 / math.factorial(power)))
+        series = call_llvm(builder, "fmuladd", series, x, _like(x, 1 / math.factorial(power)))
     whole = builder.bitcast(shifted, ir.VectorType(ir.IntType(bits), x.type.count))
     return builder.fmul(series, builder.bitcast(builder.shl(whole, _like(whole, mantissa)), x.type))
 
@@ -196,7 +196,7 @@ def clip(context: Any, x: Any, low: Any, high: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def multiply_add(context: Any, x: Any, y: Any, z: Any) -> Any:
-    return _elementwise(lambda builder, *values: _llvm(builder, "fmuladd", *values), x, y, z)
+    return _elementwise(lambda builder, *values: call_llvm(builder, "fmuladd", *values), x, y, z)
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]

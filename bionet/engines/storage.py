@@ -24,6 +24,7 @@ class Storage:
     projection: Projection
     lanes: int
     itemsize: int
+    tile_bytes: int = TILE_BYTES
 
     @property
     def blocks(self) -> int:
@@ -44,7 +45,7 @@ class Storage:
         """Receivers summed at once: the most that pad a row by little. Lanes need no tiles."""
         if self.lanes > 1 or self.columns == 1:
             return 1
-        tile = TILE_BYTES // self.itemsize
+        tile = self.tile_bytes // self.itemsize
         while tile * self.itemsize > 32 and -self.columns % tile > 0.3 * self.columns:
             tile //= 2
         return tile

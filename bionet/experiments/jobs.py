@@ -147,6 +147,7 @@ def _alone(
     job = finished.job
     simulation = Simulation(design.cell_graph(job.cell), design.seed, "compiled", job.first)
     engine = simulation.engine
+    engine.cores = 1  # the other replicates have the others
     finished.started = time.time()
     meter = _Meter(simulation.plan, data, engine.test, engine.probe, engine.weights)
     pending, unsettled = sorted(design.timeline), [0]

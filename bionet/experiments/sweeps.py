@@ -15,10 +15,11 @@ import networkx as nx
 import numpy as np
 
 from bionet.data import DataSource
+from bionet.engines.threads import available_cores
 from bionet.errors import BionetError, RecordingError
 from bionet.experiments.design import Design, Settings, make_cells
 from bionet.experiments.jobs import Finished, Table, uses_lanes
-from bionet.experiments.workers import available_cores, on_cluster, on_cores
+from bionet.experiments.workers import on_cluster, on_cores
 from bionet.plan import check_learnable
 from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts, refuse_existing

@@ -1,6 +1,5 @@
 """Hand jobs to this machine's cores or to a Dask cluster, and yield them as they finish."""
 
-import os
 import threading
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
@@ -14,10 +13,6 @@ from bionet.experiments.jobs import Finished, run_job
 
 Results = Generator[Finished | None, None, None]
 """None says that a while has gone by with no result, which is a chance to save the others."""
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_cores(design: Design, jobs: Iterator[Job], cores: int) -> Results:

@@ -19,6 +19,8 @@ class Rule:
     source: str
     bias: str = "post_plus - post_minus"
     error_driven: bool = True
+    symmetric: bool = False
+    """Swapping sender and receiver changes nothing, so mirrored weights stay mirrored."""
     parameters: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -34,10 +36,12 @@ RULES = {
     "symmetric": Rule(
         "pre_minus * post_plus + pre_plus * post_minus - 2 * pre_minus * post_minus",
         source="O'Reilly 1996; Csiba 2014, eq. 16, which misprints the second term's sign",
+        symmetric=True,
     ),
     "chl": Rule(
         "pre_plus * post_plus - pre_minus * post_minus",
         source="Movellan 1990; Csiba 2014, eq. 17",
+        symmetric=True,
     ),
     "cpca": Rule(
         "post_plus * (correction * pre_plus - w)",

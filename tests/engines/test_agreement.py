@@ -101,6 +101,38 @@ def test_blocks_settle_and_learn_as_dense_matrices_would(seed):
     assert not sim.weights("high", "high").diagonal().any()
 
 
+@pytest.mark.parametrize("broken", [None, "weights", "rate"])
+def test_sending_a_mirrored_edge_in_one_pass_equals_sending_each_way(broken):
+    settings = {"precision": "float64", "nodes.v2.rate": 0.05 if broken == "rate" else None}
+    graph = with_settings(bionet.read_topology("hierarchy"), settings)
+    once, twice = (bionet.Simulation(graph, 1, "compiled") for _ in range(2))
+    for sim in (once, twice) if broken == "weights" else ():
+        sim.set_weights("v4", "v2", -sim.weights("v4", "v2"))
+    flags = [f"{projection.key}_mirrored" for projection in once.engine.layout.exchanges]
+    expected = {None: [1, 1], "weights": [1, 0], "rate": [0, 0]}[broken]
+    assert [once.engine.memory[flag][0] for flag in flags] == expected
+    for flag in flags:
+        twice.engine.memory[flag][0] = 0
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        pattern = {"input": rng.random(66 * 66) < 0.1, "output": np.eye(8)[rng.integers(8)]}
+        ours, theirs = (sim.learn(pattern)["minus"] for sim in (once, twice))
+        assert ours.steps == theirs.steps
+        assert max(np.abs(ours[layer] - theirs[layer]).max() for layer in ours) < 1e-10
+
+
+def test_a_tests_totals_do_not_depend_on_the_cores():
+    sim = bionet.Simulation(bionet.read_topology("hierarchy"), 1, "compiled")
+    patterns, totals = sim.load_data().splits["novel"], []
+    for sim.engine.cores in (1, 3):
+        totals.append(sim.engine.test(patterns))
+    answers = sim.predict(patterns)["output"]
+    assert (totals[0] == totals[1]).all()
+    assert totals[0][4] == pytest.approx(
+        ((answers - patterns.arrays["output"]) ** 2).sum(), rel=1e-5
+    )
+
+
 def test_the_order_of_nodes_and_edges_does_not_change_the_weights():
     graph = random_topology(0)
     turned = nx.DiGraph(**graph.graph)

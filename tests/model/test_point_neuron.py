@@ -122,9 +122,10 @@ def test_about_k_units_a_pool_are_active_in_the_letters_network():
     states = [sim.settle({"input": image}) for image in images]
     for name, k in {"v1": 8, "v2": 8, "v4": 18, "output": 1}.items():
         pools = sim.plan.layer(name).pool_units
-        active = np.array([(state[name].ravel()[pools] > 0.25).sum(axis=1) for state in states])
-        # A V1 pool whose window holds no ink stays silent.
-        assert 0.6 * k <= np.median(active[active > 0]) <= 1.7 * k, name
+        # Activity is graded, so a pool's winners are counted by adding it up.
+        active = np.array([state[name].ravel()[pools].sum(axis=1) for state in states])
+        assert 0.7 * k <= active.mean() <= 1.5 * k, name
+    assert all((state["output"] > 0.1).sum() == 1 for state in states)
 
 
 def test_purely_hebbian_learning_on_pairs_of_bars_develops_single_line_detectors():
