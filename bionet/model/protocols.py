@@ -159,12 +159,13 @@ PROTOCOLS = {
         forward=Contrast("forward_estimate", "target"),
         feedback=Contrast("backward_estimate", "target"),
         rule="ubal",
+        # Of those tried, these alone learned the encoder, CBVA and digits well.
         parameters={
             "beta_input": 1.0,
-            "beta_hidden": 0.5,
+            "beta_hidden": 0.9,
             "beta_output": 0.0,
-            "gamma_forward": 0.5,
-            "gamma_backward": 0.5,
+            "gamma_forward": 1.0,
+            "gamma_backward": 0.0,
         },
     ),
     # Hinton and McClelland 1988; Csiba 2014, section 1.2.2 and eq. 12
