@@ -15,8 +15,9 @@ from bionet.errors import (
 if TYPE_CHECKING:
     from bionet.experiments.studies.running import reproduce
     from bionet.experiments.sweeps import resume_sweep, sweep
+    from bionet.experiments.tuning import tune
     from bionet.recording import open_recording
-    from bionet.simulation import Simulation, resume
+    from bionet.simulation import Simulation, resume, to_unit_graph
     from bionet.topology import read_topology, with_settings, write_topology
 
 # Loaded on first use, so that the command line starts without NumPy or Numba.
@@ -28,6 +29,8 @@ _HOMES = {
     "read_topology": "bionet.topology",
     "resume_sweep": "bionet.experiments.sweeps",
     "sweep": "bionet.experiments.sweeps",
+    "tune": "bionet.experiments.tuning",
+    "to_unit_graph": "bionet.simulation",
     "with_settings": "bionet.topology",
     "write_topology": "bionet.topology",
 }
@@ -46,6 +49,8 @@ __all__ = [
     "resume",
     "resume_sweep",
     "sweep",
+    "tune",
+    "to_unit_graph",
     "with_settings",
     "write_topology",
 ]
