@@ -204,6 +204,6 @@ def responses(
     source = source if isinstance(source, Simulation) else as_recording(source)
     network, patterns = network_of(source, epoch), patterns_of(source, data, split, most)
     found = network.predict(patterns, phase=phase_of(network.plan, phase).name)
-    activity = {name: values.reshape(len(patterns), -1) for name, values in found.items()}
+    activity = {x.name: found[x.name].reshape(len(patterns), -1) for x in network.plan.layers}
     names = {x.name: unit_names(source, x) for x in network.plan.layers}
     return Responses(network.plan, patterns, activity, names)
