@@ -1,0 +1,49 @@
+"""`new`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bionet.cli import options
+from bionet.cli.options import app
+from bionet.cli.output import print_json, say
+from bionet.errors import BionetError
+
+
+@app.command()
+def new(
+    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Ends in .yaml.")] = Path(
+        "network.yaml"
+    ),
+    data: options.Data = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A column or array to predict. Repeatable."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Write a commented graph file to start from, sized for your data."""
+    file = file if file.suffix else file.with_name(f"{file.name or 'network'}.yaml")
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        raise BionetError(f"{file}: the new file's name ends in .yaml. Data go after --data.")
+    if file.exists() and not overwrite:
+        raise BionetError(f"{file} exists already. Choose another name, or add --overwrite.")
+
+    from bionet.experiments.starter import starter
+    from bionet.topology import read_topology
+
+    text = starter(data or "encoder", file.parent, target or ())
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+    except OSError as failure:
+        raise BionetError(f"{file}: cannot write it: {failure.strerror}") from None
+    layers = dict(read_topology(file).nodes(data="shape"))
+    if json:
+        print_json({"output": str(file), "layers": layers})
+    else:
+        say(f"Wrote {file}, with the layers {', '.join(f'{k} {x}' for k, x in layers.items())}.")
+        say(f"Train it with: bionet run {shlex.quote(str(file))}")

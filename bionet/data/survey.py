@@ -1,0 +1,176 @@
+"""Work out from some data which input and output layers they need."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bionet.data.cells import Table, read_cells
+from bionet.data.checks import check_memory
+from bionet.data.columns import Column, unit_order
+from bionet.data.idx import IDX_NAME
+from bionet.data.images import SUFFIXES
+from bionet.data.samples import label_key
+from bionet.data.sources import read_source
+from bionet.data.splits import SPLITS
+from bionet.data.tables import _NOT_FEATURES
+from bionet.errors import DataError, suggest
+from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
+
+_OUTPUTS = ("output", "target", "label", "class", "category")
+_TASKS = {"encoder": (8, 8), "xor": (2, 1), "cbva": (16, 16)}
+IMAGE_SHEET = (28, 28)
+MOST_CLASSES = 20
+"""A target column of whole numbers holds classes if it has at most so many different ones."""
+
+
+@dataclass
+class Needed:
+    """A layer, as readers see one."""
+
+    name: str
+    shape: tuple[int, ...]
+    role: str = "input"
+    columns: list[str] = field(default_factory=list)
+    """The table's columns, where they are not named after the layer."""
+    range: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+def needed_layers(source: str, targets: Sequence[str] = ()) -> list[Needed]:
+    """The layers for a built-in name or a path. `targets` names columns or arrays to predict."""
+    path = Path(source).expanduser()
+    if source not in BUILT_IN_DATA and path.is_file():
+        suffix = path.suffix.lower()
+        try:
+            if suffix == ".npz":
+                return _of_arrays(path, targets)
+            if suffix not in (*SUFFIXES, ".zip") and not IDX_NAME.fullmatch(path.name):
+                return _of_table(path, targets)
+        except OSError as why:
+            raise DataError(f"{source}: {why.strerror or why}") from None
+    if targets:
+        raise DataError(f"{source}: only a table or an .npz file has targets to choose among")
+    if source in _TASKS:
+        inputs, outputs = _TASKS[source]
+        return [Needed("input", (inputs,)), Needed("output", (outputs,), "output")]
+    if source == "bars":
+        return [Needed("input", (5, 5))]
+    sheet = Needed("input", IMAGE_SHEET)
+    splits = read_source(source, DataSettings(), [sheet], 0, {}).values()
+    classes = {name for split in splits for name in np.unique(split.labels.get("class", ()))}
+    return [sheet, _class_layer(source, "output", len(classes))] if classes else [sheet]
+
+
+def _class_layer(source: object, name: str, count: int) -> Needed:
+    if count < 2:
+        raise DataError(f"{source}: every pattern has the same class, so there is nothing to learn")
+    return Needed(name, (count,), "output")
+
+
+def _chosen(source: Path, names: Sequence[str], targets: Sequence[str]) -> list[str]:
+    """Those of the names that are targets: the ones asked for, or the ones that say so."""
+    by_key = {label_key(name): name for name in names}
+    for target in (target for target in targets if label_key(target) not in by_key):
+        raise DataError(f"{source}: it has no {target!r}. {suggest(target, names)}")
+    wanted = dict.fromkeys(map(label_key, targets))
+    return [by_key[key] for key in wanted] or [by_key[k] for k in _OUTPUTS if k in by_key][:1]
+
+
+def _holds_classes(values: Any) -> bool:
+    whole = values.dtype.kind in "USb" or (values == np.round(values)).all()
+    return bool(whole) and (values.dtype.kind != "f" or len(np.unique(values)) <= MOST_CLASSES)
+
+
+def _of_arrays(path: Path, targets: Sequence[str]) -> list[Needed]:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            check_memory(str(path), sum(member.file_size for member in archive.zip.infolist()))
+            stored = dict(archive)
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as why:
+        raise DataError(f"{path}: cannot read it as arrays from numpy.savez ({why})") from None
+    arrays: dict[str, list[Any]] = {}
+    for key, values in stored.items():
+        split, _, rest = key.replace("/", "_").partition("_")
+        arrays.setdefault(rest if split in SPLITS and rest else key, []).append(values)
+    outputs = _chosen(path, list(arrays), targets) or [k for k in arrays if k in ("y", "Y")]
+    layers = []
+    for name, (values, *others) in arrays.items():
+        shape = values.shape[1:] if values.ndim < 4 else (math.prod(values.shape[1:]),)
+        if name in outputs and values.ndim == 1 and _holds_classes(values):
+            count = len(np.unique(np.concatenate([values, *others], axis=None)))
+            layers.append(_class_layer(path, name, count))
+        elif name in outputs or shape:
+            layers.append(Needed(name, shape or (1,), "output" if name in outputs else "input"))
+    return _checked(path, layers, list(arrays))
+
+
+def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
+    words = {"input", *_OUTPUTS, *map(label_key, targets)}
+    table = read_cells(path, lambda x: (c := Column.parse(x.strip())).tensor or c.stem in words)
+    columns = [Column.parse(name) for name in table.header]
+    families: dict[str, list[int]] = {}
+    for place, column in enumerate(columns):
+        if column.tensor or (column.index and column.stem in words):
+            families.setdefault(column.stem, []).append(place)
+    taken = {place for places in families.values() for place in places}
+    loose = {name: c for c, name in enumerate(table.header) if name and c not in taken}
+    outputs = _chosen(path, [*loose, *families], targets)
+    # Subjects, trial numbers and the like are not features, unless they are asked for as targets.
+    loose = {k: c for k, c in loose.items() if not _NOT_FEATURES.fullmatch(columns[c].key)} | {
+        k: c for k, c in loose.items() if k in outputs
+    }
+    if not outputs and len(families) > 1:
+        outputs = list(families)[-1:]
+    if not outputs:
+        kinds = {k: len(set(table.text(c))) for k, c in loose.items() if not table.is_numeric(c)}
+        outputs = [name for name, count in kinds.items() if 1 < count < len(table.rows)]
+        if len(outputs) > 1 or not (outputs or families):
+            raise DataError(
+                f"{path}: no one column is clearly the target. Name it with --target, such as "
+                f"one of: {', '.join(outputs or list(loose)[-8:]):.200}."
+            )
+    layers = [
+        Needed(k, _sheet(table, columns, each, k), "output" if k in outputs else "input")
+        for k, each in families.items()
+    ]
+    features = [k for k, c in loose.items() if k not in outputs and table.is_numeric(c)]
+    if features and all(layer.role == "output" for layer in layers):
+        layers.insert(0, Needed("input", (len(features),), columns=features))
+    for name, place in ((k, c) for k, c in loose.items() if k in outputs):
+        values = table.numbers([place], None) if table.is_numeric(place) else table.text(place)
+        layer = Needed("output" if len(outputs) == 1 else label_key(name), (1,), "output")
+        if _holds_classes(values):
+            layer = _class_layer(path, layer.name, len(np.unique(values)))
+        layer.columns = [name]
+        layers.append(layer)
+    return _checked(path, layers, table.header)
+
+
+def _sheet(table: Table, columns: list[Column], found: list[int], name: str) -> tuple[int, ...]:
+    """The shape that these columns' indices span, whichever index is the row."""
+    sides = [len(set(axis)) for axis in zip(*(columns[c].index for c in found), strict=False)]
+    for x in (sides, sides[::-1]) if len(sides) in (2, 4) else ():
+        shape = (x[0], x[1]) if len(x) == 2 else (x[0] * x[2], x[1] * x[3])
+        with suppress(DataError):
+            unit_order(table, columns, found, name, Needed(name, shape))
+            return shape
+    return (len(found),)
+
+
+def _checked(path: Path, layers: list[Needed], names: Sequence[str]) -> list[Needed]:
+    inputs = [layer for layer in layers if layer.role == "input"]
+    if not inputs:
+        raise DataError(f"{path}: nothing in it can be an input. It has: {', '.join(names):.200}.")
+    if len(inputs) == len(layers) > 1:
+        raise DataError(f"{path}: name the target with --target, among: {', '.join(names):.200}.")
+    return sorted(layers, key=lambda layer: layer.role)
