@@ -91,6 +91,7 @@ class Network:
         trace
             Keep every step, in `State.trace`.
         """
+        self.preparation.check_between_trials("settle")
         plan = self.plan
         clamps, strength = by_group(plan, clamps, np.nan), by_group(plan, strength, 1)
         state = ask(self.preparation, clamps, strength, by_group(plan, start or {}, 0), trace)
@@ -102,10 +103,12 @@ class Network:
 
     def learn(self, pattern: Mapping[Any, ArrayLike]) -> dict[str, State]:
         """Run one trial on a value for each input and output layer, and change the weights."""
+        self.preparation.check_between_trials("learn")
         self._check_learnable()
-        trials = self.engine.learn(
-            as_pattern(by_group(self.plan, pattern, None), self.plan.visible)
-        )
+        if self.preparation.agenda.next_stop("trial", self.epoch) < np.inf:
+            raise BionetError("events count the trials of `train`, not of `learn`. Use `do`.")
+        given = {str(name): x for name, x in by_group(self.plan, pattern, None).items()}
+        trials = self.engine.learn(as_pattern(given, self.plan.visible))
         self._untouched = False
         if not self.engine.is_finite:
             raise DivergenceError("weights stopped being finite. Lower the learning rate.")

@@ -35,6 +35,8 @@ class Result(Mapping[str, Any]):
     recording: Path | None = None
     best_epoch: int | None = None
     """The epoch that did best on the validation split, if there is one."""
+    unfired_events: list[int] = field(default_factory=list)
+    """The scheduled events, by their numbers, whose moment never came."""
     best_weights: Weights | None = field(default=None, repr=False)
 
     def as_dict(self) -> dict[str, Any]:
@@ -64,6 +66,7 @@ def summarise(run: Run, engine: str, recording: Path | None = None) -> Result:
         splits=describe_splits(run.plan, run.data, run.scores),
         recording=recording,
         best_epoch=run.best_epoch,
+        unfired_events=run.agenda.unfired,
         best_weights=run.best_weights,
     )
 

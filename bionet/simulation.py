@@ -113,14 +113,15 @@ class Simulation(Network):
         source. A trained network keeps its classes and scales. With `whole`, nothing is split and
         targets may be missing.
         """
-        if data is None:
+        is_recalled = data is None
+        if is_recalled:
             data, test_data = self._sources.recall(test_data=test_data)
         settings, layers = self.plan.settings.data, self.plan.visible
         dataset = load_data(
             data, settings, layers, self.seed, test=test_data, fitted=self._fitted, whole=whole
         )
         self.engine.labelled = dataset.classes
-        return dataset
+        return self._director().switched(dataset) if is_recalled and not whole else dataset
 
     def train(
         self,
@@ -146,6 +147,7 @@ class Simulation(Network):
         origin
             Anything that JSON can hold, to keep in `Recording.origin`.
         """
+        self.preparation.check_between_trials("train")
         self._check_learnable()
         if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 0):
             raise BionetError(f"epochs is a whole number from 0 up, not {epochs!r}")
@@ -156,7 +158,8 @@ class Simulation(Network):
         )
         dataset = self.load_data(*sources)
         last = self.epoch + (self.plan.settings.training.epochs if epochs is None else epochs)
-        self.preparation.agenda.switched = None
+        if data is not None:
+            self.preparation.agenda.switched = None
         listeners = self.preparation.listeners
         run = Run(self.engine, dataset, last, None, listeners, progress, self._director())
         origin = {"fresh_weights": self._untouched, **sources.describe(), **(origin or {})}
@@ -174,6 +177,7 @@ class Simulation(Network):
 
     def test(self, data: DataSource | None = None, *, whole: bool = False) -> dict[str, Scores]:
         """The scores of each split of the data, with learning off. `whole` leaves them unsplit."""
+        self.preparation.check_between_trials("test")
         dataset = self.load_data(data, whole=whole)
         scores = {}
         for name, split in dataset.splits.items():
@@ -200,6 +204,7 @@ class Simulation(Network):
         phase
             By default the one in which the outputs answer.
         """
+        self.preparation.check_between_trials("predict")
         if not isinstance(data, Patterns):
             splits = self.load_data(data, whole=data is not None and split is None).splits
             if split is None and (data is None or len(splits) == 1):
@@ -224,7 +229,9 @@ class Simulation(Network):
                 plan.layer(name)
             return found if layers is None else {name: found[name] for name in layers}
         wanted = plan.layers if layers is None else map(plan.layer, layers)
-        return responses(self.engine, data, dict.fromkeys(wanted, chosen))
+        answers = responses(self.engine, data, dict.fromkeys(wanted, chosen))
+        nodes = {str(node): node for node in self.graph}
+        return {nodes[name]: values for name, values in answers.items()}
 
     def _director(self) -> Director:
         return Director(self.preparation, lambda data, whole: self.load_data(data, whole=whole))

@@ -1,5 +1,7 @@
 """Small graphs for the tests, and a plain NumPy account of what a network should do."""
 
+import itertools
+
 import networkx as nx
 import numpy as np
 
@@ -16,11 +18,11 @@ def graph_of(nodes, edges, **settings):
 
 
 def chain(*sizes, edge=None, first=None, **settings):
-    """input → h1 → ... → output. `edge` holds the keys of every edge, `first` those of the first."""
+    """input → h1 → ... → output. `edge` holds every edge's keys, `first` the first one's."""
     names = ["input", *(f"h{i}" for i in range(1, len(sizes) - 1)), "output"]
     nodes = {name: {"shape": size} for name, size in zip(names, sizes, strict=True)}
     nodes["input"]["role"], nodes["output"]["role"] = "input", "output"
-    edges = [(a, b, dict(edge or {})) for a, b in zip(names, names[1:], strict=False)]
+    edges = [(a, b, dict(edge or {})) for a, b in itertools.pairwise(names)]
     if first is not None:
         edges[0] = (*edges[0][:2], first)
     return graph_of(nodes, edges, **settings)

@@ -16,7 +16,11 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,  # plain help starts faster, and leaves [brackets] alone
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "terminal_width": 100,
+    },
 )
 
 

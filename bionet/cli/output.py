@@ -153,5 +153,7 @@ def print_result(result: Mapping[str, Any]) -> None:
     say()
     if result["best_epoch"] is not None:
         say(f"Best on the validation split: epoch {result['best_epoch']}, whose weights are kept.")
+    if unfired := result.get("unfired_events"):
+        say(f"Events that never fired, counting from 0: {', '.join(map(str, unfired))}.")
     in_tests = sum(split["unsettled"] for split in splits.values())
     say(f"Unsettled phases: {result['unsettled']:,} in training, {in_tests:,} in the last tests.")

@@ -41,14 +41,17 @@ def check(
     """Check a topology, and print its sizes and memory."""
     from bionet.plan import build_plan, check_learnable
 
-    check_learnable(plan := build_plan(options.load_graph(topology, settings)))
+    check_learnable(plan := build_plan(graph := options.load_graph(topology, settings)))
+    if plan.settings.events or data is not None:
+        from bionet.scheduler.checks import check_run
+
+        check_run(graph, plan)
     found = {"topology": topology, **_sizes(plan)}
     if data is not None:
         from bionet.data import load_data
-        from bionet.scheduler.stopping import Stopping
 
         dataset = load_data(data, plan.settings.data, plan.visible, plan.seed)
-        Stopping(plan, dataset)
+        check_run(graph, plan, dataset)
         splits = dataset.splits.items()
         found["splits"] = {k: {"source": v.source, "patterns": len(v)} for k, v in splits}
     if json:

@@ -56,12 +56,13 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the values and class names, whatever file or folder they came from."""
+        """A hash of the values, class names and label columns, wherever they came from."""
         digest = hashlib.sha256(repr(sorted(self.classes.items())).encode())
         for name, split in sorted(self.splits.items()):
             for layer, values in sorted(split.arrays.items()):
                 digest.update(repr((name, layer, values.shape, values.dtype.str)).encode())
                 digest.update(np.ascontiguousarray(values).data)
+            digest.update(repr(sorted((k, v.dtype.kind) for k, v in split.labels.items())).encode())
             if (label := split.labels.get("sequence")) is not None:
                 digest.update((label[1:] != label[:-1]).tobytes())
         return digest.hexdigest()[:32]

@@ -100,7 +100,7 @@ class CompiledEngine(Machine):
             for name in TRIAL_EVENTS
             if listeners.get(name)
         }
-        replaced = {**self._replacements(), **heard}
+        replaced: dict[str, Callable[..., Any]] = {**self._replacements(), **heard}
         is_large = self.layout.network_cells > 10_000
         if is_large and not replaced and not self.plan.is_sequential:
             test = self.linker.bind({}).test
@@ -171,7 +171,9 @@ class CompiledEngine(Machine):
     def restore(self, checkpoint: Checkpoint) -> None:
         names = checkpoint.keys() & self.layout.fields.keys()
         for name in (name for name in names if not name.endswith(("_w", "_change"))):
-            self.memory[name][:] = checkpoint[name]
+            # An event may have changed the settings, and with them what is kept.
+            if np.size(checkpoint[name]) == self.memory[name].size:
+                self.memory[name][:] = checkpoint[name]
         for part in ("w", "change"):
             arrays = {n.split("_")[0]: checkpoint[n][None] for n in names if n.endswith(f"_{part}")}
             pack(self.layout, arrays, self.memory.network, part)
@@ -209,8 +211,9 @@ class CompiledEngine(Machine):
             status=int(memory.status[0]),
             tested=(log[:, 0] > 0) & bool(self.plan.readouts),
             totals=log[:, 1 : 1 + scores],
-            unsettled=log[:, 1 + scores :: 2],
+            unsettled=log[:, 1 + scores : -1 : 2],
             steps=log[:, 2 + scores :: 2],
+            accurate=log[:, -1],
             taped=None if wanted is None else self._taped(len(self.plan.phases)),
         )
 

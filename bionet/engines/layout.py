@@ -5,7 +5,6 @@ bias, `u0` a population of like layers. Rates, gains and tolerances are values i
 the code, so changing one does not compile again.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bionet.engines.fields import NETWORK, PROGRESS, WORKSPACE, Fields
 from bionet.engines.formulas import update_of
-from bionet.engines.mirrors import may_mirror, sends_both
+from bionet.engines.mirrors import mirroring, sends_both
 from bionet.engines.populations import Population, populate
 from bionet.engines.storage import TILE_BYTES, Storage, positions
 from bionet.model.units import is_time
@@ -39,9 +38,8 @@ class Layout(Fields):
         self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
         self.register = 32 // plan.dtype.itemsize
         self.exchanges = []
-        for p in [p for p in plan.projections if may_mirror(plan, p, self.storage)]:
-            # Sending both ways at once needs twice the registers.
-            self.storage[p] = replace(self.storage[p], tile_bytes=TILE_BYTES // 2)
+        for storage in list(mirroring(plan, self.storage)):
+            self.storage[p := storage.projection] = storage
             self.exchanges += [p] * any(sends_both(plan, p, phase) for phase in plan.phases)
         self.taught_biases = [bias for bias in plan.biases if plan.learns and bias.learning]
         self.summaries = {
@@ -86,7 +84,8 @@ class Layout(Fields):
             self._add(name, 1, "int64")
         self._add("goal_range", 2, "float64")
         self._add("scores", len(plan.scored) * len(TOTALS) + 1, "float64", self.lanes)
-        self._add("tally", 2 * len(plan.phases), "float64", self.lanes)
+        # Over an epoch's training trials: each phase's unsettled count and steps, then hits.
+        self._add("tally", 2 * len(plan.phases) + 1, "float64", self.lanes)
         for name in ("busy", "choice", "running", "scheduled", "factor", "poisoned"):
             self._cells(name, 1, name == "busy")
         schedule = learning.schedule

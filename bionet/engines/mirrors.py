@@ -3,33 +3,31 @@
 Settling is limited by how fast weights come from the cache. One pass halves that traffic.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from bionet.engines.storage import Storage
+from bionet.engines.storage import TILE_BYTES, Storage
 from bionet.plan import Openness, Phase, Plan, Projection, Weights
 
 FEWEST_WEIGHTS = 8192
 """Smaller matrices stay in the nearest cache anyway. Networks that fit in lanes have none."""
 
 
-def may_mirror(plan: Plan, projection: Projection, storage: Mapping[Projection, Storage]) -> bool:
-    """From the structure alone. This is the first of the pair, whose matrix is the one read."""
-    if projection.partner != projection.index + 1:
-        return False
-    pair = projection, plan.projections[projection.partner]
-    keeps_mirror = all(
-        x.learning and x.learning.rule.symmetric and not x.learning.hebb for x in pair
-    )
-    return (
-        pair[1].mirrors
-        and (projection.tied or (keeps_mirror and not plan.protocol.two_way))
-        and projection.wiring.count >= FEWEST_WEIGHTS
-        and storage[projection].contiguous
-        and storage[projection].columns >= 8
-        and not any(x.delay or x.synapse.limits or storage[x].skips_silent for x in pair)
-    )
+def mirroring(plan: Plan, storage: Mapping[Projection, Storage]) -> Iterator[Storage]:
+    """For each edge whose structure lets it stay mirrored, the matrix to read: the less padded."""
+    for back in (p for p in plan.projections if p.mirrors):
+        pair = plan.projections[back.partner or 0], back
+        keeps_mirror = not plan.protocol.two_way and all(
+            x.learning and x.learning.rule.symmetric and not x.learning.hebb for x in pair
+        )
+        is_dense = not any(x.delay or x.synapse.limits or storage[x].skips_silent for x in pair)
+        if (back.tied or keeps_mirror) and is_dense and back.wiring.count >= FEWEST_WEIGHTS:
+            # Sending both ways at once needs twice the registers.
+            narrow = [replace(storage[x], tile_bytes=TILE_BYTES // 2) for x in pair]
+            usable = [each for each in narrow if each.contiguous and each.columns >= 8]
+            yield from sorted(usable, key=lambda each: each.size)[:1]
 
 
 def sends_both(plan: Plan, projection: Projection, phase: Phase) -> bool:

@@ -3,28 +3,26 @@
 import copy
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
 from bionet.engines import engine_named
-from bionet.errors import BionetError, TopologyError
+from bionet.errors import BionetError
 from bionet.plan import Openness, Plan, Weights, build_plan, initial_weights
+from bionet.plan.changes import changed_graph, check_change
 from bionet.plan.events import check_event, openness_for, phase_and_step
 from bionet.scheduler.agenda import Agenda, Entry
 from bionet.scheduler.conditions import Conditions
 from bionet.scheduler.events import TRIAL_EVENTS, Callback, Event
-from bionet.topology import with_settings
 from bionet.topology.event_schema import ScheduledEvent
-from bionet.topology.origin import Key, origin_of
+from bionet.topology.origin import Key
 
 if TYPE_CHECKING:
     from bionet.engines.compiled import CompiledEngine
 
 LASTING = ("set", "freeze", "clamp", "release", "input", "noise", "lesion", "restore")
-_FIXED = ("data", "events", "record", "precision", "training.epochs", "training.stop")
 Clamps = frozenset[str] | None
 
 
@@ -106,30 +104,16 @@ class Preparation:
         self.engine.impose(self.conditions)
         self._listen()
 
-    def _changed(self, graph: nx.DiGraph, event: ScheduledEvent) -> nx.DiGraph:
-        if event.freeze is None:
-            return with_settings(graph, event.set or {})
-        edge = self.plan.projection(event.freeze.source, event.freeze.target).edge
-        frozen = with_settings(graph, {".".join(map(str, (*edge, "rule"))): "none"})
-        # Rates that were set earlier may now have no effect, which is what was asked for.
-        frozen.origin = replace(origin_of(frozen), overrides=frozenset())
-        return frozen
-
     def _check(self, event: ScheduledEvent, key: Key) -> None:
         check_event(self.plan, event, key)
-        if event.set is None:
-            return
-        try:
-            for name in event.set:
-                if any(f"{name}.".startswith(f"{x}.") or x.startswith(f"{name}.") for x in _FIXED):
-                    raise TopologyError(f"{name} cannot change in the course of a run")
-            changed = build_plan(
-                self._changed(self.graph, event), self.plan.seed, self.plan.replicate
+        check_change(self.graph, self.plan, event, key)
+
+    def check_between_trials(self, what: str) -> None:
+        if self.in_trial:
+            raise BionetError(
+                f"{what} cannot run inside a trial, whose state it would overwrite. Call it from "
+                "an epoch_ended callback, or schedule an event."
             )
-            if _anatomy(changed) != _anatomy(self.plan):
-                raise TopologyError("an event cannot change the layers, connections or phases")
-        except TopologyError as error:
-            raise self.plan.origin.error((*key, "set"), str(error)) from None
 
     def schedule(self, event: ScheduledEvent) -> None:
         key, epoch = ("events", len(self.agenda.entries)), self.engine.epoch
@@ -156,10 +140,9 @@ class Preparation:
             self._listen()
 
     def do(self, event: ScheduledEvent) -> None:
-        if self.in_trial or event.action not in LASTING:
-            raise BionetError(
-                f"`do` works between trials, for {', '.join(LASTING)}. Use `schedule`."
-            )
+        self.check_between_trials("do")
+        if event.action not in LASTING:
+            raise BionetError(f"`do` can only {', '.join(LASTING)}. Use `schedule`.")
         self.apply(event)
         self.agenda.note(-1, event, self.engine.epoch)
 
@@ -172,7 +155,7 @@ class Preparation:
         self._check(event, ("events", len(self.agenda.entries)))
         self.agenda.history.append((self.engine.epoch if epoch is None else epoch, event))
         if event.set or event.freeze:
-            self.graph = self._changed(self.graph, event)
+            self.graph = changed_graph(self.graph, self.plan, event)
             self.plan = build_plan(self.graph, self.plan.seed, self.plan.replicate)
             self._replan()
             return
@@ -189,6 +172,8 @@ class Preparation:
             self.open_to(openness_for(entry.event))
             if before is not None and entry.clock == "epoch" and (entry.fired or 0) >= before:
                 entry.fired = before if entry.event.every else None
+                if self.agenda.switched == entry.number:
+                    self.agenda.switched = None
         for epoch, event in history:
             if before is None or epoch < before:
                 self.apply(event, epoch)
@@ -230,26 +215,6 @@ class Preparation:
         """A graph after an event, and its plan for this engine. Every trial asks for the same."""
         key = graph, id(event), clamp, engine.plan.openness
         if key not in self._plans:
-            changed = self._changed(graph, event) if event else graph
+            changed = changed_graph(graph, self.plan, event) if event else graph
             self._plans[key] = changed, self._build(changed, clamp, engine.plan.openness)
         return self._plans[key]
-
-
-def _anatomy(plan: Plan) -> object:
-    return (
-        [(x.name, x.shape, x.pools, x.role) for x in plan.layers],
-        [
-            (
-                p.edge,
-                p.tied,
-                p.symmetric,
-                p.wiring.senders.tobytes(),
-                p.wiring.receivers.tobytes(),
-                p.wiring.shared,
-                p.synapse,
-            )
-            for p in plan.projections
-        ],
-        [(bias.layer.name, bias.direction) for bias in plan.biases],
-        [phase.name for phase in plan.phases],
-    )

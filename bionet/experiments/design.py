@@ -119,8 +119,15 @@ class Design:
                 data = load_data(source, settings, plan.visible, self.seed, test=test)
                 self._loaded = {**dict(list(self._loaded.items())[-2:]), key: data}
             data = self._loaded[key]
-        if self.fingerprints.setdefault(cell, data.fingerprint) != data.fingerprint:
-            source = data.splits["train"].source
+        fingerprint = data.fingerprint
+        for event in plan.settings.events:
+            if (named := event.test.data if event.test else event.data) is not None:
+                other = load_data(
+                    named, settings, plan.visible, self.seed, fitted=data.fitted, whole=True
+                )
+                fingerprint += other.fingerprint
+        if self.fingerprints.setdefault(cell, fingerprint) != fingerprint:
+            source = data.splits["train"].source + ", or an event's" * bool(plan.settings.events)
             raise DataError(f"the data ({source}) are not those that this sweep was started with")
         return plan, data
 

@@ -20,14 +20,13 @@ from bionet.errors import BionetError, RecordingError
 from bionet.experiments.design import Design, Settings, make_cells
 from bionet.experiments.jobs import Finished, Table, uses_lanes
 from bionet.experiments.workers import on_cluster, on_cores
-from bionet.plan import check_learnable
 from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.resuming import Sources
 from bionet.recording.sweep import OUTCOME_COLUMNS, SweepRecording
 from bionet.recording.writer import CHECKPOINT_SECONDS, versions
+from bionet.scheduler.checks import check_run
 from bionet.scheduler.scores import measure_names
-from bionet.scheduler.stopping import Stopping
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, to_node_link
 
@@ -155,8 +154,7 @@ def _survey(design: Design) -> _Survey:
     survey = _Survey([], [], {}, {"replicates": {}, "timeline": {}})
     for cell in range(len(design.cells)):
         plan, data = design.prepare(cell)
-        check_learnable(plan)
-        Stopping(plan, data)
+        check_run(design.cell_graph(cell) if plan.settings.events else design.graph, plan, data)
         survey.in_lanes.append(uses_lanes(design, plan, data))
         survey.caps.append(plan.settings.training.epochs)
         for name, split in data.splits.items():

@@ -60,12 +60,21 @@ class Choices:
         )
         if parts and name and all(name[0] in part.model_fields_set for part in parts.values()):
             return f"every {str(key[0])[:4]} gives its own {name[0]}."
+        if key[0] == "nodes" and topology.nodes[str(key[1])].role in ("input", "context"):
+            is_heard = any(
+                target == key[1] or (source == key[1] and edge.feedback != "none")
+                for (source, target), edge in topology.edges.items()
+            )
+            if name in (("params",), ("bias",), ("period",), ("inhibition",)) and not is_heard:
+                return "this layer is always clamped."
         if name in (("feedback_gain",), ("feedback_init",)):
             edges = [
                 e for ends, e in topology.edges.items() if key[0] != "edges" or ends == key[1:3]
             ]
             if all(edge.feedback == "none" for edge in edges):
                 return "there is no feedback."
+            if name == ("feedback_init",) and all(e.feedback in ("none", "tied") for e in edges):
+                return "tied feedback is always the transpose."
         return None
 
 

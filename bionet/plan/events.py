@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bionet import streams
 from bionet.errors import TopologyError, suggest
+from bionet.plan.layers import CLAMPED_DEAF
 from bionet.plan.structure import Layer, Openness, Phase, Plan, Projection
 from bionet.plan.timing import whole_steps
 from bionet.topology.event_schema import Clamp, Input, ScheduledEvent, Tissue, Units
@@ -137,13 +138,20 @@ def check_event(plan: Plan, event: ScheduledEvent, key: Key) -> None:
                 chosen_values(plan, target)
             elif isinstance(target, Units):
                 chosen_units(plan, target)
+            if (event.input or event.noise) and plan.layer(target.layer).is_source:
+                raise TopologyError(CLAMPED_DEAF)
         if event.freeze and plan.units:
             raise TopologyError(
                 "single units' edges learn in groups, so one cannot freeze partway. Give it "
                 "rule: none from the start, or set learning.rate to 0."
             )
         if event.freeze:
-            plan.projection(event.freeze.source, event.freeze.target)
+            ends = event.freeze.source, event.freeze.target
+            if (edge := plan.projection(*ends).edge[1:]) != ends:
+                raise TopologyError(
+                    f"this is the feedback of the edge {edge[0]} -> {edge[1]}. Freeze that edge, "
+                    f"or set edges.{edge[0]}.{edge[1]}.feedback_rate to 0."
+                )
     except TopologyError as error:
         raise plan.origin.error((*key, event.action), str(error)) from None
 

@@ -21,6 +21,11 @@ from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import InhibitionSettings, Node
 from bionet.topology.validation import Topology
 
+CLAMPED_DEAF = (
+    "an input layer is clamped, so what is added to its net input does nothing. Add it to the "
+    "layer that it feeds, or clamp it to other values."
+)
+
 
 def direction_of(topology: Topology, source: str, target: str) -> str:
     return "lateral" if source == target else topology.edges[source, target].direction or "forward"
@@ -74,6 +79,8 @@ def _layer(index: int, name: str, node: Node, origin: Origin) -> Layer:
         raise origin.error((*here, "copies"), problem)
 
     is_source = node.role in ("input", "context")
+    if is_source and node.noise and "noise" in node.model_fields_set:
+        raise origin.error((*here, "noise"), CLAMPED_DEAF)
     unit = _unit(node, here, origin)
     settings = node.inhibition
     if settings and (settings.kind == "none" or is_source):

@@ -21,6 +21,9 @@ def check_learnable(plan: Plan) -> None:
         if not (learning and learning.rate and learning.rule.error_driven):
             continue
         if not any(projection in phase.live for phase in plan.phases):
+            if projection.direction == "lateral" and not projection.receiver.is_source:
+                problem = "no phase of this protocol sends along lateral edges. Remove this one."
+                raise plan.origin.error(projection.edge, problem)
             continue
         minus, plus = plan.phases[learning.minus], plan.phases[learning.plus]
         if minus.formulas or plus.formulas:

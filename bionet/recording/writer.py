@@ -95,12 +95,14 @@ class RunWriter:
         self.parts.append_table("labels", self._labels_of(patterns, trials.patterns), "trial")
 
     def _labels_of(self, patterns: Patterns, chosen: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        return {
-            escape(name): patterns.labels[name][chosen].astype(np.int64 if whole else str)
-            if name in patterns.labels
-            else np.full(len(chosen), "")
-            for name, whole in self._labels.items()
-        }
+        """The columns are those of the run's first data, whatever an event has switched to."""
+        columns = {}
+        for name, whole in self._labels.items():
+            label = patterns.labels.get(name)
+            if label is None or (whole and label.dtype.kind not in "iu"):
+                label = np.full(len(patterns), -1 if whole else "")
+            columns[escape(name)] = label[chosen].astype(np.int64 if whole else str)
+        return columns
 
     def add_weights(self, weights: Weights, epoch: int) -> None:
         self.parts.append("weights/epoch", [epoch], ["epoch"])
@@ -130,8 +132,10 @@ class RunWriter:
         for name, values, dims in stored_weights(self.plan, weights):
             self.parts.put(f"{group}/{name}", values, dims)
 
-    def set_answers(self, split: str, answers: Mapping[str, NDArray[Any]]) -> None:
-        patterns, group = self.data.splits[split], f"answers/{escape(split)}"
+    def set_answers(
+        self, split: str, patterns: Patterns, answers: Mapping[str, NDArray[Any]]
+    ) -> None:
+        group = f"answers/{escape(split)}"
         along = f"{escape(split)}:pattern"
         for name, answer in answers.items():
             layer, place = self.plan.layer(name), f"{group}/{escape(name)}"

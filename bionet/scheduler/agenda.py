@@ -13,8 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from bionet.data import Dataset
+from bionet.data.splits import SPLITS
 from bionet.errors import suggest
 from bionet.plan import Plan
+from bionet.scheduler.scores import measure_names
 from bionet.topology.event_schema import ScheduledEvent
 from bionet.topology.origin import Key
 from bionet.topology.validation import plain
@@ -92,11 +95,18 @@ class Agenda:
         return min(times, default=math.inf)
 
     def awaits(self, epoch: int) -> bool:
-        """Some event is set for a time to come, so that the stopping rule must wait for it."""
+        """Some event is still to change the network or its task, so the stopping rule waits."""
         return any(
             (getattr(entry.event.at, entry.clock, None) or 0) > self._now(entry, epoch)
             for entry in self.entries
+            if entry.event.action not in ("test", "snapshot", "stop")
         )
+
+    @property
+    def unfired(self) -> list[int]:
+        """The events between trials that have not fired yet."""
+        waiting = [entry for entry in self.entries if not entry.event.in_phase]
+        return [e.number for e in waiting if e.fired is None or (e.event.every and not e.fired)]
 
     def due(self, epoch: int, measures: Mapping[str, float]) -> Iterator[Entry]:
         for entry in self.entries:
@@ -119,12 +129,16 @@ class Agenda:
             and (getattr(entry.event.at, entry.clock) or 0) <= self._now(entry, epoch)
         ]
 
-    def check(
-        self, plan: Plan, epoch: int, last_epoch: int, last_trial: int, measures: list[str]
-    ) -> None:
-        """Refuse an event that can never fire in a run this long, with these measures."""
-        if any(entry.event.data is not None for entry in self.entries):
-            last_trial = 2**62  # other data may make epochs longer
+    def check(self, plan: Plan, data: Dataset | None, epoch: int, last_epoch: int) -> None:
+        """Refuse an event that can never fire in a run this long, on these data if known."""
+        if not self.entries:
+            return
+        last_trial = 2**62  # where the data are unknown, or other data may make epochs longer
+        if data and all(entry.event.data is None for entry in self.entries):
+            count = len(data.fresh(0) if data.fresh else data.splits["train"])
+            last_trial = self.trials + (last_epoch - epoch) * count
+        measures = measure_names(plan, list(data.splits) if data else SPLITS)
+        measures += ["unsettled", "online_accuracy", *(f"{x.name}_steps" for x in plan.phases)]
         for entry in self.entries:
             event, problem = entry.event, None
             last = last_epoch if entry.clock == "epoch" else last_trial

@@ -10,7 +10,7 @@ from bionet.data import Dataset
 from bionet.errors import DataError
 from bionet.plan import Weights
 from bionet.scheduler.agenda import SCORED, Agenda, Entry
-from bionet.scheduler.scores import measure_names, measures
+from bionet.scheduler.scores import measures
 from bionet.scheduler.stopping import DIVERGED, STOPPED, TRAINING
 from bionet.topology.event_schema import ScheduledEvent
 
@@ -42,17 +42,11 @@ class Director:
         """Refuse events that cannot fire or whose data cannot be read, before any training."""
         agenda, plan, epoch = self.agenda, run.plan, run.engine.epoch
         agenda.unrecorded = [] if run.recorder else None
-        if not agenda.entries:
-            return
-        last = max(run.last_epoch, plan.settings.training.epochs)
-        count = len(run.data.fresh(0) if run.data.fresh else run.data.splits["train"])
-        names = [*measure_names(plan, list(run.data.splits)), "unsettled"]
-        names += [f"{phase.name}_steps" for phase in plan.phases]
-        agenda.check(plan, epoch, last, agenda.trials + (last - epoch) * count, names)
+        agenda.check(plan, run.data, epoch, max(run.last_epoch, plan.settings.training.epochs))
         for entry in agenda.entries:
             self._data_of(entry)
         if agenda.switched is not None:
-            self._switch(run, agenda.entries[agenda.switched])
+            run.train_on(self.switched(run.data))
 
     def _data_of(self, entry: Entry) -> Dataset | None:
         event = entry.event
@@ -85,8 +79,10 @@ class Director:
                     self.subject.apply(event)
                 else:
                     agenda.switched = entry.number
-                    self._switch(run, entry)
+                    run.train_on(self.switched(run.data))
                     run.engine.restart_epoch()
+                if event.freeze or (event.set and all(map(_only_learning, event.set))):
+                    continue
                 # What had been reached was reached by another network, or on another task.
                 run.scores, run.status = {}, STOPPED if run.status == STOPPED else TRAINING
                 run.stopping.forget()
@@ -99,11 +95,14 @@ class Director:
             )
             rows.clear()
 
-    def _switch(self, run: "Run", entry: Entry) -> None:
-        other = self._data_of(entry)
-        assert other is not None
-        splits = {**run.data.splits, "train": other.splits["train"]}
-        run.train_on(replace(run.data, splits=splits, fresh=other.fresh))
+    def switched(self, data: Dataset) -> Dataset:
+        """These data with the training split that an event has put in, if one has."""
+        number = self.agenda.switched
+        if number is None or (other := self._data_of(self.agenda.entries[number])) is None:
+            return data
+        return replace(
+            data, splits={**data.splits, "train": other.splits["train"]}, fresh=other.fresh
+        )
 
     def _test(self, run: "Run", entry: Entry) -> None:
         probe, splits = entry.event.test, (self._data_of(entry) or run.data).splits
@@ -114,3 +113,9 @@ class Director:
             found = {key: float(scores.get(key, np.nan)) for key in SCORED}
             label = title if title and len(splits) == 1 else f"{title} {name}".strip()
             self.agenda.note(entry.number, entry.event, run.engine.epoch, name=label, **found)
+
+
+def _only_learning(setting: str) -> bool:
+    """Whether changing it leaves the network's present answers as they are."""
+    is_of_learning = setting.startswith(("learning.", "training.")) and "protocol" not in setting
+    return is_of_learning or setting.endswith(("rate", "hebb", "rule"))

@@ -30,6 +30,8 @@ class Stretch:
     unsettled: NDArray[np.float64]
     """(epochs, phases)"""
     steps: NDArray[np.float64]
+    accurate: NDArray[np.float64]
+    """How many training trials were answered accurately, each before it was learned from."""
     taped: Trials | None
 
 
@@ -92,7 +94,9 @@ class Recorder(Protocol):
     def set_traces(self, columns: Mapping[str, Any], activity: Mapping[str, NDArray[Any]]) -> None:
         """A row for each step of some trials under the last weights, with each layer's activity."""
 
-    def set_answers(self, split: str, answers: Mapping[str, NDArray[Any]]) -> None:
+    def set_answers(
+        self, split: str, patterns: Patterns, answers: Mapping[str, NDArray[Any]]
+    ) -> None:
         """The scored layers' activity for every pattern of a split, under the last weights."""
 
     @property

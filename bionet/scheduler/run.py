@@ -131,7 +131,7 @@ class Run:
                     self.director.fire(self)
                 self.seconds += time.perf_counter() - started
                 if self.progress:
-                    count = len(self.data.splits["train"])
+                    count = self._epoch_size
                     self.progress(self.engine.epoch + self.trials % count / count, self.latest)
                 if signals.pending:
                     self._save()
@@ -146,10 +146,10 @@ class Run:
         own = {name: getattr(self, name) for name in _KEPT}
         own |= {"best": self.stopping.best, "waited": self.stopping.waited}
         kept = {f"run_{name}": np.array(value) for name, value in own.items() if value is not None}
-        return self.engine.checkpoint() | kept | self._agenda.checkpoint()
+        return self.engine.checkpoint() | kept | self.agenda.checkpoint()
 
     @property
-    def _agenda(self) -> Agenda:
+    def agenda(self) -> Agenda:
         return self.director.agenda if self.director else Agenda()
 
     def restore(self, checkpoint: Checkpoint, last_epoch: int | None = None) -> None:
@@ -196,7 +196,7 @@ class Run:
                 if len(wanted) > most_taped(self.plan):
                     trials = min(trials, most_taped(self.plan))
             stops.append(epoch + 1 if wanted is not None else sampled - 1)
-        agenda = self._agenda
+        agenda = self.agenda
         stops.append(int(min(agenda.next_stop("epoch", epoch), self.last_epoch)))
         trials = int(min(trials, agenda.next_stop("trial", epoch) - agenda.trials))
         goal = self.stopping.goal if self._may_stop_now else Goal()
@@ -204,6 +204,7 @@ class Run:
         stretch = self.engine.train(
             patterns, trials, min(stops), self.last_epoch, goal, wanted, scored=scored
         )
+        self._epoch_size = len(patterns)
         self.trials += stretch.trials
         agenda.trials += stretch.trials
         self.status = stretch.status
@@ -247,21 +248,23 @@ class Run:
 
     @property
     def _may_stop_now(self) -> bool:
-        """The stopping rule waits for events that are set for a later epoch or trial."""
-        return self.may_stop and not self._agenda.awaits(self.engine.epoch)
+        """The stopping rule waits for events that are still to change something."""
+        return self.may_stop and not self.agenda.awaits(self.engine.epoch)
 
     @property
     def _is_over(self) -> bool:
         return self.status != TRAINING or self.engine.epoch >= self.last_epoch
 
     def _training_columns(self, stretch: Stretch) -> dict[str, NDArray[Any]]:
-        count = len(self.data.splits["train"])
+        count = self._epoch_size
         rows = {
             "epoch": self.engine.epoch + np.arange(1 - len(stretch.tested), 1),
             "unsettled": stretch.unsettled.sum(axis=1).astype(int),
         }
         for phase in self.plan.phases:
             rows[f"{phase.name}_steps"] = np.maximum(stretch.steps[:, phase.index] / count, 1)
+        if self.plan.readouts:
+            rows["online_accuracy"] = stretch.accurate / count
         return rows
 
     def _keep_if_best(self, scores: Scores) -> None:
@@ -300,7 +303,7 @@ class Run:
                 self.scores[name] = measures(self.plan, self.engine.test(split), len(split))
             if self.recorder:
                 layers = answering_layers(self.plan, len(split))
-                self.recorder.set_answers(name, responses(self.engine, split, layers))
+                self.recorder.set_answers(name, split, responses(self.engine, split, layers))
         if self.recorder and self.plan.settings.record.traces:
             self.recorder.set_traces(*traces(self.engine, self.data))
         self._announce("run_ended")

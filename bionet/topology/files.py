@@ -47,7 +47,7 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
     try:
         if not path.is_file():
             problem = "this is a folder" if path.is_dir() else "there is no such file"
-            advice = suggest(path.stem, bundled)
+            advice = "`bionet list` shows them." if path.suffix else suggest(path.stem, bundled)
             raise TopologyError(
                 f"{file}: {problem}, and no bundled topology has the name. {advice}"
             )

@@ -3,6 +3,7 @@
 A default of None means that the value is inherited, or worked out from the rest of the graph.
 """
 
+import math
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
@@ -304,6 +305,9 @@ class Stop(Section):
         on_measure = "measure" in keys and "when" not in keys and keys & {"value", "patience"}
         if keys != {"when"} and not on_measure:
             raise ValueError("give solved, never, or a measure with a value or a patience")
+        most = math.inf if self.measure in ("rmse", "sse") else 1
+        if not 0 <= (self.value or 0) <= most:
+            raise ValueError(f"{self.measure} lies from 0 to {most:g}, so it never gets to that")
         return self
 
 

@@ -58,7 +58,7 @@ def validate(graph: nx.Graph) -> Topology:
     parts = (*graph.nodes.values(), *defaults, *(given for _, _, given in listed))
     of_units = all(OF_LAYERS.isdisjoint(part) for part in parts if isinstance(part, Mapping))
     settings = _ours(Experiment, graph.graph) if of_units else graph.graph
-    experiment = _section(Experiment, settings, (), origin)
+    experiment = read_section(Experiment, settings, (), origin)
     if not graph:
         raise origin.error(("nodes",), "there are none. A network needs at least one layer.")
     seen: dict[tuple[type, str], Any] = {}
@@ -66,10 +66,10 @@ def validate(graph: nx.Graph) -> Topology:
     def read(given: Mapping[str, Any], key: Key, inherited: S) -> S:
         section = type(inherited)
         if not of_units:
-            return _inherit(_section(section, given, key, origin), inherited)
+            return _inherit(read_section(section, given, key, origin), inherited)
         given = _ours(section, given)
         if (kind := (section, repr(sorted(plain(given).items())))) not in seen:
-            seen[kind] = _inherit(_section(section, given, key, origin), inherited)
+            seen[kind] = _inherit(read_section(section, given, key, origin), inherited)
         return seen[kind]  # type: ignore[no-any-return]
 
     nodes, names = {}, {node: str(node) for node in graph}
@@ -110,7 +110,7 @@ def _is_foreign(section: type[Section], key: Any) -> bool:
 
 
 def read_event(given: Mapping[str, Any]) -> ScheduledEvent:
-    return _section(ScheduledEvent, given, ("event",), Origin())
+    return read_section(ScheduledEvent, given, ("event",), Origin())
 
 
 def _inherit(own: S, defaults: S) -> S:
@@ -128,7 +128,7 @@ def plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def _section(section: type[S], given: Mapping[str, Any], key: Key, origin: Origin) -> S:
+def read_section(section: type[S], given: Mapping[str, Any], key: Key, origin: Origin) -> S:
     try:
         return section.model_validate(plain(given))
     except ValidationError as invalid:

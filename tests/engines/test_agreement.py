@@ -37,16 +37,31 @@ def random_topology(seed):
         ("ear", "high", {"connect": "one_to_one"}),
         ("low", "high", {"connect": pick("full", {"probability": 0.5}), **back()}),
         ("high", "what", back()),
-        ("low", "where", {"connect": {"window": [4, pool + 1 - (pool == 1)], "stride": [1, max(pool - 1, 1)]}, **back()}),
+        (
+            "low",
+            "where",
+            {
+                "connect": {"window": [4, pool + 1 - (pool == 1)], "stride": [1, max(pool - 1, 1)]},
+                **back(),
+            },
+        ),
         ("eye", "what", {"connect": {"probability": 0.3}, "gain": 0.5}),
         ("high", "high", {"connect": pick("full", {"probability": 0.4}), "gain": 0.3}),
-    ]  # fmt: skip
+    ]
     return graph_of(
         nodes,
         edges,
-        settling={"method": pick("euler", "exponential_euler", "iterate"), "tolerance": 1e-6, "order": pick("synchronous", "layered")},
-        learning={"rule": pick("generec", "midpoint", "symmetric", "chl"), "hebb": pick(0, 0.05), "momentum": pick(0, 0.5)},
-    )  # fmt: skip
+        settling={
+            "method": pick("euler", "exponential_euler", "iterate"),
+            "tolerance": 1e-6,
+            "order": pick("synchronous", "layered"),
+        },
+        learning={
+            "rule": pick("generec", "midpoint", "symmetric", "chl"),
+            "hebb": pick(0, 0.05),
+            "momentum": pick(0, 0.5),
+        },
+    )
 
 
 def random_pattern(sim, rng):

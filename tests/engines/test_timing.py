@@ -1,5 +1,7 @@
 """Layers with their own time: periods, delays, noise, asynchrony, and memory across trials."""
 
+import itertools
+
 import numpy as np
 import pytest
 from networks import chain, graph_of, logistic
@@ -50,7 +52,7 @@ def test_noise_has_the_variance_of_its_ornstein_uhlenbeck_process_whatever_dt(en
 
 def test_noise_needs_a_fixed_number_of_steps():
     graph = chain(2, 2, node_defaults={"noise": 1})
-    with pytest.raises(bionet.TopologyError, match="node output: noise: .*settling.steps"):
+    with pytest.raises(bionet.TopologyError, match=r"node output: noise: .*settling.steps"):
         bionet.Simulation(graph)
 
 
@@ -97,7 +99,7 @@ def test_context_copies_the_named_phase_and_sequences_stay_whole(engine):
     sim, trials = elman(engine, phase="plus"), []
     sim.on("trial_ended", lambda e: trials.append((e.pattern, e["context"], e["h1"])))
     sim.train(sequences(np.eye(2)[np.arange(9) % 2]), epochs=6)
-    for (before, _, hidden), (pattern, context, _) in zip(trials, trials[1:], strict=False):
+    for (before, _, hidden), (pattern, context, _) in itertools.pairwise(trials):
         begins = pattern in (0, 3, 5)
         assert begins or pattern == before + 1
         assert (context == (0 if begins else hidden)).all()

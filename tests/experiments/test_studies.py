@@ -195,7 +195,7 @@ def test_every_bundled_row_is_a_network_that_can_learn(name, quick):
 def test_the_letters_pairs_differ_in_hebbian_learning_over_all_writers(real_data):
     sweep = read_study("letters")[0].sweeps["pairs"]
     design = running._design(sweep, real_data / "uji-capitals", 1)
-    assert len(design.cells) == 22 and design.timeline == list(range(1, 19))
+    assert len(design.cells) == 22
     without, hebbian = (build_plan(design.cell_graph(cell), 1) for cell in (3, 14))
     assert without.settings.data == hebbian.settings.data
     assert {p.learning.hebb for p in without.projections} == {0}

@@ -122,13 +122,28 @@ def test_listed_cells_may_differ_in_structure():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"vary": {"learning.rate": [1, 2]}, "cells": [{"node_defaults.rate": 1}]}, "overridden everywhere"),
+        (
+            {"vary": {"learning.rate": [1, 2]}, "cells": [{"node_defaults.rate": 1}]},
+            "overridden everywhere",
+        ),
         ({"vary": {"learning.rat": [1]}}, "Did you mean 'rate'"),
+        (
+            {
+                "vary": {"training.epochs": [99, 9]},
+                "cells": [{"events": [{"at": {"epoch": 50}, "stop": True}]}],
+            },
+            "can never fire",
+        ),
+        ({"vary": {"nodes.input.noise": [0, 1]}}, "input layer is clamped"),
+        ({"cells": [{"training.stop": {"measure": "accuracy", "value": 95}}]}, "from 0 to 1"),
         ({"vary": {"learning.rate": 1}}, "list of values"),
         ({"vary": {"learning.rate": [1, -1]}}, "learning.rate"),
-        ({"vary": {k: range(10**4) for k in ("learning.rate", "learning.hebb", "settling.dt")}}, "1,000,000,000,000 cells"),
+        (
+            {"vary": {k: range(10**4) for k in ("learning.rate", "learning.hebb", "settling.dt")}},
+            "1,000,000,000,000 cells",
+        ),
     ],
-)  # fmt: skip
+)
 def test_bad_sweeps_are_refused_before_anything_is_written(options, message, tmp_path):
     with pytest.raises(bionet.BionetError, match=message):
         bionet.sweep(bal(), 10, record=tmp_path / "s.h5", **options)
@@ -161,7 +176,8 @@ def test_a_killed_sweep_resumes_to_the_same_results_but_not_on_changed_data(tmp_
     expected = bionet.sweep(
         bal(**{"training.epochs": 3000}), 2000, RATES, data=data, seed=4
     ).replicates
-    words = "--replicates 2000 --vary learning.rate=0.3,0.9 --set training.epochs=3000 --seed 4 --cores 1"
+    words = "--replicates 2000 --vary learning.rate=0.3,0.9 --set training.epochs=3000"
+    words += " --seed 4 --cores 1"
     with subprocess.Popen(
         command("sweep", "encoder-bal", *words.split(), "--data", data, "-o", path)
     ) as process:

@@ -1,5 +1,7 @@
 """Every rule and protocol, against hand calculations and finite differences."""
 
+import itertools
+
 import numpy as np
 import pytest
 from networks import chain, changes, logistic
@@ -121,7 +123,7 @@ def test_recirculation(engine):
 
 
 LAYERS = ["input", "h1", "h2", "output"]
-EDGES = list(zip(LAYERS, LAYERS[1:], strict=False))
+EDGES = list(itertools.pairwise(LAYERS))
 
 
 def descent(sim, edge):

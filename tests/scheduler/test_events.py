@@ -75,11 +75,36 @@ def test_a_measure_triggers_once_and_a_new_task_outlasts_the_old_goal():
     assert result.solved and sim.test(REVERSED)["train"]["solved"]
 
 
-def test_the_stopping_rule_waits_for_events_to_come():
-    late = [{"at": {"epoch": 300}, "snapshot": True}]
+def test_the_stopping_rule_waits_for_interventions_but_not_for_observations():
     settings = {"training.stop": "solved", "training.epochs": 500}
-    assert network(**settings).train(DATA).epochs < 200
-    assert network(events=late, **settings).train(DATA).epochs in (300, 301)
+    usual = network(**settings).train(DATA).epochs
+    watched = network(events=[{"at": {"epoch": 300}, "test": True}], **settings).train(DATA)
+    assert (watched.epochs, watched.unfired_events) == (usual, [0])
+    steady = [{"every": {"epochs": 1}, "set": {"learning.rate": 2}}]
+    assert network(events=steady, **settings).train(DATA).epochs == usual < 200
+    late = [{"at": {"epoch": 300}, "restore": "h1"}]
+    assert network(events=late, **settings).train(DATA).epochs == 301
+
+
+def test_a_switch_of_task_lasts_and_its_answers_are_recorded_with_its_targets(tmp_path):
+    fewer = {name: values[:3] for name, values in REVERSED.items()}
+    whole, pieces = (network(events=[{"at": {"epoch": 2}, "data": fewer}]) for _ in range(2))
+    whole.train(DATA, epochs=200, record=tmp_path / "run.h5")
+    pieces.train(DATA, epochs=5)
+    pieces.train(epochs=195)
+    assert same_weights(whole, pieces)
+    assert pieces.test()["train"]["patterns"] == 3
+    answers = bionet.open_recording(tmp_path / "run.h5").answers()
+    assert list(answers.answer.argmax("unit")) == list(answers.target_class) == [3, 2, 1]
+
+
+def test_what_would_overwrite_a_trial_or_skip_an_event_is_refused():
+    sim = network()
+    sim.on("trial_ended", lambda _: sim.settle({"input": X}))
+    with pytest.raises(bionet.BionetError, match="settle cannot run inside a trial"):
+        sim.train(DATA)
+    with pytest.raises(bionet.BionetError, match="not of `learn`"):
+        network(events=[{"at": {"trial": 2}, "stop": True}]).learn({"input": X, "output": X})
 
 
 def test_lesioned_units_are_silent_do_not_learn_and_come_back(engine):
@@ -189,6 +214,10 @@ def test_a_run_with_events_resumes_to_the_same_weights(tmp_path):
         ({"at": {"epoch": 1}, "clamp": {"layer": "h1", "value": 2}}, r"within \[0, 1\]"),
         ({"at": {"epoch": 1}, "set": {"nodes.h1.shape": 9}}, "cannot change the layers"),
         ({"at": {"epoch": 1}, "set": {"training.epochs": 9}}, "cannot change in the course"),
+        ({"at": {"epoch": 1}, "set": {"edge_defaults.init.sigma": 9}}, "how a network starts"),
+        ({"at": {"epoch": 1}, "set": {"edges.h1.output.feedback_gain": 0}}, "no error signal"),
+        ({"at": {"epoch": 1}, "freeze": ["output", "h1"]}, "feedback of the edge h1 -> output"),
+        ({"at": {"epoch": 1}, "noise": {"layer": "input", "sigma": 1}}, "input layer is clamped"),
         ({"at": {"epoch": 1}, "stop": True, "snapshot": True}, "needs one action"),
     ],
 )

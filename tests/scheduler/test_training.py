@@ -48,11 +48,17 @@ LINE = {"epochs": [0, 0.5, 2], "factors": [0, 1, 0.25], "shape": "linear"}
         ({"training.batch": 7, "training.batch_reduce": "sum"}, {"batch": 7, "mean": False}),
         ({"training.batch": "all"}, {"batch": 150}),
         ({"training.batch": 100, "learning.momentum": 0.6}, {"batch": 100, "momentum": 0.6}),
-        ({"learning.schedule": {"epochs": [1], "factors": [0.1]}}, {"factor": lambda e, _: 0.1 if e >= 1 else 1}),
-        ({"learning.schedule": LINE}, {"factor": lambda e, _: np.interp(e, [0, 0.5, 2], [0, 1, 0.25])}),
+        (
+            {"learning.schedule": {"epochs": [1], "factors": [0.1]}},
+            {"factor": lambda e, _: 0.1 if e >= 1 else 1},
+        ),
+        (
+            {"learning.schedule": LINE},
+            {"factor": lambda e, _: np.interp(e, [0, 0.5, 2], [0, 1, 0.25])},
+        ),
         ({"learning.follow_error": True}, {"factor": lambda _, error: error}),
     ],
-)  # fmt: skip
+)
 def test_training_matches_a_numpy_loop(engine, settings, expected):
     sim = one_layer(engine, **settings)
     w = delta_rule(sim, 3, **expected)
@@ -175,12 +181,24 @@ def history(sim, data, epochs):
     return sim.train(data, epochs=epochs), rows
 
 
+def test_online_accuracy_counts_each_training_trial_before_it_is_learned_from():
+    sim, hits = one_layer(), []
+
+    def note(event):
+        if event.learning and event.phase == "minus":
+            hits.append(DATA["output"][event.pattern, event["output"].argmax()])
+
+    sim.on("phase_settled", note)
+    _, rows = history(sim, DATA, 2)
+    assert [row["online_accuracy"] for row in rows] == list(np.reshape(hits, (2, -1)).mean(axis=1))
+
+
 def test_training_stops_in_the_first_epoch_that_meets_the_goal():
-    result, rows = history(
-        one_layer(**{"training.stop": {"measure": "rmse", "value": 0.45}}), DATA, 50
-    )
-    assert result.stopped == "goal"
-    assert rows[-1]["train_rmse"] <= 0.45 < min(row["train_rmse"] for row in rows[:-1])
+    errors = [row["train_rmse"] for row in history(one_layer(), DATA, 8)[1]]
+    assert errors == sorted(errors, reverse=True)
+    stop = {"measure": "rmse", "value": (errors[3] + errors[4]) / 2}
+    result = one_layer(**{"training.stop": stop}).train(DATA, epochs=8)
+    assert (result.stopped, result.epochs) == ("goal", 5)
 
 
 def split(name, rows):

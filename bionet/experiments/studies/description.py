@@ -13,7 +13,7 @@ from bionet.topology import bundled_topologies
 from bionet.topology.limits import MAX_BYTES
 from bionet.topology.origin import Key, Origin
 from bionet.topology.section import Count, Number, Section, Whole, one_of, shorthand
-from bionet.topology.validation import _section
+from bionet.topology.validation import read_section
 from bionet.topology.yaml_text import load_yaml
 
 TABLES = ("outcomes", "best", "scores", "paired", "writers", "units", "regression")
@@ -145,7 +145,7 @@ def read_study(source: str | PathLike[str]) -> tuple[Study, Origin]:
         raise TopologyError(f"{source}: cannot read it: {failure.strerror}") from None
     if not isinstance(document, dict) or "nodes" in document:
         raise origin.error((), "a study has the keys `title` and `sweeps`, and names a topology")
-    study = _section(Study, document, (), origin)
+    study = read_section(Study, document, (), origin)
     _check_names(study, origin)
     sweeps = {
         name: sweep.model_copy(update={"topology": str(path.parent / sweep.topology)})

@@ -7,10 +7,12 @@ notes:
   - >-
     "Same writers" is the paper's test split: shifted copies of the training images. The published
     figures are the means of five runs on the authors' own letters.
+  - >-
+    Training error is counted as in Emergent: over an epoch's own trials, each in its minus phase.
 names:
   test_error: same-writer error
   novel_error: novel-writer error
-  train_error: training error
+  online_error: training error
   epochs_to_10: epochs to 10 % training error
 
 sweeps:
@@ -18,9 +20,8 @@ sweeps:
     topology: letters
     writers: all
     replicates: 1
-    timeline: every
     runs: true
-    # The other splits are tested, and the weights kept, only at the end.
+    # The splits are tested, and the weights kept, only at the end.
     set: {training.test_every: 1000, record.every: 1000, record.trials: none}
     rows:
       - label: no Hebb
@@ -51,7 +52,7 @@ figures:
   learning-curves:
     kind: timeline
     of: pairs
-    measures: train_error
+    measures: online_error
     caption: Training error, as the mean over the novel writers with its 95 % interval.
   errors:
     kind: outcomes

@@ -93,14 +93,27 @@ class Measured:
 
     def timeline(self, measure: str) -> tuple[Array, Array]:
         """The epochs, and the measure as (cells, replicates, epochs)."""
+        if measure == "online_error" and self.runs:
+            return np.arange(1, self.cap + 1), self._online_errors
         if not (epochs := self.sweep.design["timeline"]):
             raise BionetError(f"{measure} needs a `timeline` in the sweep of {self.label}")
         return np.array(epochs), self.column(measure, "timeline")
 
+    @cached_property
+    def _online_errors(self) -> Array:
+        """From each run's own recording. A network that has stopped keeps its last value."""
+        errors = np.empty((len(self.cells), self.sweep.replicate_count, self.cap))
+        for place, replicate in np.ndindex(errors.shape[:2]):
+            with Recording(f"{self.runs}/cell{self.cells[place]}-replicate{replicate}.h5") as run:
+                found = 100 * (1 - run.table("epochs")["online_accuracy"])
+            errors[place, replicate] = np.pad(found, (0, self.cap - len(found)), mode="edge")
+        return errors
+
     def values(self, measure: str) -> Array:
         """A network that never got to the error of `epochs_to_N` counts as the cap plus one."""
         if match := EPOCHS_TO.fullmatch(measure):
-            epochs, errors = self.timeline("train_error")
+            is_tested = self.sweep.design["timeline"] or not self.runs
+            epochs, errors = self.timeline("train_error" if is_tested else "online_error")
             reached = errors <= int(match[1]) + 1e-9
             return np.where(reached.any(-1), epochs[reached.argmax(-1)], self.cap + 1.0)
         return self.column(measure)
@@ -126,6 +139,7 @@ class Measured:
         success = self.column("success")[cells] > 0
         if measure == "epochs":
             found = intervals.mean(self.column("epochs")[cells][success])
+            found = found._replace(low=max(found.low, 0.0))
             pooled = found._replace(low=math.nan, high=math.nan)
             return found if len(success) == 1 else pooled
         if measure == "success" and len(success) == 1:

@@ -1,0 +1,19 @@
+"""Everything that can be known to be wrong with a run before it is compiled."""
+
+import networkx as nx
+
+from bionet.data import Dataset
+from bionet.plan import Plan, check_learnable
+from bionet.plan.changes import check_change
+from bionet.scheduler.agenda import Agenda
+from bionet.scheduler.stopping import Stopping
+
+
+def check_run(graph: nx.DiGraph, plan: Plan, data: Dataset | None = None) -> None:
+    check_learnable(plan)
+    agenda = Agenda()
+    for event in plan.settings.events:
+        check_change(graph, plan, event, agenda.add(event, 0).key)
+    agenda.check(plan, data, 0, plan.settings.training.epochs)
+    if data is not None:
+        Stopping(plan, data)
