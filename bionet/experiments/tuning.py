@@ -264,7 +264,7 @@ def _tie_break(result: SweepRecording, measure: str) -> Any:
     """
     if measure != "success":
         return -1e-9 * result.column(f"{measure.partition('_')[0]}_rmse")
-    speed = 1 / np.log(np.e + result.column("epochs"))
+    speed = 1 / np.log(math.e + result.column("epochs"))
     error = np.nan_to_num(result.column("train_rmse"), nan=1).clip(0, 1)
     return np.where(result.column("success"), speed, -error) / (2 * result.replicate_count)
 
