@@ -73,7 +73,8 @@ def export(
         str | None,
         typer.Argument(
             metavar="[TABLE]",
-            help="epochs (the default), trials, activity, weights, biases or answers. Of a sweep: "
+            help="epochs (the default), trials, activity, weights, biases, answers or events. "
+            "Of a sweep: "
             "replicates (the default), cells or timeline.",
         ),
     ] = None,

@@ -16,11 +16,12 @@ from bionet.recording.names import bias_name
 from bionet.recording.reader import Recording
 from bionet.recording.selection import several
 
-TABLES = ("epochs", "trials", "activity", "weights", "biases", "answers")
+TABLES = ("epochs", "trials", "activity", "weights", "biases", "answers", "events")
 _ROWS = 200_000
 """In one part of a table, so that memory does not grow with the recording."""
 _OPTIONS = {
     "epochs": {"epoch"},
+    "events": set(),
     "weights": {"epoch", "layer"},
     "biases": {"epoch", "layer"},
     "answers": {"split", "layer"},
@@ -45,6 +46,8 @@ def tidy(recording: Recording, table: str, **selection: Any) -> Iterator[pd.Data
             epochs = recording.epochs
             wanted = [recording.epoch if x == "last" else x for x in several(chosen.get("epoch"))]
             yield epochs[epochs["epoch"].isin(wanted)] if chosen else epochs
+        case "events":
+            yield recording.events
         case "trials":
             yield recording.select(**chosen).reset_index()
         case "activity":

@@ -334,7 +334,7 @@ class Recording:
         return int(number)
 
     def tidy(self, table: str, **selection: Any) -> "pd.DataFrame":
-        """`epochs`, `trials`, `activity`, `weights`, `biases` or `answers`, a row for each value.
+        """`epochs`, `trials`, `activity`, `weights`, `biases`, `answers` or `events`, as rows.
 
         Choose by `layer`, `phase`, and whatever `activity` chooses by.
         """

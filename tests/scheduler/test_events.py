@@ -57,6 +57,7 @@ def test_events_at_one_moment_fire_in_the_order_listed_and_are_logged(tmp_path):
     recorded = bionet.open_recording(tmp_path / "run.h5")
     log = recorded.events
     pd.testing.assert_frame_equal(log, sim.events)
+    pd.testing.assert_frame_equal(log, recorded.tidy("events"))
     assert list(log.action) == ["test", "test", "lesion", "test", "snapshot", "stop"]
     assert list(log.trial) == [16, 32, 32, 32, 34, 38]
     assert log.accuracy[1] > 0.25 >= log.accuracy[3]
