@@ -1,7 +1,8 @@
 """The hierarchy in Brian2 the usual way: `Synapses`, summed variables and Cython.
 
-A whole run is one `run()`, steered by a network operation, and its start-up is not counted. The
-input's drive is summed once a trial, and not at every step.
+A whole run is one `run()`, steered by a network operation, and its start-up is not counted.
+Brian2 sums every summed variable at every step. The `tuned` form reaches into its private
+attributes, to sum the clamped input's drive only once a trial.
 """
 
 import os
@@ -25,7 +26,7 @@ CHL = "w += rate * (act_pre * act_post - minus_pre * minus_post)"
 
 
 class Hierarchy(Program):
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, tuned: bool = False) -> None:
         super().__init__(problem)
         b2.prefs.codegen.target = "cython"
         b2.prefs.codegen.runtime.cython.cache_dir = f"{os.environ['PEER_CACHE']}/brian2"
@@ -52,7 +53,9 @@ class Hierarchy(Program):
             synapses.connect(i=i.ravel(), j=j.ravel())
             self.rules.append(synapses.run_regularly(CHL, clock=on_demand))
         self.drive = self.synapses["input>v1"].summed_updaters["up_post"]
-        self.drive._clock = on_demand
+        self.tuned = tuned
+        if tuned:
+            self.drive._clock = on_demand
         steer = b2.NetworkOperation(lambda: next(self.script, None), when="end")
         self.network = b2.Network(*groups.values(), *self.synapses.values(), steer)
 
@@ -84,7 +87,8 @@ class Hierarchy(Program):
         self.steps, started = 0, time.perf_counter()
         for pattern, target in zip(problem.inputs[:count], problem.targets, strict=False):
             seen[0][:] = seen[1][:] = pattern
-            self.drive.run()
+            if self.tuned:
+                self.drive.run()
             for values in act:
                 values[:] = 0
             free[-1][:] = 1

@@ -8,13 +8,18 @@ import numpy as np
 
 from benchmarks.peers.jax_hierarchy import LAYERS, Hierarchy, receivers, send, senders
 from benchmarks.peers.jax_program import Array, Tree, ink_of
-from benchmarks.problem import Problem
+from benchmarks.problem import Arrays, Problem
 
 POOLS = {"v1": 9, "v2": 4, "v4": 1, "output": 1}
 
 
 def effective(w: Array) -> Array:
     return w**6 / (w**6 + (1.25 * (1 - w)) ** 6)
+
+
+def learning(w: Any) -> Any:
+    root = 1.25 * w ** (1 / 6)
+    return root / (root + (1 - w) ** (1 / 6))
 
 
 def sparse_dot(x: Array, w: Array) -> Array:
@@ -66,6 +71,14 @@ class Letters(Hierarchy):
                 share = links[name].gain / sum(links[each].gain for each in heard)
                 expected = self.expected.get(links[name].sender, 1)
                 self.scale[name] = np.float32(share / expected / fan_in[name])
+
+    def pack(self, weights: Arrays) -> Tree:
+        """A problem holds effective weights, and learning acts on those behind them."""
+        behind = {n: learning(w.astype(float)) for n, w in weights.items() if ">" in n}
+        return super().pack(weights | {n: w.astype(np.float32) for n, w in behind.items()})
+
+    def result(self) -> Arrays:
+        return {n: effective(w) if ">" in n else w for n, w in super().result().items()}
 
     def firing(self, above: Array) -> Array:
         low, high, samples = self.problem.constants["smoothed_xx1"]

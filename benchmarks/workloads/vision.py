@@ -9,7 +9,7 @@ from benchmarks.ours import ONLY_TRAINING, Training, problem_of
 
 COMPILED, BRIAN2 = "bionet, compiled", "bionet, brian2"
 JAX = "JAX, matrix products", "JAX, loops over senders"
-USUAL = "Brian2 the usual way"
+USUAL, TUNED = "Brian2 the usual way", "Brian2, input summed once a trial"
 
 
 def both_engines(program: str) -> list[Contender]:
@@ -35,12 +35,15 @@ def hierarchy(data: Path | None) -> Iterator[Comparison]:
             *both_jax("peers.jax_hierarchy:Hierarchy"),
             Contender("NumPy", "peers.numpy_networks:Hierarchy"),
             Contender(USUAL, "peers.brian2_hierarchy:Hierarchy", needs="Cython"),
+            Contender(TUNED, "peers.brian2_hierarchy:Hierarchy", {"tuned": True}, needs="Cython"),
         ],
         [
             Target("The faster JAX / compiled", JAX, COMPILED, at_least=2),
             Target("NumPy / compiled", ["NumPy"], COMPILED),
             Target(f"{USUAL} / compiled", [USUAL], COMPILED, at_least=50),
             Target(f"{USUAL} / brian2 engine", [USUAL], BRIAN2, at_least=15),
+            Target(f"{TUNED} / compiled", [TUNED], COMPILED),
+            Target(f"{TUNED} / brian2 engine", [TUNED], BRIAN2),
             Target("brian2 engine / compiled", [BRIAN2], COMPILED, at_most=4),
         ],
     )

@@ -58,7 +58,8 @@ def on_cluster(design: Design, jobs: Iterator[Job], scheduler: Any) -> Results:
             if not running:
                 return
             try:
-                done, running = distributed.wait(running, 1, return_when="FIRST_COMPLETED")
+                with client.as_current():
+                    done, running = distributed.wait(running, 1, return_when="FIRST_COMPLETED")
             except TimeoutError:
                 yield None
             else:

@@ -177,7 +177,7 @@ def _time_constants(layer: Layer) -> list[tuple[str, float]]:
 
 def _patience(phase: Phase, tolerance: float) -> int:
     """Ten times the steps in which the slowest unit, left alone, comes within the tolerance."""
-    taus = [np.max(v) for x in phase.free for k, v in x.parameters.items() if is_time(k)]
+    taus = [float(np.max(v)) for x in phase.free for k, v in x.parameters.items() if is_time(k)]
     periods = [layer.period or phase.dt for layer in phase.free]
     slowest = max([phase.dt, *periods, *([] if phase.method == "iterate" else taus)]) / phase.dt
     slowest += sum(projection.delay for projection in phase.live)

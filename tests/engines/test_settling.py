@@ -122,6 +122,7 @@ def test_the_brian2_engines_units_live_in_a_neuron_group():
     assert (group.act[:4] == state["h1"]).all()
 
 
+@pytest.mark.filterwarnings("ignore:no connection leads from what is clamped to input")
 def test_any_layers_can_be_clamped(engine):
     sim = network(engine, tolerance=1e-12)
     state = sim.settle({"output": [1, 0]})

@@ -162,8 +162,11 @@ def test_with_weak_feedback_and_the_default_tolerance_the_update_is_the_gradient
     assert max(relative_errors(weak_feedback(0.001, engine))) < 0.002
 
 
-def test_a_loose_tolerance_would_drown_that_update():
-    assert max(relative_errors(weak_feedback(0.05, "compiled", tolerance=1e-3))) > 1
+def test_a_loose_tolerance_drowns_that_update_only_if_plus_starts_from_minus():
+    from_minus = {"phases": {"plus": {"start": "minus"}}}
+    assert max(relative_errors(weak_feedback(0.05, "compiled", tolerance=1e-3, **from_minus))) > 1
+    assert max(relative_errors(weak_feedback(0.05, "compiled", **from_minus))) < 0.05
+    assert max(relative_errors(weak_feedback(0.05, "compiled", tolerance=1e-3))) < 0.05
 
 
 def test_backprop_is_the_gradient(engine):
