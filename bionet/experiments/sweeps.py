@@ -206,7 +206,7 @@ def _work(
                 count, unsaved = count + finished.job.stop - finished.job.first, True
                 busy = _merged([*busy, (finished.started, finished.ended)])
                 parts.attrs["train_seconds"] = earlier + sum(end - start for start, end in busy)
-            if unsaved and time.monotonic() - saved > CHECKPOINT_SECONDS / 2:
+            if unsaved and time.monotonic() - saved > CHECKPOINT_SECONDS / 3:
                 parts.commit()
                 saved, unsaved = time.monotonic(), False
             if progress:

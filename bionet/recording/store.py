@@ -202,10 +202,13 @@ def _gather(array: Any, rising: NDArray[Any], into: NDArray[Any], places: NDArra
     apart |= np.diff(rising // max(BLOCK_BYTES // row, 1)) > 0
     cuts, source = np.flatnonzero(apart) + 1, _decoded(array)
     for rows, targets in zip(np.split(rising, cuts), np.split(places, cuts), strict=True):
-        block = source[rows[0] : rows[-1] + 1]
-        if len(block) != rows[-1] + 1 - rows[0]:
+        if rows[-1] >= len(array):
             raise KeyError(f"{array.name} lacks rows")
-        into[targets] = block if (np.diff(rows) == 1).all() else block[rows - rows[0]]
+        span, is_run = np.s_[rows[0] : rows[-1] + 1], (np.diff([rows, targets]) == 1).all()
+        if is_run and array.dtype == into.dtype != object:
+            array.read_direct(into, span, np.s_[targets[0] : targets[-1] + 1])
+        else:
+            into[targets] = source[span][rows - rows[0]]
 
 
 def is_locked(path: Path) -> bool:

@@ -22,7 +22,7 @@ from bionet.scheduler.run import Run
 from bionet.scheduler.trials import Trials
 from bionet.topology import to_node_link
 
-CHECKPOINT_SECONDS = 5.0
+CHECKPOINT_SECONDS = 8.0
 LIBRARIES = ("bionet", "brian2", "numpy", "numba", "h5py", "networkx")
 
 
