@@ -7,7 +7,8 @@ INSTALL := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(B
 .PHONY: demo test lint schema
 
 demo: .venv/has-bionet
-	$(BIN)/bionet run letters --engine brian2 --set training.epochs=2 --set training.test_every=2
+	$(BIN)/bionet run letters --engine brian2 --set data.split.writers=3 \
+		--set training.epochs=2 --set training.test_every=2
 
 test: .venv/has-test
 	$(BIN)/pytest -n 2

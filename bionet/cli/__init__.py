@@ -1,6 +1,7 @@
 """The command line. A module in this package adds its commands with `@app.command()`.
 
-Every one is imported for `--help`, so each imports heavy libraries inside its commands.
+Every one is imported for `--help`, so each imports heavy libraries inside its commands. A module
+whose name starts with an underscore holds no command and is imported only where it is used.
 """
 
 import pkgutil
@@ -24,7 +25,8 @@ def _place(command: Any) -> tuple[int, str]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
+        if not module.name.startswith("_"):
+            import_module(f"{__name__}.{module.name}")
     app.registered_commands.sort(key=_place)
     try:
         app(arguments, prog_name="bionet")

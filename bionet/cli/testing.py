@@ -57,7 +57,7 @@ def test(
     recorded = Recording(recording)
     simulation = Simulation.from_recording(recorded, options.parse_epoch(epoch), engine)
     if clamp:
-        from bionet.cli.clamping import settle_clamped
+        from bionet.cli._clamping import settle_clamped
 
         asked = settle_clamped(
             simulation, recorded.classes, clamp, strength or (), layer or (), data
@@ -117,7 +117,7 @@ def _report_clamped(
 ) -> None:
     import numpy as np
 
-    from bionet.cli.clamping import as_table
+    from bionet.cli._clamping import as_table
     from bionet.recording.export import write_csv
 
     if output:
