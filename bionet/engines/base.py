@@ -78,11 +78,6 @@ class Machine:
         memory.until[0], memory.last_epoch[0], memory.tested_phases[0] = until, last_epoch, phases
         memory.goal[0], memory.goal_range[:] = goal.total, (goal.low, goal.high)
 
-    @property
-    def scored_phases(self) -> int:
-        """How many phases a test must run."""
-        return max((readout.phase.index + 1 for readout in self.plan.readouts), default=0)
-
     def _start_tape(self, count: int, wanted: Any, rows: int, testing: bool) -> None:
         memory = self.memory
         memory.attach("wanted", np.zeros(count, np.uint8))[... if wanted is None else wanted] = 1

@@ -98,6 +98,15 @@ def _state_attribute(context: Any, builder: Any, state: State, base: Any, name: 
     return builder.bitcast(address, context.get_value_type(state.pointer(name)))
 
 
+def view_as(other: State) -> Any:
+    """A function that gives the same memory, with these fields."""
+
+    def view(context: Any, state: Any) -> Any:
+        return other(state), lambda context, builder, signature, values: values[0]
+
+    return intrinsic(view)
+
+
 @infer_getattr
 class _CellsAttributes(AttributeTemplate):  # type: ignore[misc]
     key = Cells
@@ -109,12 +118,13 @@ class _CellsAttributes(AttributeTemplate):  # type: ignore[misc]
             "zero": cells.vector,
             "lanes": types.intp,
             "step": types.intp,
+            "bits": types.intp,
         }.get(name)
 
 
 @lower_getattr_generic(Cells)  # type: ignore[untyped-decorator]
 def _cells_attribute(context: Any, builder: Any, cells: Cells, pointer: Any, name: str) -> Any:
-    if name in ("lanes", "step"):
+    if name in ("lanes", "step", "bits"):
         return I64(getattr(cells, name))
     if name == "zero":
         return ir.Constant(cells.vector.llvm, None)
@@ -201,6 +211,23 @@ def _fold(emit: Emit) -> Any:
 fold_max, fold_min, fold_sum = map(_fold, (emit_maximum, emit_minimum, ir.IRBuilder.fadd))
 
 
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def dot(context: Any, signals: Any, weights: Any, size: Any) -> Any:
+    """The sum, in order, of a constant number of products."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total = ir.Constant(weights.vector.llvm, None)
+        starts = [builder.bitcast(start, total.type.as_pointer()) for start in values[:2]]
+        for i in range(size.literal_value):
+            factors = (builder.load(builder.gep(at, [I64(i)]), align=4) for at in starts)
+            total = call_llvm(builder, "fmuladd", *factors, total)
+        return total
+
+    return weights.vector(signals, weights, size), lower
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def add_products(context: Any, x: Any, y: Any, sums: Any) -> Any:
     """Add the products of two wide vectors, piece by piece, to a narrower one."""
@@ -231,15 +258,7 @@ def sums_of_runs(context: Any, x: Any, run: Any) -> Any:
     return sums(x, run), lower
 
 
-def _entries(builder: Any, table: Cells, values: Any, run: int) -> Any:
-    """`run` entries from each position on, end to end. Positions are whole reals."""
-    real, width = REALS[table.bits], values[1].type.count
-    whole, pieces = builder.fptosi(values[1], ir.VectorType(I32, width)), []
-    for element in map(I32, range(width)):
-        position = builder.zext(builder.extract_element(whole, element), I64)
-        entry = builder.gep(builder.bitcast(values[0], real.as_pointer()), [position])
-        piece = builder.bitcast(entry, ir.VectorType(real, run).as_pointer())
-        pieces.append(builder.load(piece, align=table.bits // 8))
+def _joined(builder: Any, pieces: list[Any]) -> Any:
     while len(pieces) > 1:
         both = list(range(2 * pieces[0].type.count))
         joined = ir.Constant(ir.VectorType(I32, len(both)), both)
@@ -248,23 +267,93 @@ def _entries(builder: Any, table: Cells, values: Any, run: int) -> Any:
     return pieces[0]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def look_up(context: Any, table: Any, positions: Any) -> Any:
-    """`table[position]` for each element."""
-    signature = Vector(table.bits, positions.width)(table, positions)
-    return signature, lambda context, builder, _, values: _entries(builder, table, values, 1)
+def _columns(builder: Any, table: Cells, start: Any, positions: list[Any], run: int) -> list[Any]:
+    """Read `run` entries from each position on, and give the first of each, the second, and so on.
+
+    Elements move only within 128 bits, which is what processors do fastest.
+    """
+    real, group = REALS[table.bits], min(128 // table.bits, len(positions))
+    pieces = []
+    for position in positions:
+        entry = builder.gep(builder.bitcast(start, real.as_pointer()), [builder.zext(position, I64)])
+        piece = builder.bitcast(entry, ir.VectorType(real, run).as_pointer())
+        pieces.append(builder.load(piece, align=table.bits // 8))
+    each = group // run
+    vectors = [
+        _joined(builder, [x for at, x in enumerate(pieces) if at % group // each == k])
+        for k in range(run)
+    ]
+    width = len(positions)
+    evens = [
+        first + side + at
+        for first in range(0, width, group)
+        for side in (0, width)
+        for at in range(0, group, 2)
+    ]
+    for _ in range(run.bit_length() - 1):
+        vectors = [
+            builder.shuffle_vector(
+                left, right, ir.Constant(ir.VectorType(I32, width), [e + odd for e in evens])
+            )
+            for odd in (0, 1)
+            for left, right in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    return vectors
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def look_up_pair(context: Any, table: Any, positions: Any) -> Any:
-    """`table[position]` and `table[position + 1]`, at about the cost of one."""
+    """`table[position]` and `table[position + 1]`. The positions are whole reals."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        both = _entries(builder, table, values, 2)
-        halves = [shuffled(builder, both, range(at, both.type.count, 2)) for at in (0, 1)]
-        return context.make_tuple(builder, signature.return_type, halves)
+        whole = builder.fptosi(values[1], ir.VectorType(I32, positions.width))
+        places = [builder.extract_element(whole, I32(e)) for e in range(positions.width)]
+        pair = _columns(builder, table, values[0], places, 2)
+        return context.make_tuple(builder, signature.return_type, pair)
 
     return types.UniTuple(Vector(table.bits, positions.width), 2)(table, positions), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_columns(context: Any, table: Any, size: Any, rows: Any, first: Any, cells: Any) -> Any:
+    """Fill 128 bits' worth of cells. A lane takes them from the row `rows[first + lane]`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start, length, chosen, place, target = values
+        places = [
+            builder.mul(builder.zext(builder.load(builder.gep(chosen, [at])), I64), length)
+            for at in (builder.add(place, I64(lane)) for lane in range(cells.lanes))
+        ]
+        target = builder.bitcast(target, cells.vector.llvm.as_pointer())
+        for j, column in enumerate(_columns(builder, table, start, places, 128 // table.bits)):
+            builder.store(column, builder.gep(target, [I64(j)]), cells.bits // 8)
+        return context.get_dummy_value()
+
+    return types.void(table, types.int64, rows, types.int64, cells), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_whole(context: Any, numbers: Any, vector: Any) -> Any:
+    """Write a vector of whole reals to an array of 32-bit integers."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = builder.fptosi(values[1], ir.VectorType(I32, vector.width))
+        builder.store(whole, builder.bitcast(values[0], whole.type.as_pointer()), 4)
+        return context.get_dummy_value()
+
+    return types.void(numbers, vector), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def fence(context: Any) -> Any:
+    """Keep the compiler from carrying memory's values past here, in registers that it lacks."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        call = builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], True)
+        set.add(call.attributes, "noduplicate")
+        return context.get_dummy_value()
+
+    return types.void(), lower
 
 
 @intrinsic  # type: ignore[untyped-decorator]

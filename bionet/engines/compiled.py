@@ -196,13 +196,13 @@ class CompiledEngine(Machine):
     ) -> Stretch:
         self._present(scored or patterns)
         memory, scores = self.memory, self.layout.fields["scores"].count
-        self._aim(patterns, until, last_epoch, goal, self.scored_phases)
+        self._aim(patterns, until, last_epoch, goal, self.plan.scored_phases)
         log = memory.attach("log", np.empty((until - self.epoch, 1 + scores + len(memory.tally))))
         memory.logged[0], memory.status[0], memory.taping[0] = 0, TRAINING, 0
         if wanted is not None:
             most = min(len(wanted), trials + min(memory.batch[0], len(patterns)))
             self._start_tape(len(patterns), wanted, most * (until - self.epoch), testing=False)
-        memory.interrupted[0] = 0
+        memory.interrupted[0], memory.epochs_left[0] = 0, until - self.epoch
         done = self.code.advance(memory, trials)
         memory.trained[0] = 0
         log = log[: memory.logged[0]]
@@ -224,7 +224,7 @@ class CompiledEngine(Machine):
     def test(self, patterns: Patterns) -> NDArray[np.float64]:
         self._present(patterns)
         self.memory.taping[0] = 0
-        self.code.test(self.memory, 0, len(patterns), self.scored_phases)
+        self.code.test(self.memory, 0, len(patterns), self.plan.scored_phases)
         return self.memory.scores.copy()
 
     def probe(

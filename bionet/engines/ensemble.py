@@ -76,6 +76,7 @@ class Ensemble(Machine):
         memory.attach("queue_networks", networks.cells)
         memory.attach("queue_progress", networks.progress)
         memory.queued[0], memory.next_job[0], memory.job[:] = len(networks), 0, -1
+        memory.witness[:] = 0
 
     def train(
         self,
@@ -102,7 +103,7 @@ class Ensemble(Machine):
         self._queue(networks)
         rows = len(networks) + self.layout.lanes
         log = self.memory.attach("log", np.empty((rows, self.layout.fields["scores"].count)))
-        self.code.test_queue(self.memory, phases or self.scored_phases)
+        self.code.test_queue(self.memory, phases or self.plan.scored_phases)
         return log[: len(networks)]
 
     def probe(self, networks: Networks, patterns: Patterns, phases: int | None = None) -> Trials:

@@ -33,6 +33,17 @@ class _ToVectors(ast.NodeTransformer):
         return node.operand if isinstance(node.op, ast.UAdd) else node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        match node:
+            case ast.BinOp(
+                ast.Constant(1),
+                ast.Div(),
+                ast.BinOp(
+                    ast.Constant(1),
+                    ast.Add(),
+                    ast.Call(ast.Name("exp"), [ast.UnaryOp(ast.USub(), net)]),
+                ),
+            ):
+                return _call("logistic", self.visit(net))
         self.generic_visit(node)
         match node:
             case ast.BinOp(base, ast.Pow(), ast.Constant(int(exponent))) if 0 < exponent <= 16:
@@ -58,6 +69,23 @@ def to_code(text: str, curves: Mapping[str, Curve] | None = None) -> str:
     return ast.unparse(_ToVectors(curves or {}).visit(formula.parse(text)))
 
 
+def added_to(text: str, total: str) -> str:
+    """Code for the total plus a formula. A product is added in one operation."""
+    match formula.parse(text):
+        case ast.BinOp(left, ast.Mult(), right):
+            factors = (to_code(ast.unparse(factor)) for factor in (left, right))
+            return "multiply_add({}, {}, {})".format(*factors, total)
+    return total if text == "0" else f"{total} + ({to_code(text)})"
+
+
+def _at_rate(change: str) -> str:
+    """In a product, the rate goes with the last factor, which is usually the receiver's."""
+    match formula.parse(change):
+        case ast.BinOp(left, ast.Mult(), right):
+            return f"({ast.unparse(left)}) * (rate * ({ast.unparse(right)}))"
+    return f"rate * ({change})"
+
+
 def _contrasted(text: str, learning: Learning, swapped: bool = False) -> str:
     """Name each activity by its phase's position: `pre_minus` may become `pre_0`."""
     pre, post = ("post", "pre") if swapped else ("pre", "post")
@@ -71,7 +99,7 @@ def _contrasted(text: str, learning: Learning, swapped: bool = False) -> str:
 
 @dataclass(frozen=True)
 class Term:
-    """One projection's share in the change of a matrix."""
+    """One projection's share in the change of a matrix, at its rate."""
 
     owner: Projection
     change: str
@@ -81,7 +109,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Update:
-    """The change of one matrix: a sum of terms, each with its owner's rate."""
+    """The change of one matrix: a sum of terms."""
 
     terms: tuple[Term, ...]
     parts: tuple[str, ...]
@@ -110,10 +138,11 @@ def update_of(plan: Plan, projection: Projection) -> Update | None:
             change = owner.synapse.change(learning.rule, mixed=learning.hebb > 0)
             if projection.symmetric:
                 ways = (_contrasted(change, learning, swapped) for swapped in (False, True))
-                change = "(({}) + ({})) / 2".format(*ways)
+                change = _at_rate("(({}) + ({})) / 2".format(*ways))
             else:
-                change = _contrasted(change, learning, swapped=owner is not projection)
-            constants = {name: f"{owner.key}_{name}" for name in ("hebb", *learning.parameters)}
+                change = _contrasted(_at_rate(change), learning, swapped=owner is not projection)
+            names = "rate", "hebb", *learning.parameters
+            constants = {name: f"{owner.key}_{name}" for name in names}
             change = formula.substitute(change, constants)
             post = [name for name in formula.names(change) if name.startswith("post_")]
             change = formula.extract(change, post, constants.values(), parts)
@@ -124,4 +153,5 @@ def update_of(plan: Plan, projection: Projection) -> Update | None:
 
 def bias_change(bias: Bias) -> str:
     assert bias.learning is not None
-    return _contrasted(bias.layer.unit.synapse.bias_change(bias.learning.rule), bias.learning)
+    change = bias.layer.unit.synapse.bias_change(bias.learning.rule)
+    return _contrasted(f"rate * ({change})", bias.learning)

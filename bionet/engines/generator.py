@@ -37,6 +37,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters.update(
         code=formulas.to_code,
+        added_to=formulas.added_to,
         names=formula.names,
         substitute=formula.substitute,
         statements=formula.statements,

@@ -8,8 +8,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from bionet import streams
-from bionet.engines.cells import fold_max, fold_min, fold_sum, inside, look_up, look_up_pair
-from bionet.engines.simd import absolute, item, maximum, minimum, real, set_bits, trunc, where
+from bionet.engines.cells import copy_columns, fence, fold_max, fold_min, fold_sum, inside, look_up_pair, store_whole
+from bionet.engines.simd import absolute, item, maximum, minimum, multiply_add, real, set_bits, trunc, where
 
 Cells: TypeAlias = Any
 Vector: TypeAlias = Any
@@ -45,18 +45,16 @@ def fetch(pattern: Cells, cells: Cells, size: int) -> None:
 
 
 @kernel
-def fetch_by_lane(table: Cells, count: int, choice: Vector, cells: Cells, size: int) -> None:
-    """Give each lane its own choice of the table's patterns."""
-    if count > 8:
-        for j in range(size):
-            cells[j] = look_up(table + j, choice * size)
+def fetch_by_lane(table: Cells, rows: Pointer, first: int, cells: Cells, size: int) -> None:
+    """Give each lane the pattern `rows[first + lane]` of the table."""
+    run = 128 // table.bits
+    if size >= run:
+        for j in range(0, size, run):
+            copy_columns(table + min(j, size - run), size, rows, first, cells + min(j, size - run))
         return
-    # Of a few patterns, it is quicker to offer each to all the lanes.
-    for j in range(size):
-        value = choice
-        for pattern in range(count):
-            value = where(choice == pattern, table[pattern * size + j], value)
-        cells[j] = value
+    for lane in range(cells.lanes):
+        for j in range(size):
+            cells.flat[j * cells.lanes + lane] = table.flat[rows[first + lane] * size + j]
 
 
 @kernel
@@ -112,11 +110,11 @@ def active_share(cells: Cells, size: int) -> Vector:
 
 @kernel
 def poison(cells: Cells, size: int) -> Vector:
-    """Zero in each lane whose values are all finite, and NaN in the others."""
-    total = cells.wide.zero
+    """Zero in each lane whose values are far from overflowing, and NaN in the others."""
+    total = other = cells.wide.zero
     for j in range(0, size, cells.step):
-        total += cells.wide[j] * 0
-    return fold_sum(cells, total)
+        total, other = other, multiply_add(cells.wide[j], cells.wide[j], total)
+    return fold_sum(cells, total + other) * 0
 
 
 @kernel
@@ -185,8 +183,9 @@ def score(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse
     wrong_bits = squared = targets = act.zero
     best_target = best_other = act.zero - math.inf
     for j in range(size):
+        fence()
         wanted = target[j] > midpoint
-        wrong_bits += real(act[j] > midpoint) != wanted
+        wrong_bits += absolute(real(act[j] > midpoint) - wanted)
         squared += (act[j] - target[j]) * (act[j] - target[j])
         targets += wanted
         best_target = maximum(best_target, where(wanted, act[j], -math.inf))
@@ -200,21 +199,37 @@ def score(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse
 
 
 @kernel
-def shuffle(order: Pointer, count: int, lane: int, lanes: int, key: int) -> None:
-    """Fisher and Yates's shuffle, from the inside out, of one lane's column.
+def is_right(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse: float) -> Any:
+    """The first of `score`. With the kind a constant, the compiler drops what it does not need."""
+    if kind == 0:
+        return score(act, target, size, midpoint, 0, rmse)[0]
+    return score(act, target, size, midpoint, kind, rmse)[0]
+
+
+@kernel
+def shuffle(order: Pointer, count: int, keys: Pointer, fractions: Cells, choices: Pointer) -> None:
+    """Fisher and Yates's shuffle, from the inside out, of each lane's column by its own key.
 
     A draw has 52 bits, so it serves for several choices while at least 32 of them are left.
+    `fractions` and `choices` are room to work in.
     """
-    order[lane] = 0
-    fraction, spent = unit_interval(key), 1
+    lanes, spent = fractions.lanes, 1
+    for lane in range(lanes):
+        order[lane], fractions.flat[lane] = 0, unit_interval(keys[lane])
     for i in range(1, count):
         if spent * (i + 1) > 2**20:
-            fraction, spent = unit_interval(draw(key, i)), 1
-        fraction, spent = fraction * (i + 1), spent * (i + 1)
-        j = min(int(fraction), i)
-        fraction -= j
-        order[i * lanes + lane] = order[j * lanes + lane]
-        order[j * lanes + lane] = i
+            spent = 1
+            for lane in range(lanes):
+                fractions.flat[lane] = unit_interval(draw(keys[lane], i))
+        spent *= i + 1
+        scaled = fractions[0] * (i + 1)
+        chosen = minimum(trunc(scaled), i)
+        fractions[0] = scaled - chosen
+        store_whole(choices, chosen)
+        for lane in range(lanes):
+            place = choices[lane] * lanes + lane
+            order[i * lanes + lane] = order[place]
+            order[place] = i
 
 
 @kernel

@@ -5,12 +5,13 @@ bias, `u0` a population of like layers. Rates, gains and tolerances are values i
 the code, so changing one does not compile again.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bionet.engines.fields import NETWORK, PROGRESS, WORKSPACE, Fields
+from bionet.engines.fields import NETWORK, PROGRESS, WORKSPACE, Field, Fields
 from bionet.engines.formulas import update_of
 from bionet.engines.mirrors import mirroring, sends_both
 from bionet.engines.populations import Population, populate
@@ -33,6 +34,8 @@ class Layout(Fields):
             batch == "all" or batch > self.slots or learning.momentum or learning.noise
         )
         self.accumulates |= learning.decay > 0 or any(p.wiring.shared for p in plan.projections)
+        self.in_place = lanes > 1 and self.slots == 1 and not any(x.dropout for x in plan.layers)
+        """Each phase works in its own part of the trial's row, so that nothing is copied."""
         self.populations = populate(plan.layers, self.step)
         self.storage = {p: Storage(p, lanes, plan.dtype.itemsize) for p in plan.projections}
         self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
@@ -80,13 +83,17 @@ class Layout(Fields):
             *("goal", "logged", "taping", "taped", "step", "queued", "next_job", "testing"),
         ):
             self._add(name, 1, "int64")
-        for name in ("test_count", "place", "chosen", "interrupted", "by_hand", "trained"):
+        for name in ("test_count", "place", "chosen", "interrupted", "by_hand", "trained", "epochs_left"):
             self._add(name, 1, "int64")
+        self._add("shuffle_key", 1, "uint64", self.lanes)
+        self._add("choices", 1, "int32", self.lanes)
+        for name in ("fractions", "witness"):
+            self._add(name, 1, "float64", self.lanes)
         self._add("goal_range", 2, "float64")
         self._add("scores", len(plan.scored) * len(TOTALS) + 1, "float64", self.lanes)
         # Over an epoch's training trials: each phase's unsettled count and steps, then hits.
         self._add("tally", 2 * len(plan.phases) + 1, "float64", self.lanes)
-        for name in ("busy", "choice", "running", "scheduled", "factor", "poisoned"):
+        for name in ("busy", "occupied", "running", "scheduled", "factor", "poisoned"):
             self._cells(name, 1, name == "busy")
         schedule = learning.schedule
         for name, value in {
@@ -202,9 +209,23 @@ class Layout(Fields):
             for p in self.exchanges
         )
 
+    def is_summed_in_place(self, projection: Projection, phase: Phase) -> bool:
+        """In lanes a sum is short. Unless a later step needs it again, it is not stored."""
+        is_fresh = phase.exact or projection.sender not in phase.clamped
+        is_plain = self.storage[projection].whole and projection.synapse.effective == "w"
+        return self.lanes > 1 and is_plain and is_fresh and not self.plan.openness
+
     def is_saved(self, phase: Phase) -> bool:
-        """Some phase other than the next one starts from it."""
-        return any(later.start == phase.index for later in self.plan.phases[phase.index + 2 :])
+        """Some phase starts from it, and would not find its state where it was left."""
+        first = phase.index + (1 if self.in_place else 2)
+        return any(later.start == phase.index for later in self.plan.phases[first:])
+
+    def view(self, phase: Phase) -> dict[str, Field]:
+        """Where activities lie during a phase that works in place."""
+        moved = {f"{u.key}_act": f"row_{u.key}_{phase.index}" for u in self.populations}
+        for key, name in ((f"l{x.index}", n) for x in self.plan.layers for n in ("act", "signal")):
+            moved[f"{key}_{name}"] = f"row_{key}_{phase.index}"
+        return {name: self.fields[place] for name, place in moved.items()}
 
     def _add_projection(self, projection: Projection) -> None:
         key, storage, receiver = projection.key, self.storage[projection], projection.receiver
@@ -236,7 +257,7 @@ class Layout(Fields):
             self._shared(f"{key}_decay", self.plan.settings.learning.decay * any(rates))
             size = storage.tiles * self.slots * len(update.parts) * storage.tile
             self._cells(f"{key}_parts", size)
-            self._add(f"{key}_members", storage.rows * (self.slots + 1), "int32")
+            self._add(f"{key}_members", storage.rows, "int64")
             if projection.wiring.hollow:
                 self._shared(f"{key}_holes", storage.places()[projection.wiring.holes], "int32")
             if self.plan.settings.learning.noise:
@@ -304,9 +325,16 @@ class Layout(Fields):
         for name in ("steps", "unsettled", "residual", "response"):
             self._cells(f"row_{name}", len(self.plan.phases))
         for layer in self.plan.layers:
-            summaries = sorted(name for owner, name in self.summaries if owner is layer)
-            for name in (*range(len(self.plan.phases)), *summaries):
+            for name in sorted(name for owner, name in self.summaries if owner is layer):
                 self._cells(f"row_l{layer.index}_{name}", layer.size)
+            if self.in_place and (name := f"l{layer.index}_pattern") in self.fields:
+                self._cells(name, layer.size)
+        for phase, population in product(self.plan.phases, self.populations):
+            self._cells(whole := f"row_{population.key}_{phase.index}", population.size)
+            for layer, (start, _) in population.spans.items():
+                is_pattern = self.in_place and layer in phase.clamped and not phase.formulas
+                place = (f"l{layer.index}_pattern", 0) if is_pattern else (whole, start)
+                self._alias(f"row_l{layer.index}_{phase.index}", *place, layer.size)
         size = self.sizes[WORKSPACE] - self.fields["row"].offset
         self.row_cells = size // (self.plan.dtype.itemsize * self.lanes)
         self._alias("row", "row", 0, self.row_cells * self.slots)

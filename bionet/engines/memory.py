@@ -12,11 +12,17 @@ from bionet.engines.layout import Layout
 from bionet.engines.storage import positions
 from bionet.plan import Weights
 
+HUGE_PAGE = 2**21
+
 
 def aligned(size: int) -> NDArray[np.uint8]:
-    """Zero bytes that start on a cache line."""
-    spare = np.zeros(size + VECTOR_BYTES, np.uint8)
-    start = -spare.ctypes.data % VECTOR_BYTES
+    """Zero bytes that start on a cache line, or if they are many, on a huge page.
+
+    NumPy asks the system for huge pages in arrays of 4 MB. Weights on them fill a cache evenly.
+    """
+    boundary = HUGE_PAGE if size > HUGE_PAGE // 8 else VECTOR_BYTES
+    spare = np.zeros(size + 2 * boundary, np.uint8)
+    start = -spare.ctypes.data % boundary
     return spare[start : start + size]
 
 

@@ -9,6 +9,7 @@ depends on the width: a network gives the same bits alone as in a lane.
 import math
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -63,7 +64,7 @@ def convert(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
     if wanted.mask and not given.mask:
         value = builder.fcmp_unordered("!=", value, ir.Constant(value.type, None))
     elif given.mask and not wanted.mask:
-        value = builder.uitofp(value, narrow)
+        value = builder.select(value, ir.Constant(narrow, [1.0] * given.width), narrow(None))
     elif not given.mask and given.bits != wanted.bits:
         value = (builder.fpext if given.bits < wanted.bits else builder.fptrunc)(value, narrow)
     return value if given.width == wanted.width else shuffled(builder, value, [0] * wanted.width)
@@ -167,12 +168,50 @@ def _emit_exp(builder: Any, x: Any) -> Any:
     return builder.fmul(series, builder.bitcast(builder.shl(whole, _like(whole, mantissa)), x.type))
 
 
+def _emit_logistic(builder: Any, x: Any) -> Any:
+    """1 / (1 + exp(-x)), with exp(-x) = 2ⁿ · 2ʳ and 2ʳ = (even + odd) / (even - odd).
+
+    That is Padé's approximant, whose quotient the logistic function's own division takes in.
+    """
+    single = x.type.element == REALS[32]
+    bits, mantissa, bias, degree = (32, 23, 127, 3) if single else (64, 52, 1023, 6)
+
+    def multiply_add(*values: Any) -> Any:
+        vectors = (_like(x, v) if isinstance(v, float) else v for v in values)
+        return call_llvm(builder, "fmuladd", *vectors)
+
+    terms = [
+        math.comb(degree, k) / math.perm(2 * degree, k) * math.log(2) ** k
+        for k in range(degree + 1)
+    ]
+    x = emit_minimum(builder, x, _like(x, bias * math.log(2)))
+    x = emit_maximum(builder, x, _like(x, -(bias + 1) * math.log(2)))
+    shift = 1.5 * 2**mantissa + bias
+    shifted = multiply_add(x, -1 / math.log(2), shift)
+    r = multiply_add(x, -1 / math.log(2), builder.fsub(_like(x, shift), shifted))
+    if single:  # the odd part's factor is a linear function of the even part
+        even = multiply_add(r, r, terms[0] / terms[2])
+        slope = terms[3] / terms[2]
+        factor = multiply_add(even, slope, (terms[1] - slope * terms[0]) / terms[2])
+    else:
+        square = builder.fmul(r, r)
+        even, factor = (
+            reduce(lambda total, term: multiply_add(total, square, term), reversed(terms[at::2]))
+            for at in (0, 1)
+        )
+    above, below = multiply_add(factor, r, even), multiply_add(builder.fneg(factor), r, even)
+    whole = builder.bitcast(shifted, ir.VectorType(ir.IntType(bits), x.type.count))
+    power = builder.bitcast(builder.shl(whole, _like(whole, mantissa)), x.type)
+    return builder.fdiv(below, multiply_add(power, above, below))
+
+
 def _emit_tanh(builder: Any, x: Any) -> Any:
     grown = builder.fadd(_emit_exp(builder, builder.fadd(x, x)), _like(x, 1))
     return builder.fsub(_like(x, 1), builder.fdiv(_like(x, 2), grown))
 
 
 exp = _unary(_emit_exp)
+logistic = _unary(_emit_logistic)
 tanh = _unary(_emit_tanh)
 negative = _unary(ir.IRBuilder.fneg)
 real = _unary(lambda builder, x: x)

@@ -220,6 +220,17 @@ class Plan:
         )
 
     @property
+    def is_bounded(self) -> bool:
+        """No activity can overflow while the weights do not."""
+        settles = not any(phase.formulas for phase in self.phases[: self.scored_phases])
+        return settles and all(np.isfinite(layer.unit.range).all() for layer in self.layers)
+
+    @property
+    def scored_phases(self) -> int:
+        """How many phases a test must run."""
+        return max((readout.phase.index + 1 for readout in self.readouts), default=0)
+
+    @property
     def is_sequential(self) -> bool:
         """A trial depends on those before it."""
         return bool(self.contexts) or any(phase.carries for phase in self.phases)
