@@ -15,6 +15,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
@@ -96,6 +97,16 @@ def _state_attribute(context: Any, builder: Any, state: State, base: Any, name: 
         base.set_metadata("invariant.load", builder.module.add_metadata([]))
     address = builder.gep(base, [I64(offset)], inbounds=True)
     return builder.bitcast(address, context.get_value_type(state.pointer(name)))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def moved(context: Any, state: Any, offset: Any) -> Any:
+    """The state whose region 0 lies this many bytes further on."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.gep(values[0], [values[1]])
+
+    return state(state, types.int64), lower
 
 
 def view_as(other: State) -> Any:
@@ -354,6 +365,21 @@ def fence(context: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(context: Any, cells: Any, index: Any) -> Any:
+    """Start to bring `cells[index]` into the cache. An index that is out of range does no harm."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [BYTES, I32, I32, I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        start = _address(context, builder, signature, values)
+        for line in range(0, cells.vector.width * cells.bits // 8, 64):
+            builder.call(function, [builder.gep(start, [I64(line)]), I32(0), I32(3), I32(1)])
+        return context.get_dummy_value()
+
+    return types.void(cells, types.int64), lower
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -16,7 +16,7 @@ from bionet.engines.imposing import impose
 from bionet.engines.layout import Layout
 from bionet.engines.memory import Memory, pack, unpack
 from bionet.engines.mirrors import is_mirrored
-from bionet.engines.threads import available_cores, score_in_pieces
+from bionet.engines.threads import LEAST_BATCH_WORK, Crew, available_cores, score_in_pieces
 from bionet.errors import TopologyError
 from bionet.plan import Plan, Weights
 from bionet.scheduler.conditions import Conditions
@@ -32,7 +32,7 @@ class CompiledEngine(Machine):
     """Implements `scheduler.interfaces.Engine`. With `shares`, it uses that engine's weights."""
 
     cores = available_cores()
-    """How many a test may use."""
+    """How many its tests and batches may use."""
 
     def __init__(self, plan: Plan, shares: "CompiledEngine | None" = None) -> None:
         super().__init__(plan, shares=shares)
@@ -101,11 +101,24 @@ class CompiledEngine(Machine):
             if listeners.get(name)
         }
         replaced: dict[str, Callable[..., Any]] = {**self._replacements(), **heard}
+        self.memory.abreast[0] = not replaced
         is_large = self.layout.network_cells > 10_000
         if is_large and not replaced and not self.plan.is_sequential:
             test = self.linker.bind({}).test
             replaced["test"] = lambda *given: score_in_pieces(test, self.cores, *given)
         self.code = self.linker.bind(replaced)
+        self._replaced = replaced
+
+    def _advance(self, trials: int) -> int:
+        """The generated `advance`, on every core if the batches are large enough to repay it."""
+        layout, memory = self.layout, self.memory
+        work = layout.network_cells * min(memory.batch[0], layout.desks, memory.count[0])
+        if self.cores == 1 or not memory.abreast[0] or layout.desks <= 2 or work < LEAST_BATCH_WORK:
+            return int(self.code.advance(memory, trials))
+        crew = Crew(self.code, self.cores)
+        shared = {"train_abreast": crew.train_abreast, "learn_weights": crew.learn_weights}
+        with crew.pool:
+            return int(self.linker.bind(self._replaced | shared).advance(memory, trials))
 
     def _announce(
         self, name: str, callbacks: Sequence[Callback], memory: Memory, index: int, slot: int
@@ -203,11 +216,11 @@ class CompiledEngine(Machine):
             most = min(len(wanted), trials + min(memory.batch[0], len(patterns)))
             self._start_tape(len(patterns), wanted, most * (until - self.epoch), testing=False)
         memory.interrupted[0], memory.epochs_left[0] = 0, until - self.epoch
-        done = self.code.advance(memory, trials)
+        done = self._advance(trials)
         memory.trained[0] = 0
         log = log[: memory.logged[0]]
         return Stretch(
-            trials=int(done),
+            trials=done,
             status=int(memory.status[0]),
             tested=(log[:, 0] > 0) & bool(self.plan.readouts),
             totals=log[:, 1 : 1 + scores],

@@ -11,8 +11,9 @@ from bionet.plan import Plan
 
 VECTOR_BYTES = 64
 
-WORKSPACE, NETWORK, PROGRESS = 0, 1, 2
-"""Regions: scratch and settings; the reals that set one network apart; its counts."""
+WORKSPACE, COMMON, NETWORK, PROGRESS = 0, 1, 2, 3
+"""Regions: what a trial works in; what trials have in common, such as settings and their rows;
+the reals that set one network apart; its counts."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Fields:
     def address(self, field: Field) -> tuple[int, int]:
         """The region that generated code reaches a field through, and the offset there.
 
-        `Memory` lays the first three regions end to end, unless it shares a network. Lanes never
+        `Memory` lays the first four regions end to end, unless it shares a network. Lanes never
         do, so there the compiler can see that no two fields overlap.
         """
         if self.lanes > 1 and field.region <= PROGRESS:
@@ -77,7 +78,7 @@ class Fields:
 
     def _shared(self, name: str, value: ArrayLike, dtype: Any = None) -> None:
         """Values that are the same for every lane."""
-        self._add(name, np.size(value), dtype or self.plan.dtype)
+        self._add(name, np.size(value), dtype or self.plan.dtype, region=COMMON)
         self.values[name] = np.ravel(value)
 
     def _outside(self, name: str, dtype: Any, lanes: int = 1) -> None:

@@ -1,10 +1,12 @@
 """Turn the model's formulas into the pieces that the templates put in their loops."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from bionet.engines.abreast import is_large
+from bionet.engines.populations import Statements
 from bionet.model import formula
 from bionet.model.units import Curve
 from bionet.plan import Bias, Learning, Plan, Projection
@@ -69,6 +71,36 @@ def to_code(text: str, curves: Mapping[str, Curve] | None = None) -> str:
     return ast.unparse(_ToVectors(curves or {}).visit(formula.parse(text)))
 
 
+class _Quicken(ast.NodeTransformer):
+    """Divide by parameters through their reciprocal, and add a product in one operation."""
+
+    def __init__(self, constants: Collection[str]) -> None:
+        self.constants = set(constants)
+
+    def is_constant(self, node: ast.expr) -> bool:
+        return set(formula.names(ast.unparse(node))) <= self.constants
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        if self.is_constant(node):
+            return node
+        self.generic_visit(node)
+        match node:
+            case ast.BinOp(left, ast.Div(), right) if self.is_constant(right):
+                return ast.BinOp(left, ast.Mult(), ast.BinOp(ast.Constant(1), ast.Div(), right))
+            case ast.BinOp(ast.BinOp(x, ast.Mult(), y) as product, ast.Add(), z) | ast.BinOp(
+                z, ast.Add(), ast.BinOp(x, ast.Mult(), y) as product
+            ) if not self.is_constant(product):
+                return _call("multiply_add", x, y, z)
+        return node
+
+
+def quickened(statements: Statements, parameters: Collection[str]) -> tuple[list[str], Statements]:
+    """What a unit's statements work out from its parameters alone, and the rest of them."""
+    quicken, parts = _Quicken({*parameters, "dt", "ms"}), list[str]()
+    quick = [(x, ast.unparse(quicken.visit(formula.parse(source)))) for x, source in statements]
+    return parts, [(x, formula.extract(f, parameters, ("dt", "ms"), parts)) for x, f in quick]
+
+
 def added_to(text: str, total: str) -> str:
     """Code for the total plus a formula. A product is added in one operation."""
     match formula.parse(text):
@@ -84,6 +116,19 @@ def _at_rate(change: str) -> str:
         case ast.BinOp(left, ast.Mult(), right):
             return f"({ast.unparse(left)}) * (rate * ({ast.unparse(right)}))"
     return f"rate * ({change})"
+
+
+def _regrouped(product: str, names: set[str]) -> str:
+    """The same product, with the factors that read only these names gathered at its start."""
+
+    def factors(node: ast.expr) -> list[str]:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+            return factors(node.left) + factors(node.right)
+        return [f"({ast.unparse(node)})"]
+
+    found = factors(formula.parse(product))
+    found.sort(key=lambda factor: not set(formula.names(factor)) <= names)
+    return ast.unparse(formula.parse(" * ".join(found)))
 
 
 def _contrasted(text: str, learning: Learning, swapped: bool = False) -> str:
@@ -145,9 +190,12 @@ def update_of(plan: Plan, projection: Projection) -> Update | None:
             constants = {name: f"{owner.key}_{name}" for name in names}
             change = formula.substitute(change, constants)
             post = [name for name in formula.names(change) if name.startswith("post_")]
-            change = formula.extract(change, post, constants.values(), parts)
-            silent = {f"pre_{phase.index}": "0" for phase in plan.phases}
-            terms.append(Term(owner, change, formula.substitute(change, silent)))
+            silent = formula.substitute(change, {f"pre_{phase.index}": "0" for phase in plan.phases})
+            # No lane, and no tied copy, has to round these changes in the same way.
+            if is_large(projection) and not projection.tied:
+                silent = _regrouped(silent, {*post, *constants.values()})
+            both = (formula.extract(x, post, constants.values(), parts) for x in (change, silent))
+            terms.append(Term(owner, *both))
     return Update(tuple(terms), tuple(parts)) if terms else None
 
 

@@ -1,6 +1,7 @@
 """Write a Plan's Numba module from the templates, and load it."""
 
 import importlib.util
+import operator
 import re
 import sys
 import threading
@@ -10,10 +11,11 @@ from pathlib import Path
 
 import jinja2
 
-from bionet.engines import formulas, populations
+from bionet.engines import abreast, formulas, populations
 from bionet.engines.cache import cached_file
 from bionet.engines.layout import Layout
 from bionet.engines.linker import Linker
+from bionet.engines.sorting import MOST_UNITS
 from bionet.engines.statements import step_statements
 from bionet.model import formula
 from bionet.scheduler.events import TRIAL_EVENTS
@@ -43,6 +45,7 @@ def _template() -> jinja2.Template:
         statements=formula.statements,
         inputs=populations.inputs_of,
     )
+    environment.tests["contains"] = operator.contains
     return environment.get_template("module.py.jinja")
 
 
@@ -68,6 +71,9 @@ def generate(layout: Layout) -> str:
         lanes=layout.lanes,
         integrators=dict.fromkeys(call[0] for call in integration_calls(layout)),
         integrations=partial(populations.integrations, layout.populations),
+        is_large=abreast.is_large,
+        quickened=formulas.quickened,
+        most_sorted=MOST_UNITS,
         turns=populations.turns,
         step_statements=step_statements,
         bias_change=formulas.bias_change,
@@ -82,7 +88,7 @@ def generate(layout: Layout) -> str:
 @cache
 def _shared_code() -> list[bytes | str]:
     """Numba's cache notices a change in a function's own file only, so the key holds the rest."""
-    files = [_HERE / f"{name}.py" for name in ("simd", "cells", "kernels", "linker", "../streams")]
+    files = [_HERE / f"{name}.py" for name in ("simd", "cells", "kernels", "sorting", "linker", "../streams")]
     return [*(file.read_bytes() for file in files), *map(version, ("numba", "llvmlite", "numpy"))]
 
 

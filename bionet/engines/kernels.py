@@ -124,7 +124,7 @@ def interpolate(table: Cells, low: float, high: float, samples: int, x: Vector) 
     position = where(position > 0, minimum(position, samples - 1), 0)
     whole = trunc(position)
     below, above = look_up_pair(table, whole)
-    return below + (position - whole) * (above - below) + x * 0
+    return multiply_add(multiply_add(x, 0, position - whole), above - below, below)
 
 
 @kernel
@@ -171,6 +171,15 @@ def rank(cells: Cells, size: int, k: int, hint: Cells) -> tuple[Vector, Vector, 
     hint[0] = (kth + following) / 2 - average
     zero = cells.zero
     return zero + kth, zero + following, (zero + top) / k, (average * size - top) / (size - k)
+
+
+@kernel
+def rank_sorted(cells: Cells, size: int, k: int, largest: Cells) -> tuple[Vector, ...]:
+    """As `rank`, from the pool's largest values in order."""
+    top = cells.zero
+    for j in range(k):
+        top += largest[j]
+    return largest[k - 1], largest[k], top / k, (mean(cells, size) * size - top) / (size - k)
 
 
 @kernel

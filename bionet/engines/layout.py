@@ -5,16 +5,20 @@ bias, `u0` a population of like layers. Rates, gains and tolerances are values i
 the code, so changing one does not compile again.
 """
 
+from collections.abc import Collection
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bionet.engines.fields import NETWORK, PROGRESS, WORKSPACE, Field, Fields
+from bionet.engines import abreast
+from bionet.engines.fields import COMMON, NETWORK, PROGRESS, WORKSPACE, Field, Fields
 from bionet.engines.formulas import update_of
 from bionet.engines.mirrors import mirroring, sends_both
 from bionet.engines.populations import Population, populate
+from bionet.engines.sorting import MOST_UNITS
 from bionet.engines.storage import TILE_BYTES, Storage, positions
 from bionet.model.units import is_time
 from bionet.plan import Layer, Openness, Phase, Plan, Projection
@@ -41,9 +45,16 @@ class Layout(Fields):
         self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
         self.register = 32 // plan.dtype.itemsize
         self.exchanges = []
-        for storage in list(mirroring(plan, self.storage)):
+        goes_abreast = lanes == 1 and plan.learns and abreast.can_go_abreast(plan)
+        in_batches = goes_abreast and self.slots > 1
+        for storage in [] if self.slots > 1 else list(mirroring(plan, self.storage)):
             self.storage[p := storage.projection] = storage
             self.exchanges += [p] * any(sends_both(plan, p, phase) for phase in plan.phases)
+        self.twins = (
+            goes_abreast and not (in_batches or self.exchanges) and abreast.has_twin_phases(plan)
+        )
+        """A training trial's two phases settle abreast."""
+        self.desks = abreast.MOST_DESKS if in_batches else 1 + self.twins
         self.taught_biases = [bias for bias in plan.biases if plan.learns and bias.learning]
         self.summaries = {
             (layer, name)
@@ -68,7 +79,11 @@ class Layout(Fields):
             self._add_changes()
         self._add_rows()
         # A tile may be read past the end of the last array.
-        self.sizes[WORKSPACE] += TILE_BYTES
+        self.sizes[COMMON] += TILE_BYTES
+        # Desks a whole number of pages apart would compete for the same places in the cache.
+        self.desk_bytes = self.sizes[WORKSPACE] + TILE_BYTES
+        self.desk_bytes += (17 * 64 - self.desk_bytes) % 4096 * (self.desks > 1)
+        self.sizes[WORKSPACE] = self.desk_bytes * self.desks
 
     def _add_scheduling(self) -> None:
         plan = self.plan
@@ -83,7 +98,7 @@ class Layout(Fields):
             *("goal", "logged", "taping", "taped", "step", "queued", "next_job", "testing"),
         ):
             self._add(name, 1, "int64")
-        for name in ("test_count", "place", "chosen", "interrupted", "by_hand", "trained", "epochs_left"):
+        for name in ("test_count", "place", "chosen", "interrupted", "by_hand", "trained", "epochs_left", "abreast"):
             self._add(name, 1, "int64")
         self._add("shuffle_key", 1, "uint64", self.lanes)
         self._add("choices", 1, "int32", self.lanes)
@@ -93,8 +108,11 @@ class Layout(Fields):
         self._add("scores", len(plan.scored) * len(TOTALS) + 1, "float64", self.lanes)
         # Over an epoch's training trials: each phase's unsettled count and steps, then hits.
         self._add("tally", 2 * len(plan.phases) + 1, "float64", self.lanes)
-        for name in ("busy", "occupied", "running", "scheduled", "factor", "poisoned"):
+        for name in ("busy", "occupied", "running"):
             self._cells(name, 1, name == "busy")
+        for name in ("scheduled", "factor", "poisoned"):
+            self._cells(name, 1, region=COMMON)
+        self._add("seated", self.desks, "int64")
         schedule = learning.schedule
         for name, value in {
             "batch": 2**62 if training.batch == "all" else training.batch,
@@ -192,15 +210,21 @@ class Layout(Fields):
                 for name in layer.unit.rest:
                     self._cells(f"saved{phase.index}_{key}_{name}", size)
         if layer.unit.averages_input:
-            incoming = [p.wiring.fan_in for p in self.plan.projections if p.receiver is layer]
-            fan_in = self.in_order(layer, np.maximum(sum(incoming), 1))
-            self._cells(f"{key}_bias_scale", layer.size, 1 / fan_in)
+            incoming = [p for p in self.plan.projections if p.receiver is layer]
+            self._add_scale(f"{key}_bias_scale", layer, incoming)
         if layer.inhibition:
             self._shared(f"{key}_k", layer.k or 0, "int64")
             for name, value in layer.inhibition_parameters.items():
                 self._shared(f"{key}_pool_{name}", value)
+            self._cells(f"{key}_largest", min(2 * layer.pool_size, 2 * MOST_UNITS))
             for name in ("hint", *layer.inhibition.state):
                 self._cells(f"{key}_pool_{name}", layer.pool_count)
+
+    def _add_scale(self, name: str, layer: Layer, heard: list[Projection]) -> None:
+        """One over each unit's fan-in, or one value if the wiring gives all the same."""
+        fan_in = self.in_order(layer, np.maximum(sum(p.wiring.fan_in for p in heard), 1))
+        varies = np.ptp(fan_in) or any(p.wiring.random for p in heard)
+        self._shared(name, 1 / (fan_in if varies else fan_in[0]))
 
     def is_exchanged(self, projection: Projection, phase: Phase) -> bool:
         """In this phase it is sent together with the other direction of its edge."""
@@ -214,6 +238,34 @@ class Layout(Fields):
         is_fresh = phase.exact or projection.sender not in phase.clamped
         is_plain = self.storage[projection].whole and projection.synapse.effective == "w"
         return self.lanes > 1 and is_plain and is_fresh and not self.plan.openness
+
+    def before(self, phase: Phase) -> Phase | None:
+        """The phase that has just settled in the same workspace, and left its state there."""
+        last = self.plan.phases[phase.index - 1]
+        return last if phase.index and not (last.formulas or self.twins) else None
+
+    def is_still_heard(self, projection: Projection, phase: Phase) -> bool:
+        """Its sender is clamped, and has just sent the same in the phase before."""
+        before = self.before(phase)
+        if before is None or self.is_summed_in_place(projection, before):
+            return False
+        return projection in before.live and projection.sender in {*phase.clamped} & {*before.clamped}
+
+    def sent_once(self, phase: Phase) -> list[Projection]:
+        return [
+            p
+            for p in phase.live
+            if p.sender in phase.clamped and not p.delay
+            if not (self.is_still_heard(p, phase) or self.is_summed_in_place(p, phase))
+        ]
+
+    def sent_each_step(self, phase: Phase, receivers: Collection[Layer]) -> list[Projection]:
+        return [
+            p
+            for p in phase.live
+            if p.receiver in receivers and (p.delay or p.sender not in phase.clamped)
+            if not (self.is_exchanged(p, phase) or self.is_summed_in_place(p, phase))
+        ]
 
     def is_saved(self, phase: Phase) -> bool:
         """Some phase starts from it, and would not find its state where it was left."""
@@ -241,13 +293,13 @@ class Layout(Fields):
             self._cells(f"{key}_spread", (storage.rows + self.register) * self.register)
         self._cells(f"{key}_sums", storage.tile)
         self._cells(f"{key}_signals", storage.rows + 64)
-        self._add(f"{key}_rows", storage.rows + 1, "int32")
+        self._add(f"{key}_rows", storage.rows + 16, "int32")
+        self._add(f"{key}_count", 1, "int64")
         if storage.incremental:
             self._cells(f"{key}_heard", storage.blocks * storage.rows + 64)
         self._shared(f"{key}_gain", [_gain(projection, phase) for phase in self.plan.phases])
         if receiver.unit.averages_input:
-            fan_in = self.in_order(receiver, np.maximum(projection.wiring.fan_in, 1))
-            self._cells(f"{key}_scale", receiver.size, 1 / fan_in)
+            self._add_scale(f"{key}_scale", receiver, [projection])
         if learning := projection.learning:
             constants = {"rate": learning.rate, "hebb": learning.hebb, **learning.parameters}
             for name, value in constants.items():
@@ -255,8 +307,7 @@ class Layout(Fields):
         if update := self.updates.get(projection):
             rates = [term.owner.learning.rate for term in update.terms if term.owner.learning]
             self._shared(f"{key}_decay", self.plan.settings.learning.decay * any(rates))
-            size = storage.tiles * self.slots * len(update.parts) * storage.tile
-            self._cells(f"{key}_parts", size)
+            self._cells(f"{key}_parts", self.slots * len(update.parts) * storage.tile)
             self._add(f"{key}_members", storage.rows, "int64")
             if projection.wiring.hollow:
                 self._shared(f"{key}_holes", storage.places()[projection.wiring.holes], "int32")
@@ -299,7 +350,7 @@ class Layout(Fields):
                 self._cells(f"{p.key}_line", (p.delay + 1) * self.padded(p.sender.size))
                 self._add(f"{p.key}_newest", 1, "int64")
             if plan.openness == Openness.CONNECTIONS:
-                self._cells(f"{p.key}_alive", self.storage[p].size, 1)
+                self._cells(f"{p.key}_alive", self.storage[p].size, 1, COMMON)
         if not plan.is_sequential:
             return
         # Three pasts: those of training, of tests, and of trials run by hand.
@@ -321,24 +372,26 @@ class Layout(Fields):
 
     def _add_rows(self) -> None:
         """A row holds one trial: every layer in every phase. Learning and recording read it."""
-        self._cells("row", 0)
+        cells = partial(self._cells, region=COMMON)
+        cells("row", 0)
         for name in ("steps", "unsettled", "residual", "response"):
-            self._cells(f"row_{name}", len(self.plan.phases))
+            cells(f"row_{name}", len(self.plan.phases))
         for layer in self.plan.layers:
             for name in sorted(name for owner, name in self.summaries if owner is layer):
-                self._cells(f"row_l{layer.index}_{name}", layer.size)
+                cells(f"row_l{layer.index}_{name}", layer.size)
             if self.in_place and (name := f"l{layer.index}_pattern") in self.fields:
-                self._cells(name, layer.size)
+                cells(name, layer.size)
         for phase, population in product(self.plan.phases, self.populations):
-            self._cells(whole := f"row_{population.key}_{phase.index}", population.size)
+            cells(whole := f"row_{population.key}_{phase.index}", population.size)
             for layer, (start, _) in population.spans.items():
                 is_pattern = self.in_place and layer in phase.clamped and not phase.formulas
                 place = (f"l{layer.index}_pattern", 0) if is_pattern else (whole, start)
                 self._alias(f"row_l{layer.index}_{phase.index}", *place, layer.size)
-        size = self.sizes[WORKSPACE] - self.fields["row"].offset
+        size = self.sizes[COMMON] - self.fields["row"].offset
+        rows = max(self.slots, self.desks)
         self.row_cells = size // (self.plan.dtype.itemsize * self.lanes)
-        self._alias("row", "row", 0, self.row_cells * self.slots)
-        self.sizes[WORKSPACE] += size * (self.slots - 1)
+        self._alias("row", "row", 0, self.row_cells * rows)
+        self.sizes[COMMON] += size * (rows - 1)
 
 
 def _gain(projection: Projection, phase: Phase) -> float:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.engines.fields import NETWORK, PROGRESS, VECTOR_BYTES, WORKSPACE
+from bionet.engines.fields import COMMON, NETWORK, PROGRESS, VECTOR_BYTES, WORKSPACE
 from bionet.engines.layout import Layout
 from bionet.engines.storage import positions
 from bionet.plan import Weights
@@ -34,7 +34,7 @@ class Memory:
 
     def __init__(self, layout: Layout, network: "Memory | None" = None) -> None:
         self.layout = layout
-        sizes = [layout.sizes[region] for region in (WORKSPACE, NETWORK, PROGRESS)]
+        sizes = [layout.sizes[region] for region in (WORKSPACE, COMMON, NETWORK, PROGRESS)]
         pieces = np.split(aligned(sum(sizes)), np.cumsum(sizes[:-1]))
         self.buffers: dict[int, NDArray[Any]] = dict(enumerate(pieces))
         if network:
@@ -57,6 +57,18 @@ class Memory:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return getattr(self, name)  # type: ignore[no-any-return]
+
+    def twin(self) -> "Memory":
+        """Another that is in the same state, and shares the network."""
+        twin = Memory(self.layout, self)
+        for region in (WORKSPACE, COMMON):
+            np.copyto(twin.buffers[region], self.buffers[region])
+        twin.regions[COMMON] = twin.buffers[COMMON].ctypes.data
+        return twin
+
+    def desk(self, number: int) -> int:
+        """The address that stands for this memory at another desk."""
+        return int(self.buffers[WORKSPACE].ctypes.data) + number * self.layout.desk_bytes
 
     def write(self, values: Mapping[str, Any]) -> None:
         """Give every lane of each named field these values."""

@@ -8,6 +8,8 @@ from bionet.model import formula
 from bionet.model.units import Stage, UnitModel
 from bionet.plan import Layer, Phase
 
+Statements = Sequence[tuple[str, str]]
+
 
 @dataclass(frozen=True, eq=False)
 class Population:
@@ -29,6 +31,20 @@ class Population:
             kept |= set(inputs_of(stage.assignments))
         return tuple(name for name in unit.variables if name in kept)
 
+    def in_loops(self, statements: Statements) -> list[Statements]:
+        """Looking up a curve gets a loop over the units to itself, if what it leaves is stored.
+
+        A processor overlaps the turns of a loop only if each is short.
+        """
+        loops: list[list[tuple[str, str]]] = [[]]
+        for place, statement in enumerate(statements):
+            needs = set(inputs_of(statements[place:])) - {*self.unit.parameters, "dt"}
+            sources = "".join(source for _, source in (*loops[-1], statement))
+            if any(f"{curve}(" in sources for curve in self.unit.curves) and needs <= {*self.stored}:
+                loops.append([])
+            loops[-1].append(statement)
+        return [loop for loop in loops if loop]
+
     def runs(self, layers: Collection[Layer]) -> Iterator[tuple[int, int]]:
         """The fewest spans that cover those of these layers that belong here."""
         spans = [span for layer, span in self.spans.items() if layer in layers]
@@ -36,7 +52,7 @@ class Population:
         return zip(sorted(starts - stops), sorted(stops - starts), strict=True)
 
 
-def inputs_of(assignments: Sequence[tuple[str, str]]) -> list[str]:
+def inputs_of(assignments: Statements) -> list[str]:
     """The names that these statements read before they write them."""
     written, read = {"ms"}, set()
     for name, source in assignments:

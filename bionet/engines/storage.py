@@ -108,6 +108,11 @@ class Storage:
         return silent and self.lanes == 1 and self.rows >= 8
 
     @property
+    def lists(self) -> bool:
+        """The senders that have something to send are listed first."""
+        return self.skips_silent or self.incremental
+
+    @property
     def keeps_effective(self) -> bool:
         """An input sends once a trial, so its few active rows are worked out on the way instead."""
         return self.projection.synapse.effective != "w" and self.projection.sender.role != "input"

@@ -1,20 +1,23 @@
-"""Test a large set of patterns on every core. Each thread has a workspace, and all one network."""
+"""Test and train a large network on every core. No result depends on how many there are."""
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from queue import SimpleQueue
+from types import SimpleNamespace
 
 import numpy as np
 
-from bionet.engines.fields import WORKSPACE
+from bionet.engines.abreast import MOST_DESKS
 from bionet.engines.memory import Memory
 
 PIECES = 64
 """Always this many, and added up in order, so that no total depends on the number of cores."""
 LEAST_WORK = 20_000_000
 """Patterns × weights. Below this, starting threads costs more than they save."""
+LEAST_BATCH_WORK = 20_000_000
+"""The same for one batch, for which the threads meet twice."""
 
 
 def available_cores() -> int:
@@ -30,9 +33,7 @@ def score_in_pieces(
     idle: SimpleQueue[Memory] = SimpleQueue()
     idle.put(memory)
     for _ in range(min(cores, PIECES) - 1):
-        twin = Memory(memory.layout, memory)
-        np.copyto(twin.buffers[WORKSPACE], memory.buffers[WORKSPACE])
-        idle.put(twin)
+        idle.put(memory.twin())
 
     def score(span: tuple[int, int]) -> tuple[np.ndarray, float]:
         own = idle.get()
@@ -50,3 +51,30 @@ def score_in_pieces(
     test(memory, last - 1, last, phases)  # leaves the last pattern's activity, as one core would
     memory.scores[:], memory.poisoned[0] = np.sum(scores, axis=0), sum(poisoned)
     return None
+
+
+class Crew:
+    """Stands in for the generated functions that do a batch's work, and shares that out."""
+
+    def __init__(self, code: SimpleNamespace, cores: int) -> None:
+        self.code, self.cores = code, min(cores, MOST_DESKS // 4)
+        self.pool = ThreadPoolExecutor(self.cores - 1)
+
+    def _run(self, function: Callable[..., None], shares: list[tuple[int, ...]]) -> None:
+        others = [self.pool.submit(function, *share) for share in shares[1:]]
+        try:
+            function(*shares[0])
+        finally:
+            wait(others)
+
+    def train_abreast(self, memory: Memory, place: int, slot: int, count: int) -> None:
+        each = 4 * -(-count // (4 * self.cores))
+        shares = [
+            (memory.desk(k), place - k, slot - k, min(each, count - k))
+            for k in range(0, count, each)
+        ]
+        self._run(self.code.train_abreast, shares)
+
+    def learn_weights(self, memory: Memory, slots: int, *_: int) -> None:
+        shares = [(memory.desk(k), slots, k, self.cores) for k in range(self.cores)]
+        self._run(self.code.learn_weights, shares)
