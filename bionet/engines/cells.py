@@ -286,7 +286,9 @@ def _columns(builder: Any, table: Cells, start: Any, positions: list[Any], run: 
     real, group = REALS[table.bits], min(128 // table.bits, len(positions))
     pieces = []
     for position in positions:
-        entry = builder.gep(builder.bitcast(start, real.as_pointer()), [builder.zext(position, I64)])
+        entry = builder.gep(
+            builder.bitcast(start, real.as_pointer()), [builder.zext(position, I64)]
+        )
         piece = builder.bitcast(entry, ir.VectorType(real, run).as_pointer())
         pieces.append(builder.load(piece, align=table.bits // 8))
     each = group // run

@@ -116,7 +116,7 @@ class CompiledEngine(Machine):
         if self.cores == 1 or not memory.abreast[0] or layout.desks <= 2 or work < LEAST_BATCH_WORK:
             return int(self.code.advance(memory, trials))
         crew = Crew(self.code, self.cores)
-        shared = {"train_abreast": crew.train_abreast, "learn_weights": crew.learn_weights}
+        shared = {name: getattr(crew, name) for name in ("train_abreast", "learn_weights")}
         with crew.pool:
             return int(self.linker.bind(self._replaced | shared).advance(memory, trials))
 

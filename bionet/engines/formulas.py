@@ -94,6 +94,10 @@ class _Quicken(ast.NodeTransformer):
         return node
 
 
+def fused(text: str) -> str:
+    return ast.unparse(_Quicken(()).visit(formula.parse(text)))
+
+
 def quickened(statements: Statements, parameters: Collection[str]) -> tuple[list[str], Statements]:
     """What a unit's statements work out from its parameters alone, and the rest of them."""
     quicken, parts = _Quicken({*parameters, "dt", "ms"}), list[str]()
@@ -190,12 +194,17 @@ def update_of(plan: Plan, projection: Projection) -> Update | None:
             constants = {name: f"{owner.key}_{name}" for name in names}
             change = formula.substitute(change, constants)
             post = [name for name in formula.names(change) if name.startswith("post_")]
-            silent = formula.substitute(change, {f"pre_{phase.index}": "0" for phase in plan.phases})
+            silent = formula.substitute(
+                change, {f"pre_{phase.index}": "0" for phase in plan.phases}
+            )
             # No lane, and no tied copy, has to round these changes in the same way.
-            if is_large(projection) and not projection.tied:
-                silent = _regrouped(silent, {*post, *constants.values()})
+            if is_free := is_large(projection) and not (projection.tied or projection.symmetric):
+                fixed = {*post, *constants.values()}
+                change, silent = (_regrouped(x, fixed) for x in (change, silent))
             both = (formula.extract(x, post, constants.values(), parts) for x in (change, silent))
-            terms.append(Term(owner, *both))
+            terms.append(
+                Term(owner, *(map(fused, both) if is_free and owner.synapse.limits else both))
+            )
     return Update(tuple(terms), tuple(parts)) if terms else None
 
 

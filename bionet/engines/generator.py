@@ -1,5 +1,6 @@
 """Write a Plan's Numba module from the templates, and load it."""
 
+import gc
 import importlib.util
 import operator
 import re
@@ -17,6 +18,7 @@ from bionet.engines.layout import Layout
 from bionet.engines.linker import Linker
 from bionet.engines.sorting import MOST_UNITS
 from bionet.engines.statements import step_statements
+from bionet.engines.storage import vectors
 from bionet.model import formula
 from bionet.scheduler.events import TRIAL_EVENTS
 from bionet.scheduler.scores import RMSE_CRITERION, TOTALS
@@ -39,6 +41,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters.update(
         code=formulas.to_code,
+        fused=formulas.fused,
         added_to=formulas.added_to,
         names=formula.names,
         substitute=formula.substitute,
@@ -74,6 +77,7 @@ def generate(layout: Layout) -> str:
         is_large=abreast.is_large,
         quickened=formulas.quickened,
         most_sorted=MOST_UNITS,
+        vectors=vectors,
         turns=populations.turns,
         step_statements=step_statements,
         bias_change=formulas.bias_change,
@@ -88,7 +92,10 @@ def generate(layout: Layout) -> str:
 @cache
 def _shared_code() -> list[bytes | str]:
     """Numba's cache notices a change in a function's own file only, so the key holds the rest."""
-    files = [_HERE / f"{name}.py" for name in ("simd", "cells", "kernels", "sorting", "linker", "../streams")]
+    files = [
+        _HERE / f"{name}.py"
+        for name in ("simd", "cells", "kernels", "sorting", "linker", "../streams")
+    ]
     return [*(file.read_bytes() for file in files), *map(version, ("numba", "llvmlite", "numpy"))]
 
 
@@ -102,10 +109,15 @@ def load(layout: Layout) -> Linker:
             spec = importlib.util.spec_from_file_location(name, path)
             assert spec is not None and spec.loader is not None
             sys.modules[name] = module = importlib.util.module_from_spec(spec)
+            collecting = gc.isenabled()
+            gc.disable()  # it would take a tenth of the compiler's time, and free little
             try:
                 spec.loader.exec_module(module)
             except BaseException:
                 del sys.modules[name]
                 raise
+            finally:
+                if collecting:
+                    gc.enable()
     linker: Linker = sys.modules[name].link
     return linker

@@ -8,15 +8,34 @@ import numpy as np
 from numba.extending import register_jitable
 
 from bionet import streams
-from bionet.engines.cells import copy_columns, fence, fold_max, fold_min, fold_sum, inside, look_up_pair, store_whole
-from bionet.engines.simd import absolute, item, maximum, minimum, multiply_add, real, set_bits, trunc, where
+from bionet.engines.cells import (
+    copy_columns,
+    fence,
+    fold_max,
+    fold_min,
+    fold_sum,
+    inside,
+    look_up_pair,
+    store_whole,
+)
+from bionet.engines.simd import (
+    absolute,
+    item,
+    maximum,
+    minimum,
+    multiply_add,
+    real,
+    set_bits,
+    trunc,
+    where,
+)
 
 Cells: TypeAlias = Any
 Vector: TypeAlias = Any
 Pointer: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-COMPILER_OPTIONS = {"error_model": "numpy", "_nrt": False}
+COMPILER_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 
 
 def kernel(function: Function) -> Function:

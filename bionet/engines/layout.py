@@ -41,13 +41,17 @@ class Layout(Fields):
         self.in_place = lanes > 1 and self.slots == 1 and not any(x.dropout for x in plan.layers)
         """Each phase works in its own part of the trial's row, so that nothing is copied."""
         self.populations = populate(plan.layers, self.step)
-        self.storage = {p: Storage(p, lanes, plan.dtype.itemsize) for p in plan.projections}
+        # Plans that share weights have other phases, so only the settings may shape the storage.
+        settling = plan.settings.settling
+        by_sweeps = settling.order == "layered" if settling.order else settling.method == "iterate"
+        snug = self.slots == 1 and by_sweeps
+        self.storage = {p: Storage(p, lanes, plan.dtype.itemsize, snug) for p in plan.projections}
         self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
         self.register = 32 // plan.dtype.itemsize
         self.exchanges = []
         goes_abreast = lanes == 1 and plan.learns and abreast.can_go_abreast(plan)
         in_batches = goes_abreast and self.slots > 1
-        for storage in [] if self.slots > 1 else list(mirroring(plan, self.storage)):
+        for storage in [] if self.slots > 1 or by_sweeps else list(mirroring(plan, self.storage)):
             self.storage[p := storage.projection] = storage
             self.exchanges += [p] * any(sends_both(plan, p, phase) for phase in plan.phases)
         self.twins = (
@@ -98,7 +102,16 @@ class Layout(Fields):
             *("goal", "logged", "taping", "taped", "step", "queued", "next_job", "testing"),
         ):
             self._add(name, 1, "int64")
-        for name in ("test_count", "place", "chosen", "interrupted", "by_hand", "trained", "epochs_left", "abreast"):
+        for name in (
+            "test_count",
+            "place",
+            "chosen",
+            "interrupted",
+            "by_hand",
+            "trained",
+            "epochs_left",
+            "abreast",
+        ):
             self._add(name, 1, "int64")
         self._add("shuffle_key", 1, "uint64", self.lanes)
         self._add("choices", 1, "int32", self.lanes)
@@ -249,7 +262,23 @@ class Layout(Fields):
         before = self.before(phase)
         if before is None or self.is_summed_in_place(projection, before):
             return False
-        return projection in before.live and projection.sender in {*phase.clamped} & {*before.clamped}
+        return projection in before.live and projection.sender in {*phase.clamped} & {
+            *before.clamped
+        }
+
+    def is_heard_at_first(self, projection: Projection, phase: Phase) -> bool:
+        """In the first sweep its sender has not moved since the last sweep of the phase before."""
+        before, ends = self.before(phase), (projection.sender, projection.receiver)
+        if not before or phase.start != before.index or self.lanes > 1 or before.exact:
+            return False
+        if self.plan.keeps_time or self.plan.openness or self.storage[projection].lists:
+            return False
+        orders = [[x for x in each.free if x in ends] for each in (before, phase)]
+        is_swept = before.order == phase.order == "layered" and projection in before.live
+        is_held = any(layer.unit.holds for layer in ends)
+        return (
+            is_swept and not is_held and orders == [[*ends], [*ends[::-1]]] and ends[0] != ends[1]
+        )
 
     def sent_once(self, phase: Phase) -> list[Projection]:
         return [

@@ -40,7 +40,9 @@ class Population:
         for place, statement in enumerate(statements):
             needs = set(inputs_of(statements[place:])) - {*self.unit.parameters, "dt"}
             sources = "".join(source for _, source in (*loops[-1], statement))
-            if any(f"{curve}(" in sources for curve in self.unit.curves) and needs <= {*self.stored}:
+            if any(f"{curve}(" in sources for curve in self.unit.curves) and needs <= {
+                *self.stored
+            }:
                 loops.append([])
             loops[-1].append(statement)
         return [loop for loop in loops if loop]

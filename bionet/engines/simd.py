@@ -123,9 +123,12 @@ _define_operator(operator.pow, lambda builder, x, y: call_llvm(builder, "pow", x
 
 def _elementwise(emit: Emit, *operands: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *_operands(context, builder, signature, values))
+        value = emit(builder, *_operands(context, builder, signature, values))
+        return builder.extract_element(value, I32(0)) if is_plain else value
 
-    return common(*operands)(*operands), lower
+    # Plain numbers stay plain, so that they never raise a formula's precision.
+    is_plain = not any(isinstance(each, Vector) for each in operands)
+    return (types.float64 if is_plain else common(*operands))(*operands), lower
 
 
 def _unary(emit: Emit) -> Any:

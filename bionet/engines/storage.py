@@ -1,5 +1,6 @@
 """How a projection's weights lie in memory: by block, then tile of receivers, then sender."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,8 @@ class Storage:
     projection: Projection
     lanes: int
     itemsize: int
+    snug: bool
+    """A lone tile is cut to the registers that it fills, though that is no power of two."""
     tile_bytes: int = TILE_BYTES
 
     @property
@@ -48,7 +51,13 @@ class Storage:
         tile = self.tile_bytes // self.itemsize
         while tile * self.itemsize > 32 and -self.columns % tile > 0.3 * self.columns:
             tile //= 2
-        return tile
+        register = 32 // self.itemsize
+        is_cut = self.snug and self.whole
+        return min(tile, self.columns + -self.columns % register) if is_cut else tile
+
+    def strip(self, most: int) -> int:
+        """The widest vector, of at most this many receivers, that divides a tile."""
+        return math.gcd(self.tile, most)
 
     @property
     def tiles(self) -> int:
@@ -133,6 +142,12 @@ class Storage:
     def places(self) -> Indices:
         """Where each of the blocks' weights lies."""
         return self.unpack(np.arange(self.size))[0, : self.kept_blocks]
+
+
+def vectors(width: int) -> list[tuple[int, int]]:
+    """The start and size of each of the fewest powers of two that make up a width."""
+    sizes = [2**bit for bit in reversed(range(width.bit_length())) if width >> bit & 1]
+    return [(sum(sizes[:place]), size) for place, size in enumerate(sizes)]
 
 
 def _in_runs(units: Indices, run: int) -> bool:

@@ -1,7 +1,7 @@
 """Test and train a large network on every core. No result depends on how many there are."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from queue import SimpleQueue
@@ -60,7 +60,7 @@ class Crew:
         self.code, self.cores = code, min(cores, MOST_DESKS // 4)
         self.pool = ThreadPoolExecutor(self.cores - 1)
 
-    def _run(self, function: Callable[..., None], shares: list[tuple[int, ...]]) -> None:
+    def _run(self, function: Callable[..., None], shares: Sequence[tuple[int, ...]]) -> None:
         others = [self.pool.submit(function, *share) for share in shares[1:]]
         try:
             function(*shares[0])

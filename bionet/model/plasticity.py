@@ -104,7 +104,7 @@ LINEAR = Synapse()
 
 BOUNDED = Synapse(
     # Contrast enhancement, 1 / (1 + (1.25 (1 - w) / w)^6), written so that w = 0 is safe.
-    effective="w**6 / (w**6 + (1.25 * (1 - w))**6)",
+    effective="w**6 / (w**6 + 1.25**6 * (1 - w)**6)",
     inverse="1.25 * effective**(1/6) / (1.25 * effective**(1/6) + (1 - effective)**(1/6))",
     error="change * where(change > 0, 1 - w, w)",
     # A sparse sender would leave every weight small; this lifts them towards 0.5.

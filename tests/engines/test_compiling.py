@@ -4,6 +4,7 @@ import sys
 import numba
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import bionet
 from bionet.engines import kernels
@@ -12,7 +13,8 @@ from bionet.engines.generator import generate
 from bionet.engines.layout import Layout
 from bionet.engines.linker import Linker
 from bionet.engines.memory import aligned
-from bionet.engines.simd import exp
+from bionet.engines.simd import exp, logistic
+from bionet.engines.sorting import sort_largest
 from bionet.plan import build_plan
 from bionet.topology import with_settings
 
@@ -83,6 +85,38 @@ def test_exp_is_accurate_and_keeps_infinities_and_nan(dtype):
         np.exp(x[:1000].astype(float)), rel=3 * float(np.finfo(dtype).eps), abs=0
     )
     np.testing.assert_array_equal(found[1000:], [0, np.inf, 0, np.inf, np.nan])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_logistic_function_is_accurate_and_saturates(dtype):
+    def squashed(s, size, _):
+        for j in range(0, size, s.x.step):
+            s.out.wide[j] = logistic(s.x.wide[j])
+
+    x = np.r_[np.linspace(-20, 20, 1000), 0, -1e30, 1e30, -np.inf, np.inf, np.nan].astype(dtype)
+    call, memory, _compiled = on_array(squashed, x)
+    call(memory.ctypes.data, len(x), 0)
+    found = memory[1024:][: len(x)]
+    assert found[:1000] == pytest.approx(
+        expit(x[:1000].astype(float)), rel=5 * float(np.finfo(dtype).eps), abs=0
+    )
+    np.testing.assert_array_equal(found[1000:], [0.5, 0, 1, 0, 1, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("size", "count", "dtype"),
+    [(2, 1, "f4"), (3, 4, "f8"), (8, 2, "f4"), (25, 32, "f4"), (64, 8, "f8"), (147, 32, "f4")],
+)
+def test_the_sorting_network_finds_the_largest_values_in_order(size, count, dtype):
+    def largest(s, _, __):
+        sort_largest(s.x, size, s.out, count)
+
+    call, memory, _compiled = on_array(largest, np.zeros(1, dtype))
+    rng, kept = np.random.default_rng(0), min(size, count)
+    for _ in range(300):
+        memory[:200] = rng.normal(size=200).round(rng.integers(0, 4))
+        call(memory.ctypes.data, 0, 0)
+        assert (memory[1024:][:kept] == np.sort(memory[:size])[::-1][:kept]).all()
 
 
 def test_rank_agrees_with_sorting_whatever_the_ties_and_the_hint():
