@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -55,7 +55,7 @@ Engine = Annotated[str, _option("--engine", value="E", help="brian2 or compiled.
 Seed = Annotated[int | None, _option("--seed", value="N", help="Drawn and printed if not given.")]
 Settings = Annotated[
     list[str] | None,
-    _option("--set", value="K=V", help="Change a setting, such as learning.rate=0.1. Repeatable."),
+    _option("--set", value="K=V", help="Change a setting, such as training.epochs=5. Repeatable."),
 ]
 Output = Annotated[Path | None, _option("-o", "--output", value="FILE", help="The file to write.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
@@ -80,6 +80,26 @@ def parse_epoch(text: str) -> Any:
     if text not in ("last", "best") and not text.isdecimal():
         raise bionet.BionetError(f"--epoch is a number, last or best, not {text!r}")
     return int(text) if text.isdecimal() else text
+
+
+_ENDINGS = {
+    "HDF5": (".h5", ".hdf5"),
+    "CSV": (".csv", ".txt"),
+    "other": (
+        *(".tsv", ".xls", ".xlsx", ".ods", ".npy", ".npz", ".mat", ".parquet", ".py"),
+        *(".yaml", ".yml", ".json", ".graphml", ".gml", ".html", ".png", ".svg", ".pdf"),
+    ),
+}
+
+
+def check_ending(output: Path | None, kind: Literal["HDF5", "CSV"]) -> None:
+    """Refuse a name that promises another format, as an input's would if given by mistake."""
+    others = (end for other, ends in _ENDINGS.items() if other != kind for end in ends)
+    if output is not None and output.suffix.lower() in others:
+        raise bionet.BionetError(
+            f"{output}: this command writes {kind}, so end the name in {_ENDINGS[kind][0]}."
+            + " `bionet export` then makes tables of it." * (kind == "HDF5")
+        )
 
 
 def fresh_recording(topology: str, folder: Path = Path("recordings")) -> Path:

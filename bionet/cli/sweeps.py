@@ -74,6 +74,7 @@ def sweep(
             f"sweeps run on the compiled engine. `bionet run --engine {engine} --replicate K` runs "
             "one of their networks on another."
         )
+    options.check_ending(output, "HDF5")
     graph, grid = options.load_graph(topology, settings), dict(map(parse_variation, vary or ()))
     if len(grid) < len(vary or ()):
         raise BionetError("--vary names a setting twice. List its values once, with commas.")

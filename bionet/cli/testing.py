@@ -54,6 +54,7 @@ def test(
     from bionet.recording import Recording
     from bionet.simulation import Simulation
 
+    options.check_ending(output, "CSV")
     recorded = Recording(recording)
     simulation = Simulation.from_recording(recorded, options.parse_epoch(epoch), engine)
     if clamp:

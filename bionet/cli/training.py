@@ -42,6 +42,7 @@ def run(
     from bionet.simulation import Simulation, choose_seed
 
     # What can be refused is refused before anything is compiled.
+    options.check_ending(output, "HDF5")
     graph, seed = options.load_graph(topology, settings), choose_seed(seed)
     check_learnable(plan := build_plan(graph, seed, replicate))
     if output is not None and not overwrite:
