@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class BionetError(Exception):
@@ -37,3 +38,8 @@ def suggest(wrong: object, known: Iterable[object]) -> str:
     if not names:
         return "There are none."
     return f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}."
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or value < least:
+        raise BionetError(f"{name} is a whole number from {least} up, not {value!r}")

@@ -193,7 +193,7 @@ class Network:
 
         preparation = self.preparation
         for name, own in preparation.conditions.layers.items():
-            if not np.isnan([own.hold, own.noise]).all() or own.extra.any() or not own.alive.all():
+            if not own.is_untouched:
                 raise BionetError(f"to_brian2 cannot export what events did to the units of {name}")
         if any(entry.event.in_phase for entry in preparation.agenda.entries):
             raise BionetError("to_brian2 cannot export events within a phase")

@@ -74,8 +74,7 @@ def unit_graph(plan: Plan, graph: nx.Graph, weights: Weights) -> nx.DiGraph:
     own = {str(name): given for name, given in graph.nodes(data=True)}
     names = {x: x.nodes or [(x.name, unit) for unit in range(x.size)] for x in plan.layers}
     for layer in plan.layers:
-        written = {ours: name for name, ours in layer.unit.written_as.items()}
-        params = {written.get(k, k): np.resize(v, layer.size) for k, v in layer.parameters.items()}
+        params = {k: np.resize(v, layer.size) for k, v in layer.written_parameters.items()}
         biases = [
             weights[b.key] for b in plan.biases if b.layer is layer and b.direction == "forward"
         ]

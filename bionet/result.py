@@ -25,7 +25,7 @@ class Result(Mapping[str, Any]):
     solved: bool
     """Every training pattern is answered rightly."""
     stopped: str
-    """Why training ended: `goal`, `patience` or `epochs`."""
+    """Why training ended: `goal`, `patience`, `event` or `epochs`."""
     unsettled: int
     """Training phases that reached `max_steps`."""
     trials: int

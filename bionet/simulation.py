@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bionet.data import Dataset, DataSource, Patterns, load_data
 from bionet.engines.preparation import Preparation
-from bionet.errors import BionetError, DataError, DivergenceError, suggest
+from bionet.errors import BionetError, DataError, DivergenceError, check_count, suggest
 from bionet.network import Network
 from bionet.nodes import ByNode, unit_graph
 from bionet.plan import build_plan, initial_weights
@@ -149,8 +149,8 @@ class Simulation(Network):
         """
         self.preparation.check_between_trials("train")
         self._check_learnable()
-        if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 0):
-            raise BionetError(f"epochs is a whole number from 0 up, not {epochs!r}")
+        if epochs is not None:
+            check_count("epochs", epochs, 0)
         if record is not None and not overwrite:
             refuse_existing(record)
         sources = (
@@ -212,11 +212,8 @@ class Simulation(Network):
             if split is None or split not in splits:
                 raise DataError(f"name one of the data's splits. {suggest(split, splits)}")
             data = splits[split]
-        phases = {each.name: each for each in self.plan.phases}
-        if phase is not None and phase not in phases:
-            raise BionetError(f"there is no phase {phase!r}. {suggest(phase, phases)}")
         usual = self.plan.readouts[0].phase if self.plan.readouts else self.plan.phases[0]
-        chosen = usual if phase is None else phases[phase]
+        chosen = usual if phase is None else self.plan.phase(phase)
         needed = [layer.name for layer in chosen.clamped if layer.role != "context"]
         if missing := [name for name in needed if name not in data.arrays]:
             raise DataError(f"{data.source}: the {chosen.name} phase needs values for {missing[0]}")

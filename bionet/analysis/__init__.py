@@ -3,14 +3,9 @@
 Each `plot_<analysis>` takes its analysis's arguments and `ax=`, and returns the figure.
 """
 
+from bionet.analysis.backward import backward_images, plot_backward_images
 from bionet.analysis.drawing import plot_network
-from bionet.analysis.fields import (
-    backward_images,
-    plot_backward_images,
-    plot_fields,
-    projective_fields,
-    receptive_fields,
-)
+from bionet.analysis.fields import plot_fields, projective_fields, receptive_fields
 from bionet.analysis.geometry import (
     clusters,
     hidden_paths,

@@ -101,9 +101,8 @@ def _draw_sheet(ax: Axes, box: _Box, size: float) -> None:
     else:
         # The last row of a folded layer may be short.
         whole, rest = divmod(layer.size, box.columns)
-        for first, last in [(0, whole * box.columns), (layer.size - rest, layer.size)][
-            : 1 + (rest > 0)
-        ]:
+        spans = [(0, whole * box.columns)] + [(layer.size - rest, layer.size)] * (rest > 0)
+        for first, last in spans:
             left, bottom, width, height = box.around(np.arange(first, last))
             ax.add_patch(Rectangle((left, bottom), width, height, fc=fill, lw=0))
         right, bottom = box.left + box.width, box.top - box.height

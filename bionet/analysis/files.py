@@ -1,14 +1,13 @@
 """Writing pictures and pages, whole or not at all, and over nothing unless asked."""
 
 import io
-import os
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from bionet.errors import BionetError
+from bionet.writing import check_free, whole_file
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -18,22 +17,13 @@ def check_target(path: str | PathLike[str], suffixes: tuple[str, ...], overwrite
     path = Path(path).expanduser()
     if path.suffix.lower() not in suffixes:
         raise BionetError(f"{path}: the name must end in {' or '.join(suffixes)}")
-    if os.path.lexists(path) and not overwrite:
-        raise BionetError(f"{path} exists. Name another file, or replace it with --overwrite.")
+    check_free(path, overwrite)
     return path
 
 
 def write(path: Path, content: bytes, overwrite: bool) -> None:
-    temporary = path.with_name(f".{os.getpid()}.bionet.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with whole_file(path, overwrite) as temporary:
         temporary.write_bytes(content)
-        temporary.replace(check_target(path, (path.suffix.lower(),), overwrite))
-    except OSError as error:
-        raise BionetError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
 
 
 def rendered(figure: Figure, suffix: str = ".png", dpi: float = 150) -> bytes:

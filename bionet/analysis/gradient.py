@@ -19,6 +19,7 @@ from bionet.analysis.sources import (
     Data,
     Network,
     network_of,
+    opened,
     some_patterns,
     through_training,
 )
@@ -28,7 +29,6 @@ from bionet.errors import BionetError
 from bionet.model import formula
 from bionet.model.units import UNITS
 from bionet.plan import Layer, Plan, Projection, Readout, Weights
-from bionet.recording import as_recording
 from bionet.recording.reader import Epoch
 from bionet.scheduler.trials import Trials
 from bionet.simulation import Simulation
@@ -36,8 +36,8 @@ from bionet.simulation import Simulation
 TOLERANCE, MOST_STEPS = 1e-8, 2000
 
 
-class NoFixedPointError(BionetError):
-    """The network does not come to rest, so its error has no gradient."""
+class NoGradientError(BionetError):
+    """The network does not come to rest, or is held from the rest that its weights give it."""
 
 
 def check_differentiable(plan: Plan) -> None:
@@ -102,7 +102,7 @@ def _gradients(
         if residual < TOLERANCE:
             break
     else:
-        raise NoFixedPointError(f"the {phase.name} phase does not settle, so it has no gradient")
+        raise NoGradientError(f"the {phase.name} phase does not settle, so it has no gradient")
 
     slope = {x: (_transfer(x, n + 1e-5) - _transfer(x, n - 1e-5)) / 2e-5 for x, n in net.items()}
     direct = {x: np.zeros_like(act[x]) for x in phase.free}
@@ -126,7 +126,7 @@ def _gradients(
     operator = LinearOperator((given.size, given.size), system, dtype=float)
     solution, failed = gmres(operator, given, rtol=1e-9, restart=40, maxiter=25)
     if failed:
-        raise NoFixedPointError(f"the {phase.name} phase is too near instability for a gradient")
+        raise NoGradientError(f"the {phase.name} phase is too near instability for a gradient")
     delta, found = by_layer(solution), {}
     for p in matrices:
         pre, post = act[p.sender][:, p.wiring.senders], delta[p.receiver][:, p.wiring.receivers]
@@ -168,8 +168,11 @@ def _by_matrix(plan: Plan, parts: Iterable[tuple[Projection, Array]]) -> dict[Pr
 
 
 def _true_gradient(
-    plan: Plan, weights: Weights, trials: Trials, patterns: Patterns
+    network: Simulation, weights: Weights, trials: Trials, patterns: Patterns
 ) -> dict[Projection, Array]:
+    if not network.preparation.conditions.is_untouched:
+        raise NoGradientError("the true gradient does not allow for lesions, clamps or added input")
+    plan = network.plan
     parts = (_gradients(readout, weights, trials, patterns) for readout in plan.readouts)
     return _by_matrix(plan, (pair for part in parts for pair in part.items()))
 
@@ -195,10 +198,10 @@ def true_gradient(
     The error is the cross-entropy for logistic outputs and half the squared error for others,
     summed over `most` patterns, and over both directions under a two-way protocol.
     """
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     patterns, network = _scored_patterns(source, data, split, most), network_of(source, epoch)
     engine = network.engine
-    found = _true_gradient(network.plan, engine.weights(), engine.probe(patterns), patterns)
+    found = _true_gradient(network, engine.weights(), engine.probe(patterns), patterns)
     return {(p.sender.name, p.receiver.name): p.wiring.to_matrix(v) for p, v in found.items()}
 
 
@@ -213,12 +216,16 @@ def gradient_angles(
     """Degrees between each projection's update and steepest descent, by sampled epoch.
 
     Both are summed over the same `most` patterns. Below 90° a small update lowers the error. It
-    is NaN where either is zero or the network does not settle. See `true_gradient`.
+    is NaN where either is zero, or the network is lesioned or does not settle. See `true_gradient`.
     """
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     patterns, rows = _scored_patterns(source, data, split, most), {}
-    alone = isinstance(source, Simulation)
-    for network in [network_of(source)] if alone else through_training(source, most_epochs):  # type: ignore[arg-type]
+    networks = (
+        [network_of(source)]
+        if isinstance(source, Simulation)
+        else through_training(source, most_epochs)
+    )
+    for network in networks:
         plan, weights = network.plan, network.engine.weights()
         trials = network.engine.probe(patterns)
         # Only the rates of a tied pair's two directions bear on the angle.
@@ -228,8 +235,8 @@ def gradient_angles(
             if p.learning
         ]
         try:
-            gradients = _true_gradient(plan, weights, trials, patterns)
-        except NoFixedPointError:
+            gradients = _true_gradient(network, weights, trials, patterns)
+        except NoGradientError:
             gradients = {}
         rows[network.epoch] = {
             arrow(p): _angle(update, -gradients.get(p, np.zeros_like(update)))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from bionet.analysis.canvas import GREY, axes, colour, epoch_axis, finish, legend, name_ticks
-from bionet.analysis.sources import Data, Network, Recorded, layer_of, responses, unit_names
+from bionet.analysis.sources import Data, Network, Recorded, layer_of, opened, responses, unit_names
 from bionet.errors import BionetError, RecordingError, suggest
 from bionet.recording import as_recording
 from bionet.simulation import Simulation
@@ -98,7 +98,7 @@ def confusion(
     The answer is the most active unit, and a tie is `no winner`. A lone output unit has the
     classes `off` and `on`. The options are those of `responses`.
     """
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     output, kept = layer_of(source.plan, layer, "output"), None
     if output.size > MOST_CLASSES:
         raise BionetError(f"{output.name} has more than {MOST_CLASSES:,} units to confuse")

@@ -29,6 +29,7 @@ from bionet.analysis.sources import (
     Recorded,
     layer_of,
     network_of,
+    opened,
     patterns_of,
     some_patterns,
     take,
@@ -39,7 +40,6 @@ from bionet.recording import Recording, as_recording
 from bionet.recording.reader import Epoch
 from bionet.scheduler.events import Event
 from bionet.scheduler.sampling import most_taped
-from bionet.simulation import Simulation
 
 Frames = dict[str, dict[str, Array]]
 """`frames[phase][layer]` is (steps + 1, units), from the phase's start to its end."""
@@ -124,7 +124,8 @@ def unsettled_phases(source: Recorded) -> pd.DataFrame:
     recording = as_recording(source)
     counts = recording.epochs.set_index("epoch").reindex(columns=["unsettled"])
     phases = sum(not phase.formulas for phase in recording.plan.phases)
-    return counts.assign(share=counts.unsettled / (phases * recording.splits["train"]["patterns"]))
+    trials = recording.splits["train"]["patterns"] * recording.plan.settings.data.transforms.copies
+    return counts.assign(share=counts.unsettled / (phases * trials))
 
 
 def plot_unsettled_phases(source: Recorded, *, ax: Axes | None = None) -> Figure:
@@ -176,7 +177,7 @@ def settling_traces(
     The trial is run again from the weights of an epoch. `pattern` is its number in the split, by
     default the first that was recorded.
     """
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     name = layer_of(source.plan, layer, "output" if source.plan.readouts else "hidden").name
     patterns = some_patterns(source, data, split, 1 if pattern is None else None)
     if pattern is not None and pattern not in patterns.labels["pattern"]:

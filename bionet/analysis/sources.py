@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from bionet import streams
 from bionet.data import DataSource, Patterns
 from bionet.errors import BionetError, DataError, RecordingError, suggest
-from bionet.plan import Layer, Phase, Plan
+from bionet.plan import Layer, Phase, Plan, Weights
 from bionet.recording import Recording, as_recording
 from bionet.recording.reader import Epoch
 from bionet.recording.weights import engine_weights
+from bionet.scheduler.agenda import Agenda
 from bionet.simulation import Simulation
 
 Array = NDArray[Any]
@@ -24,22 +25,46 @@ Network = Recorded | Simulation
 Data = DataSource | Patterns | None
 
 
-def network_of(source: Network, epoch: Epoch = None) -> Simulation:
-    """A compiled copy, so that an analysis changes no weights and calls none of the listeners."""
-    if not isinstance(source, Simulation):
-        return Simulation.from_recording(source, epoch, engine="compiled")
+def opened(source: Network) -> Recording | Simulation:
+    return source if isinstance(source, Simulation) else as_recording(source)
+
+
+def _check_present(epoch: Epoch) -> None:
     if epoch is not None:
         raise BionetError("a simulation has only its present weights. `epoch` needs a recording.")
+
+
+def network_of(source: Network, epoch: Epoch = None) -> Simulation:
+    """A compiled copy, so that an analysis changes no weights and calls none of the listeners.
+
+    It has the lesions, clamps and changed settings that the network has.
+    """
+    if not isinstance(source, Simulation):
+        return Simulation.from_recording(source, epoch, engine="compiled")
+    _check_present(epoch)
     copy = Simulation(source.graph, source.seed, "compiled", source.replicate)
+    copy.preparation.restore(source.preparation.agenda.checkpoint())
     copy.engine.restore(source.engine.checkpoint())
     return copy
 
 
+def weights_of(source: Recording | Simulation, epoch: Epoch) -> Weights:
+    if isinstance(source, Recording):
+        return engine_weights(source.plan, source, epoch)
+    _check_present(epoch)
+    return source.engine.weights()
+
+
 def through_training(recording: Recording, most: int | None = None) -> Iterator[Simulation]:
-    """One network, given the weights of each sampled epoch in turn, or of `most` of them."""
+    """One network, as it was at each sampled epoch in turn, or at `most` of them."""
     network, epochs = network_of(recording, recording.weight_epochs[0]), recording.weight_epochs
+    checkpoint, preparation = recording.checkpoint(), network.preparation
+    history = Agenda.restored(checkpoint).history if "agenda" in checkpoint else []
     for place in np.unique(np.linspace(0, len(epochs) - 1, most or len(epochs)).round()):
         epoch, engine = epochs[int(place)], network.engine
+        for when, event in history[len(preparation.agenda.history) :]:
+            if when < epoch:
+                preparation.apply(event, when)
         weights = engine_weights(network.plan, recording, epoch)
         if all(np.isfinite(each).all() for each in weights.values()):
             engine.restore(engine.checkpoint() | {"epoch": np.array(epoch)})
@@ -59,10 +84,7 @@ def layer_of(plan: Plan, name: str | None, role: str) -> Layer:
 
 def phase_of(plan: Plan, name: str | None) -> Phase:
     """The named phase, or else the first."""
-    phases = {phase.name: phase for phase in plan.phases}
-    if name is not None and name not in phases:
-        raise BionetError(f"there is no phase {name!r}. {suggest(name, phases)}")
-    return plan.phases[0] if name is None else phases[name]
+    return plan.phases[0] if name is None else plan.phase(name)
 
 
 def sample(count: int, most: int | None) -> NDArray[np.intp]:
@@ -201,7 +223,7 @@ def responses(
         if (data is not None) or (split, epoch, phase, most) != ("train", None, None, None):
             raise BionetError("these responses are settled already; give `responses` the options")
         return source
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     network, patterns = network_of(source, epoch), patterns_of(source, data, split, most)
     found = network.predict(patterns, phase=phase_of(network.plan, phase).name)
     activity = {x.name: found[x.name].reshape(len(patterns), -1) for x in network.plan.layers}

@@ -17,14 +17,12 @@ from bionet.analysis.canvas import (
     finish,
     name_ticks,
 )
-from bionet.analysis.sources import Array, Network, unit_names
+from bionet.analysis.sources import Array, Network, opened, unit_names, weights_of
 from bionet.analysis.units import Pool, columns_of, units_of
 from bionet.errors import BionetError
 from bionet.plan import Projection
-from bionet.recording import Recording, as_recording
+from bionet.recording import Recording
 from bionet.recording.reader import Epoch
-from bionet.recording.weights import engine_weights
-from bionet.simulation import Simulation
 from bionet.topology.connectivity import as_grid
 
 
@@ -32,22 +30,14 @@ def arrow(projection: Projection) -> str:
     return f"{projection.sender.name} -> {projection.receiver.name}"
 
 
-def _weights(source: Recording | Simulation, epoch: Epoch) -> dict[str, Array]:
-    if isinstance(source, Recording):
-        return engine_weights(source.plan, source, epoch)
-    if epoch is not None:
-        raise BionetError("a simulation has only its present weights. `epoch` needs a recording.")
-    return source.engine.weights()
-
-
 def weight_sheets(
     source: Network, sender: str, receiver: str, pool: Pool = None, *, epoch: Epoch = None
 ) -> xr.DataArray:
     """Each receiver's weights on the sending sheet: (unit, row, column), NaN if unconnected."""
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     projection = source.plan.projection(sender, receiver)
     wiring, units = projection.wiring, units_of(projection.receiver, pool)
-    blocks = _weights(source, epoch)[projection.key].astype(float)
+    blocks = weights_of(source, epoch)[projection.key].astype(float)
     blocks[wiring.holes] = np.nan
     places = np.full(projection.receiver.size, -1)
     places[units] = np.arange(len(units))
@@ -71,7 +61,7 @@ def plot_weight_sheets(
     **options: Any,
 ) -> Figure:
     """The `weight_sheets`, cut to the part of the sender that the units hear."""
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     projection = source.plan.projection(sender, receiver)
     sheets = weight_sheets(source, sender, receiver, pool, **options)
     sheets = sheets.dropna("row", how="all").dropna("column", how="all")
@@ -105,7 +95,7 @@ def weight_symmetry(source: Network) -> pd.DataFrame:
 
     At 1 feedback is the transpose, up to a scale and an offset. A simulation gives one row.
     """
-    source = source if isinstance(source, Simulation) else as_recording(source)
+    source = opened(source)
     known = {(p.sender, p.receiver): p for p in source.plan.projections}
     pairs = [
         (p, known[receiver, sender])
@@ -116,7 +106,7 @@ def weight_symmetry(source: Network) -> pd.DataFrame:
         raise BionetError("symmetry needs a projection that has feedback")
     rows: dict[int, list[float]] = {}
     for epoch in source.weight_epochs if isinstance(source, Recording) else [None]:
-        weights = _weights(source, epoch)
+        weights = weights_of(source, epoch)
         rows[source.epoch if epoch is None else epoch] = [
             _correlation(p, weights[p.key], back, weights[back.key]) for p, back in pairs
         ]

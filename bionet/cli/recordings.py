@@ -92,7 +92,8 @@ def export(
 ) -> None:
     """Write a table of a recording as tidy CSV."""
     from bionet.recording import Recording, open_recording
-    from bionet.recording.export import tidy, write_csv
+    from bionet.recording.export import write_csv
+    from bionet.recording.tidy import tidy
 
     recorded = open_recording(recording)
     epochs = epoch and list(map(options.parse_epoch, epoch))

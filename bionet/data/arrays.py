@@ -17,8 +17,8 @@ from bionet.data.splits import SPLITS
 from bionet.errors import DataError
 
 
-def read_npz(path: Path, layers: Sequence[Visible]) -> dict[str, Samples]:
-    """Read an .npz file. An array of Python objects is refused, since nothing is unpickled."""
+def load_npz(path: Path) -> dict[str, NDArray[Any]]:
+    """An .npz file's arrays. One of Python objects is refused, since nothing is unpickled."""
     arrays, name = {}, ""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -34,7 +34,7 @@ def read_npz(path: Path, layers: Sequence[Visible]) -> dict[str, Samples]:
             f"{path}: cannot read {name or 'it'} ({why}). Save arrays of numbers or of text with "
             "numpy.savez(file, input=..., output=...); pickled objects are never loaded."
         ) from None
-    return read_arrays(arrays, layers, str(path))
+    return arrays
 
 
 def read_arrays(

@@ -57,15 +57,21 @@ def wrong_size(source: str, layer: Visible, shape: tuple[int, ...]) -> DataError
     )
 
 
-def check_names(
-    source: str, given: Collection[str], layers: Sequence[Visible], optional: Collection[str] = ()
-) -> None:
-    """Every name is a layer's, and every layer that is not optional is given."""
+def check_known(source: str, given: Collection[str], layers: Sequence[Visible]) -> None:
+    """Every name is a layer's."""
     names = [layer.name for layer in layers]
     for name in given:
         if name not in names:
             advice = suggest(name, names)
             raise DataError(f"{source}: {name!r} is not an input or output layer. {advice}")
+
+
+def check_names(
+    source: str, given: Collection[str], layers: Sequence[Visible], optional: Collection[str] = ()
+) -> None:
+    """Every name is a layer's, and every layer that is not optional is given."""
+    check_known(source, given, layers)
+    names = [layer.name for layer in layers]
     for layer in layers:
         if layer.name not in given and layer.name not in optional:
             raise DataError(

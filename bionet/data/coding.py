@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.data.checks import check_memory, check_range
+from bionet.data.checks import check_known, check_memory, check_range
 from bionet.data.patterns import Patterns, Visible, off_value
 from bionet.data.samples import Samples, natural_order
 from bionet.errors import DataError, suggest
@@ -83,9 +83,7 @@ def fit_scales(
     kinds, fitted = settings.scale, {}
     if not isinstance(kinds, dict):
         kinds = {x.name: kinds for x in layers if kinds == "minmax" or x.role == "input"}
-    for name in kinds.keys() - (names := [layer.name for layer in layers]):
-        advice = suggest(name, names)
-        raise DataError(f"data.scale: {name!r} is not an input or output layer. {advice}")
+    check_known("data.scale", kinds, layers)
     for layer in layers:
         kind, values = kinds.get(layer.name, "none"), train.values.get(layer.name)
         if kind == "none" or values is None or values.ndim == 1:

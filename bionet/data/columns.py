@@ -17,6 +17,13 @@ _TENSOR = re.compile(r"(.*)\[\d{1,2}:([\d ]{1,60})\](?:<\d{1,2}:([\d ]{1,60})>)?
 _INDEXED = re.compile(r"(.*?)((?:_?\d{1,9})(?:_\d{1,9}){0,3})")
 
 
+NOT_FEATURES = re.compile(
+    r"|h|unnamed_\d+|(.*_)?id|name|index|row|no|trial|pattern|subject|participant|writer|group|split"
+    r"|sequence"
+)
+"""The keys of columns that say which pattern a row is, and so are not guessed to be inputs."""
+
+
 @dataclass(frozen=True)
 class Column:
     """A header cell. `Input[0, 1]` has the key `input_0_1`, the stem `input` and index (0, 1)."""

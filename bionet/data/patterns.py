@@ -55,6 +55,11 @@ class Dataset:
     """What a later test needs to treat new data the same way, in JSON's types."""
 
     @cached_property
+    def epoch_size(self) -> int:
+        """How many training trials an epoch has."""
+        return len(self.fresh(0) if self.fresh else self.splits["train"])
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the values, class names and label columns, wherever they came from."""
         digest = hashlib.sha256(repr(sorted(self.classes.items())).encode())

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bionet.data.arrays import read_arrays, read_npz
+from bionet.data.arrays import load_npz, read_arrays
 from bionet.data.idx import IDX_NAME, read_idx_folder
 from bionet.data.patterns import Visible
 from bionet.data.samples import Samples
@@ -71,7 +71,7 @@ def _read_path(
     if any(IDX_NAME.fullmatch(file.name) for file in (path.iterdir() if path.is_dir() else [path])):
         return read_idx_folder(path, layers, _reshapes(settings))
     if path.suffix.lower() in (".npz", ".npy") and path.is_file():
-        return read_npz(path, layers)
+        return read_arrays(load_npz(path), layers, str(path))
     if path.is_file() and (path.suffix.lower() == ".zip" or path.name == "ujipenchars2.txt"):
         from bionet.data.uji import read_uji
 

@@ -1,8 +1,6 @@
 """Work out from some data which input and output layers they need."""
 
 import math
-import zipfile
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from bionet.data.arrays import load_npz
 from bionet.data.cells import Table, read_cells
-from bionet.data.checks import check_memory
-from bionet.data.columns import Column, unit_order
+from bionet.data.columns import NOT_FEATURES, Column, unit_order
 from bionet.data.idx import IDX_NAME
 from bionet.data.images import SUFFIXES
 from bionet.data.samples import label_key
 from bionet.data.sources import read_source
 from bionet.data.splits import SPLITS
-from bionet.data.tables import _NOT_FEATURES
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
 
@@ -92,14 +89,8 @@ def _holds_classes(values: Any) -> bool:
 
 
 def _of_arrays(path: Path, targets: Sequence[str]) -> list[Needed]:
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            check_memory(str(path), sum(member.file_size for member in archive.zip.infolist()))
-            stored = dict(archive)
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as why:
-        raise DataError(f"{path}: cannot read it as arrays from numpy.savez ({why})") from None
     arrays: dict[str, list[Any]] = {}
-    for key, values in stored.items():
+    for key, values in load_npz(path).items():
         split, _, rest = key.replace("/", "_").partition("_")
         arrays.setdefault(rest if split in SPLITS and rest else key, []).append(values)
     outputs = _chosen(path, list(arrays), targets) or [k for k in arrays if k in ("y", "Y")]
@@ -126,7 +117,7 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
     loose = {name: c for c, name in enumerate(table.header) if name and c not in taken}
     outputs = _chosen(path, [*loose, *families], targets)
     # Subjects, trial numbers and the like are not features, unless they are asked for as targets.
-    loose = {k: c for k, c in loose.items() if not _NOT_FEATURES.fullmatch(columns[c].key)} | {
+    loose = {k: c for k, c in loose.items() if not NOT_FEATURES.fullmatch(columns[c].key)} | {
         k: c for k, c in loose.items() if k in outputs
     }
     if not outputs and len(families) > 1:

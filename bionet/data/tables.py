@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data.cells import EMPTY, Table, read_cells
-from bionet.data.checks import wrong_size
-from bionet.data.columns import Column, same, unit_order
+from bionet.data.checks import check_known, wrong_size
+from bionet.data.columns import NOT_FEATURES, Column, same, unit_order
 from bionet.data.patterns import Visible, node_names
 from bionet.data.samples import Samples, label_key
 from bionet.data.sequences import check_whole, with_sequences
@@ -20,10 +20,6 @@ from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import DataSettings
 
 _TARGETS = ("label", "class", "target", "category")
-_NOT_FEATURES = re.compile(
-    r"|h|unnamed_\d+|(.*_)?id|name|index|row|no|trial|pattern|subject|participant|writer|group|split"
-    r"|sequence"
-)
 
 
 def read_table(
@@ -38,9 +34,8 @@ def read_table(
     Under `whole`, the targets may be missing or empty.
     """
     names = [layer.name for layer in layers]
-    for name in settings.columns.keys() - names if layers else ():
-        advice = suggest(name, names)
-        raise DataError(f"data.columns: {name!r} is not an input or output layer. {advice}")
+    if layers:
+        check_known("data.columns", settings.columns, layers)
     listed = [*settings.columns.values(), *fitted.get("columns", {}).values(), names, _TARGETS]
     listed += map(node_names, layers)
     wanted = {label_key(name).replace("_", "") for each in listed for name in each}
@@ -160,7 +155,7 @@ def _features_and_label(
         place
         for place, column in enumerate(columns)
         if place not in taken
-        and not (column.tensor or _NOT_FEATURES.fullmatch(column.key))
+        and not (column.tensor or NOT_FEATURES.fullmatch(column.key))
         and column.key
         not in (label_key(settings.split.by or ""), label_key(settings.sequence or ""))
     ]

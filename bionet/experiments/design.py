@@ -13,7 +13,7 @@ import networkx as nx
 import numpy as np
 
 from bionet.data import Dataset, load_data
-from bionet.errors import BionetError, DataError, TopologyError
+from bionet.errors import BionetError, DataError, TopologyError, check_count
 from bionet.plan import Plan, build_plan
 from bionet.recording.resuming import Sources
 from bionet.topology import parse_setting, with_settings
@@ -25,12 +25,18 @@ MOST_NETWORKS = 1_000_000_000
 Settings = Mapping[str, Any]
 
 
+def parse_values(text: str) -> tuple[str, Sequence[Any]]:
+    """Split `K=V1,V2` into a key and its values, which are written as in YAML."""
+    key, _, values = (part.strip() for part in text.partition("="))
+    return parse_setting(f"{key}=[{values}]" if values else text)
+
+
 def parse_variation(text: str) -> tuple[str, Sequence[Any]]:
     """Split `K=V1,V2` or `K=log:A:B:N` (also `lin:`) into a key and its values."""
     key, _, values = (part.strip() for part in text.partition("="))
     spacing, *ends = values.split(":")
     if not values or spacing not in ("log", "lin") or not ends:
-        return parse_setting(f"{key}=[{values}]" if values else text)
+        return parse_values(text)
     try:
         low, high, count = float(ends[0]), float(ends[1]), int(ends[2])
         valid = len(ends) == 3 and count > 0 and math.isfinite(high - low)
@@ -40,12 +46,12 @@ def parse_variation(text: str) -> tuple[str, Sequence[Any]]:
         raise TopologyError(
             f"{key}: expected {spacing}:FROM:TO:COUNT, such as {spacing}:0.01:10:7, not {values!r}"
         )
-    _check_size(count, 1)
+    check_size(count, 1)
     spaced = (np.geomspace if spacing == "log" else np.linspace)(low, high, count)
     return key, [float(f"{value:.12g}") for value in spaced]
 
 
-def _check_size(cells: int, replicates: int) -> None:
+def check_size(cells: int, replicates: int) -> None:
     if cells > MOST_CELLS or cells * replicates > MOST_NETWORKS:
         raise BionetError(
             f"this sweep has {cells:,} cells and {cells * replicates:,} networks, whose measures "
@@ -58,8 +64,7 @@ def make_cells(
     listed: Sequence[Settings] | None, vary: Mapping[str, Any] | None, replicates: int
 ) -> list[Settings]:
     """Each listed cell, with every combination of the varied values; the last key moves fastest."""
-    if not isinstance(replicates, int | np.integer) or replicates < 1:
-        raise BionetError(f"replicates is a whole number from 1 up, not {replicates!r}")
+    check_count("replicates", replicates)
     listed, vary = [{}] if listed is None else listed, vary or {}
     if not listed or not all(isinstance(cell, Mapping) for cell in listed):
         raise BionetError("cells is a list of settings, such as [{'learning.rate': 0.1}, ...]")
@@ -68,9 +73,14 @@ def make_cells(
             raise BionetError(f"{key}: give a list of values to vary it over, not {values!r}")
         if any(key in cell for cell in listed):
             raise BionetError(f"{key} is both varied and set in a cell. Give it once.")
-    _check_size(len(listed) * math.prod(map(len, vary.values())), int(replicates))
+    check_size(len(listed) * math.prod(map(len, vary.values())), int(replicates))
     grid = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
     return [plain({**cell, **point}) for cell in listed for point in grid]
+
+
+def run_name(cell: int | str, replicate: int | str) -> str:
+    """The file of one network's own recording, in a sweep's folder of runs."""
+    return f"cell{cell}-replicate{replicate}.h5"
 
 
 class Job(NamedTuple):

@@ -15,7 +15,7 @@ from bionet.data import Dataset, Patterns
 from bionet.engines.candidates import best_candidates
 from bionet.engines.ensemble import Ensemble, Networks, fits_lanes
 from bionet.errors import DivergenceError
-from bionet.experiments.design import Design, Job
+from bionet.experiments.design import Design, Job, run_name
 from bionet.plan import Plan, Weights, initial_weights
 from bionet.scheduler.events import Event
 from bionet.scheduler.features import features
@@ -80,7 +80,7 @@ def run_job(design: Design, job: Job, cancelled: threading.Event | None = None) 
         "success": status == REACHED if has_goal else solved,
         "diverged": status == DIVERGED,
         "epochs": epochs,
-        "trials": epochs * len(data.fresh(0) if data.fresh else data.splits["train"]),
+        "trials": epochs * data.epoch_size,
         "unsettled": unsettled,
     }
     finished.ended = time.time()
@@ -159,12 +159,11 @@ def _alone(
 
     simulation.on("run_started", note)
     simulation.on("epoch_ended", note)
-    record = design.runs and design.runs / f"cell{job.cell}-replicate{job.first}.h5"
-    origin = {"settings": design.cells[job.cell], **design.sources.describe()}
-    if design.sources.data is None:
-        origin |= type(design.sources)(
-            plan.settings.data.source, design.sources.test_data
-        ).describe()
+    record = design.runs and design.runs / run_name(job.cell, job.first)
+    sources = design.sources
+    if sources.data is None:
+        sources = sources._replace(data=plan.settings.data.source)
+    origin = {"settings": design.cells[job.cell], **sources.describe()}
     status, scores = DIVERGED, dict.fromkeys(measure_names(plan, list(data.splits)), np.zeros(1))
     with suppress(DivergenceError):
         result = simulation.train(

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ import jinja2
 from bionet.data import load_data
 from bionet.data.sources import read_source
 from bionet.data.survey import Needed, needed_layers
+from bionet.topology.data_paths import relative_source
 from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
 
 ENOUGH_TO_SPLIT = 100
@@ -39,13 +39,12 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
     graded = any(((a := train.arrays[x.name]) * (1 - a)).any() for x in outputs)
     # Associations between binary patterns are there to be learned by heart; a sample is not.
     is_sample = len(train) >= ENOUGH_TO_SPLIT and (measured or graded or bool(data.classes))
-    held_out = {"validation": 0.15, "test": 0.15} if is_sample and outputs else {}
-    if "test" in data.splits:
-        held_out = dict.fromkeys(held_out.keys() - {"test"}, 0.15)
-    held_out.pop("validation" if "validation" in data.splits else "", None)
+    lacking = [name for name in ("validation", "test") if name not in data.splits]
+    held_out = dict.fromkeys(lacking, 0.15) if is_sample and outputs else {}
     group = next((k for k in ("subject", "participant", "writer") if k in train.labels), None)
     drive = sum(float((train.arrays[x.name] ** 2).sum(axis=1).mean()) for x in inputs)
     hidden = _hidden_size(inputs, outputs)
+    place = source if source in BUILT_IN_DATA else str(Path(source).expanduser().resolve())
     template = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         line_statement_prefix="%",
@@ -54,7 +53,7 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
     )
     template.filters["yaml"] = _written
     return template.get_template("starter.yaml.jinja").render(
-        source=_relative(source, folder),
+        source=relative_source(place, folder.resolve()),
         inputs=inputs,
         outputs=outputs,
         hidden="hidden" + "_" * any(x.name == "hidden" for x in layers),
@@ -75,14 +74,6 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
 def _hidden_size(inputs: Sequence[Needed], outputs: Sequence[Needed]) -> int:
     mean = math.sqrt(sum(x.size for x in inputs) * max(1, sum(x.size for x in outputs)))
     return min(512, max(16, 2 ** round(math.log2(3 * mean))))
-
-
-def _relative(source: str, folder: Path) -> str:
-    if source in BUILT_IN_DATA:
-        return source
-    path, folder = Path(source).expanduser().resolve(), folder.resolve()
-    text = Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
-    return f"./{text}" if text in BUILT_IN_DATA or text[0] == "~" else text
 
 
 def _written(value: Any) -> str:

@@ -16,8 +16,8 @@ import numpy as np
 
 from bionet.data import DataSource
 from bionet.engines.threads import available_cores
-from bionet.errors import BionetError, RecordingError
-from bionet.experiments.design import Design, Settings, make_cells
+from bionet.errors import BionetError, RecordingError, check_count
+from bionet.experiments.design import Design, Settings, make_cells, run_name
 from bionet.experiments.jobs import Finished, Table, uses_lanes
 from bionet.experiments.workers import on_cluster, on_cores
 from bionet.recording.names import escape, to_json
@@ -75,6 +75,7 @@ def sweep(
         How many to use on this machine; by default, all.
     """
     graph = graph if isinstance(graph, nx.Graph) else read_topology(graph)
+    cores = _usable(cores)
     if any(not isinstance(epoch, int | np.integer) or epoch < 0 for epoch in timeline):
         raise BionetError("a timeline is a list of whole epochs, from 0 up")
     design = Design(
@@ -84,11 +85,11 @@ def sweep(
         choose_seed(seed),
         Sources(data, test_data),
         sorted(set(map(int, timeline))),
-        None if runs is None else Path(runs).absolute(),
+        None if runs is None else Path(runs).expanduser().absolute(),
     )
     if record is not None and not overwrite:
         refuse_existing(record)
-    if design.runs and not overwrite and any(design.runs.glob("cell*-replicate*.h5*")):
+    if design.runs and not overwrite and any(design.runs.glob(run_name("*", "*") + "*")):
         raise RecordingError(f"{runs} holds runs already. Name another folder, or overwrite them.")
     survey = _survey(design)
     folder = tempfile.mkdtemp(prefix="bionet-") if record is None else ""
@@ -117,6 +118,7 @@ def resume_sweep(
     progress: Progress | None = None,
 ) -> SweepRecording:
     """Run the replicates that a stopped sweep lacks. `data` is for data that have moved."""
+    cores = _usable(cores)
     with SweepRecording(recording) as recorded:
         if not recorded.store.in_parts:
             raise RecordingError(f"{recorded.path} is finished")
@@ -138,6 +140,12 @@ def resume_sweep(
             parts, design, _survey(design), set(zip(*jobs, strict=True)), scheduler, cores, progress
         )
     return SweepRecording(recording)
+
+
+def _usable(cores: int | None) -> int:
+    cores = available_cores() if cores is None else cores
+    check_count("cores", cores)
+    return int(cores)
 
 
 @dataclass
@@ -183,20 +191,16 @@ def _work(
     survey: _Survey,
     done: set[tuple[int, ...]],
     scheduler: Any,
-    cores: int | None,
+    cores: int,
     progress: Progress | None,
 ) -> None:
-    if cores is not None and (not isinstance(cores, int) or cores < 1):
-        raise BionetError(f"cores is a whole number from 1 up, not {cores!r}")
     jobs = (job for job in design.jobs(survey.in_lanes) if job not in done)
     if scheduler is None:
-        results = on_cores(design, jobs, cores or available_cores())
+        results = on_cores(design, jobs, cores)
     else:
         results = on_cluster(design, jobs, scheduler)
-    count, total = (
-        sum(stop - first for _, first, stop in done),
-        design.replicates * len(design.cells),
-    )
+    count = sum(stop - first for _, first, stop in done)
+    total = design.replicates * len(design.cells)
     earlier, busy = parts.attrs["train_seconds"], list[tuple[float, float]]()
     saved, unsaved = 0.0, False
     with closing(results):

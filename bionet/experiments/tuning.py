@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -15,15 +14,15 @@ import numpy as np
 
 from bionet import intervals, streams
 from bionet.data import DataSource, load_data
-from bionet.errors import BionetError, TopologyError, suggest
-from bionet.experiments.design import Settings, make_cells
+from bionet.errors import BionetError, TopologyError, check_count, suggest
+from bionet.experiments.design import Settings, check_size, make_cells, parse_values
 from bionet.experiments.sweeps import sweep
 from bionet.intervals import Estimate
 from bionet.plan import build_plan, check_learnable
 from bionet.recording.sweep import SweepRecording
 from bionet.simulation import choose_seed
-from bionet.topology import parse_setting, read_topology, with_settings
-from bionet.topology.data_schema import BUILT_IN_DATA
+from bionet.topology import read_topology, with_settings
+from bionet.topology.data_paths import absolute_source
 from bionet.topology.schema import MEASURES
 
 if TYPE_CHECKING:
@@ -102,14 +101,15 @@ def tune(
 
     graph = graph if isinstance(graph, nx.Graph) else read_topology(graph)
     seed, started = choose_seed(seed), time.monotonic()
-    if not isinstance(tries, int) or tries < 1:
-        raise BionetError(f"tries is a whole number from 1 up, not {tries!r}")
+    check_count("tries", tries)
     with _optuna() as optuna:
         space = {k: _range(graph, k, v) for k, v in (search or DEFAULT_SEARCH).items()}
         graph, measure = _prepared(graph, data, seed, measure)
         usual = (100, 1000) if measure == "success" else (2, 5)
         replicates = usual[0] if replicates is None else replicates
-        make_cells([{}, {}], None, confirm := usual[1] if confirm is None else confirm)
+        confirm = usual[1] if confirm is None else confirm
+        check_count("confirm", confirm)
+        check_size(2, confirm)
         run = partial(sweep, graph, data=data, scheduler=scheduler, cores=cores)
         search_seed, fresh_seed = streams.generator(seed, "data", "tune").integers(2**31, size=2)
         sampler = optuna.samplers.TPESampler(
@@ -139,8 +139,7 @@ def tune(
     before, after = confirmation.column(measure).reshape(2, -1)
     tuned = with_settings(graph, settings)
     if isinstance(data, str | PathLike):
-        source = data if data in BUILT_IN_DATA else str(Path(data).expanduser().absolute())
-        tuned = with_settings(tuned, {"data.source": source})
+        tuned = with_settings(tuned, {"data.source": absolute_source(data)})
     found = _estimate(after), _estimate(before), intervals.paired_difference(before, after)
     return Tuning(
         tuned, settings, measure, searched, *found, confirmation, pd.DataFrame(rows), seed
@@ -166,7 +165,7 @@ def parse_range(text: str) -> tuple[str, Any]:
     key, _, values = (part.strip() for part in text.partition("="))
     if values.startswith(("log:", "lin:", "int:")):
         return key, values
-    return parse_setting(f"{key}=[{values}]" if values else text)
+    return parse_values(text)
 
 
 def _range(graph: nx.DiGraph, key: str, given: Any) -> Callable[[Any], Any]:

@@ -95,9 +95,7 @@ def chosen_connections(plan: Plan, target: Tissue) -> tuple[Projection, NDArray[
         raise TopologyError("windows that share their weights have no connections of their own")
     if target.connections is None:
         chosen = np.zeros(wiring.shape, bool)
-        real = np.ones(wiring.shape, bool)
-        real[wiring.holes] = False
-        chosen.flat[np.flatnonzero(real)[_fraction(plan, target, wiring.count)]] = True
+        chosen.flat[np.flatnonzero(wiring.connected)[_fraction(plan, target, wiring.count)]] = True
         return projection, chosen
     size = wiring.matrix_shape[1]
     numbers = wiring.senders[:, :, None] * size + wiring.receivers[:, None, :]

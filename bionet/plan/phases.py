@@ -169,10 +169,8 @@ class PhaseBuilder:
 
 
 def _time_constants(layer: Layer) -> list[tuple[str, float]]:
-    written = {ours: name for name, ours in layer.unit.written_as.items()}
-    return [
-        (written.get(k, k), float(np.min(v))) for k, v in layer.parameters.items() if is_time(k)
-    ]
+    named = zip(layer.parameters, layer.written_parameters.items(), strict=True)
+    return [(name, float(np.min(value))) for ours, (name, value) in named if is_time(ours)]
 
 
 def _patience(phase: Phase, tolerance: float) -> int:

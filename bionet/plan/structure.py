@@ -54,6 +54,12 @@ class Layer(Sheet):
         return self.unit.range
 
     @property
+    def written_parameters(self) -> dict[str, Any]:
+        """`parameters`, under the names that the graph gives them."""
+        written = {ours: name for name, ours in self.unit.written_as.items()}
+        return {written.get(name, name): value for name, value in self.parameters.items()}
+
+    @property
     def expected(self) -> float:
         """The share of units that are expected to be active. An input's comes from its pattern."""
         return self.k / self.pool_size if self.k else 0.15
@@ -196,6 +202,11 @@ class Plan:
         return np.dtype(self.settings.precision)
 
     @property
+    def protocol_name(self) -> str:
+        protocol = self.settings.learning.protocol
+        return protocol if isinstance(protocol, str) else "written in the graph file"
+
+    @property
     def visible(self) -> tuple[Layer, ...]:
         """The layers that patterns are presented to."""
         clamped = [x for x in (*self.phases[0].clamped, *self.phases[0].held) if not x.is_source]
@@ -267,6 +278,12 @@ class Plan:
             kind, known = "node or group" if self.units else "layer", [*layers, *self.units]
             raise TopologyError(f"there is no {kind} {name!r}. {suggest(name, known)}")
         return layers[str(name)]
+
+    def phase(self, name: str) -> Phase:
+        phases = {phase.name: phase for phase in self.phases}
+        if name not in phases:
+            raise TopologyError(f"there is no phase {name!r}. {suggest(name, phases)}")
+        return phases[name]
 
     def projection(self, sender: Hashable, receiver: Hashable) -> Projection:
         ends = self.layer(sender).name, self.layer(receiver).name

@@ -1,12 +1,12 @@
 """HDF5 recordings: their writer and their readers. `docs/recordings.md` gives the format."""
 
-from importlib import import_module
 from os import PathLike
 from typing import Any
 
 from bionet.errors import RecordingError
 from bionet.recording.reader import Recording
 from bionet.recording.store import Store
+from bionet.recording.sweep import SweepRecording
 
 __all__ = ["Recording", "as_recording", "open_recording"]
 
@@ -22,7 +22,7 @@ def open_recording(path: str | PathLike[str]) -> Any:
         case "run":
             return Recording(path)
         case "sweep":
-            return import_module("bionet.recording.sweep").SweepRecording(path)
+            return SweepRecording(path)
         case kind:
             raise RecordingError(f"{path} records a {kind}, which is new. Upgrade bionet.")
 

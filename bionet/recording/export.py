@@ -1,122 +1,14 @@
-"""Tidy tables of a recording, and CSV files that are safe to open in a spreadsheet."""
+"""CSV files that are safe to open in a spreadsheet."""
 
 import csv
-import math
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bionet.errors import BionetError, RecordingError, suggest
-from bionet.recording.names import bias_name
-from bionet.recording.reader import Recording
-from bionet.recording.selection import several
-
-TABLES = ("epochs", "trials", "activity", "weights", "biases", "answers", "events")
-_ROWS = 200_000
-"""In one part of a table, so that memory does not grow with the recording."""
-_OPTIONS = {
-    "epochs": {"epoch"},
-    "events": set(),
-    "weights": {"epoch", "layer"},
-    "biases": {"epoch", "layer"},
-    "answers": {"split", "layer"},
-    "trials": {"epoch", "split", "pattern", "classes", "learning", "where"},
-}
-_OPTIONS["activity"] = _OPTIONS["trials"] | {"layer", "phase"}
-
-
-def tidy(recording: Recording, table: str, **selection: Any) -> Iterator[pd.DataFrame]:
-    """One of `TABLES`, a part at a time, with a row for each value. Units count row by row."""
-    if table not in TABLES:
-        raise RecordingError(f"there is no table {table!r}. {suggest(table, TABLES)}")
-    chosen = {key: value for key, value in selection.items() if value is not None}
-    for key in chosen.keys() - _OPTIONS[table]:
-        raise RecordingError(
-            f"{table} cannot be chosen by {key}, only by {', '.join(sorted(_OPTIONS[table]))}"
-        )
-    layers = several(chosen.pop("layer", list(recording.layers)))
-    layers = [recording.known("layer", layer, recording.layers) for layer in layers]
-    match table:
-        case "epochs":
-            epochs = recording.epochs
-            wanted = [recording.epoch if x == "last" else x for x in several(chosen.get("epoch"))]
-            yield epochs[epochs["epoch"].isin(wanted)] if chosen else epochs
-        case "events":
-            yield recording.events
-        case "trials":
-            yield recording.select(**chosen).reset_index()
-        case "activity":
-            phases = several(chosen.pop("phase", recording.phases))
-            for layer in layers:
-                for phase in phases:
-                    yield from _activity(recording.activity(layer, phase, **chosen))
-        case "answers":
-            for split in several(chosen.get("split", list(recording.splits))):
-                for layer in layers if selection.get("layer") else [None]:
-                    yield _answers(recording, split, layer)
-        case _:
-            for epoch in several(chosen.get("epoch", "last")):
-                yield from (_weights if table == "weights" else _biases)(recording, layers, epoch)
-
-
-def _activity(activity: Any) -> Iterator[pd.DataFrame]:
-    units = math.prod(activity.shape[1:])
-    step = max(_ROWS // units, 1)
-    for first in range(0, len(activity), step):
-        part = activity[first : first + step]
-        along = {k: v.values for k, v in part.coords.items() if v.dims == ("trial",)}
-        columns = {k: np.repeat(along[k], units) for k in ["trial", *along]}
-        place = {"phase": part["phase"].item(), "layer": part.name}
-        values = {"unit": np.tile(np.arange(units), len(part)), "activity": part.values.ravel()}
-        yield pd.DataFrame(columns | place | values)
-
-
-def _answers(recording: Recording, split: str, layer: str | None) -> pd.DataFrame:
-    answers = recording.answers(split, layer)
-    count, layer = answers.sizes["pattern"], answers.attrs["layer"]
-    pattern, unit = np.divmod(np.arange(answers["answer"].size), answers["answer"].size // count)
-    names = np.array(recording.classes[layer])[unit] if layer in recording.classes else ""
-    place = {"split": split, "pattern": pattern, "layer": layer, "unit": unit, "class": names}
-    return pd.DataFrame(place | {k: answers[k].values.ravel() for k in ("answer", "target")})
-
-
-def _weights(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd.DataFrame]:
-    for projection in recording.network["projections"]:
-        if (receiver := projection["receiver"]) not in layers:
-            continue
-        blocks, senders, receivers = recording.blocks(projection["sender"], receiver, epoch)
-        for first in range(0, blocks.size, _ROWS):
-            places = np.arange(first, min(first + _ROWS, blocks.size))
-            block, row, column = np.unravel_index(places, blocks.shape)
-            frame = pd.DataFrame(
-                {
-                    "epoch": recording.epoch_number(epoch),
-                    "sender": projection["sender"],
-                    "receiver": receiver,
-                    "sending_unit": senders[block, row],
-                    "receiving_unit": receivers[block, column],
-                    "weight": blocks[block, row, column],
-                }
-            )
-            lateral = projection["sender"] == receiver
-            yield frame[frame["sending_unit"] != frame["receiving_unit"]] if lateral else frame
-
-
-def _biases(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd.DataFrame]:
-    for layer in layers:
-        for direction in ("forward", "feedback"):
-            if f"weights/{bias_name(layer, direction)}" in recording.store:
-                bias, number = (
-                    recording.bias(layer, direction, epoch),
-                    recording.epoch_number(epoch),
-                )
-                place = {"epoch": number, "layer": layer, "direction": direction}
-                yield pd.DataFrame(place | {"unit": np.arange(len(bias)), "bias": bias})
+from bionet.writing import whole_file
 
 
 def _as_text(value: Any) -> Any:
@@ -129,25 +21,17 @@ def write_csv(
     frames: Iterable[pd.DataFrame], path: str | PathLike[str], overwrite: bool = False
 ) -> int:
     """Write the parts of a table as one file, whole or not at all. Return how many rows it has."""
-    path, rows = Path(path).expanduser(), 0
-    if path.exists() and not overwrite:
-        raise BionetError(f"{path} exists. Name another file, or replace it with --overwrite.")
-    temporary = path.parent / f"{path.name}.tmp"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("w", encoding="utf-8-sig", newline="") as file:
-            for place, frame in enumerate(frames):
-                safe = frame.rename(columns=_as_text)
-                for name in safe.select_dtypes(exclude=["number", "bool"]):
-                    safe[name] = safe[name].map({x: _as_text(x) for x in safe[name].unique()})
-                for name in safe.select_dtypes("float32"):  # as 0.1, not 0.10000000149011612
-                    safe[name] = safe[name].to_numpy().astype(str).astype(float)
-                safe.to_csv(file, header=not place, index=False, quoting=csv.QUOTE_NONNUMERIC)
-                rows += len(frame)
-        temporary.replace(path)
-    except OSError as error:
-        raise BionetError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
+    rows = 0
+    with (
+        whole_file(Path(path).expanduser(), overwrite) as temporary,
+        temporary.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
+        for place, frame in enumerate(frames):
+            safe = frame.rename(columns=_as_text)
+            for name in safe.select_dtypes(exclude=["number", "bool"]):
+                safe[name] = safe[name].map({x: _as_text(x) for x in safe[name].unique()})
+            for name in safe.select_dtypes("float32"):  # as 0.1, not 0.10000000149011612
+                safe[name] = safe[name].to_numpy().astype(str).astype(float)
+            safe.to_csv(file, header=not place, index=False, quoting=csv.QUOTE_NONNUMERIC)
+            rows += len(frame)
     return rows

@@ -6,6 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+STUDY_SUMMARY = "study.json"
+"""The file that marks a study's folder as finished, and holds its tables."""
+
 _SPECIAL = re.compile(r"[%/:>\x00-\x1f\x7f]|^[. ]| $|^t(?=rial$)")
 """What HDF5 or netCDF would misread, our own separators, and the name of the shared dimension."""
 

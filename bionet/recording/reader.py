@@ -3,21 +3,20 @@
 pandas, xarray and networkx are loaded on first use, so that `bionet show` starts quickly.
 """
 
-import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cached_property
 from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.errors import RecordingError, suggest
+from bionet.errors import RecordingError
+from bionet.recording.base import Reader
 from bionet.recording.names import bias_name, escape, projection_name, unit_dims
 from bionet.recording.selection import select_trials, trial_columns
-from bionet.recording.store import Store
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -36,7 +35,7 @@ class Snapshot(NamedTuple):
 Epoch = int | Literal["last", "best"] | Snapshot | None
 
 
-class Recording:
+class Recording(Reader):
     """A run, up to its last checkpoint. Arrays stay on the disk until they are asked for.
 
     Attributes
@@ -56,19 +55,11 @@ class Recording:
     """
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.store = store = Store(path)
-        self.path, self.attrs = store.path, store.attrs
-        if (kind := self.attrs.get("kind")) != "run":
-            raise RecordingError(f"{self.path} records a {kind}, and this needs a single run")
-        for name in ("network", "data", "origin", "seed", "replicate", "engine", "versions"):
-            if name not in store and name not in self.attrs:
-                raise RecordingError(f"{self.path} is damaged: it lacks its {name}")
-        self.status = store.status
-        self.seed, self.replicate = int(self.attrs["seed"]), int(self.attrs["replicate"])
+        super().__init__(path, "run", ("network", "data", "replicate", "engine"))
+        store = self.store
+        self.replicate = int(self.attrs["replicate"])
         self.engine: str = self.attrs["engine"]
-        self.versions: dict[str, str] = json.loads(self.attrs["versions"])
         self.network: dict[str, Any] = store.document("network")
-        self.origin: dict[str, Any] = store.document("origin")
         self.result: dict[str, Any] | None = store.document("result")
         if self.result:
             self.result["recording"] = str(self.path)
@@ -89,15 +80,6 @@ class Recording:
 
     def _repr_html_(self) -> str:
         return str(import_module("bionet.analysis.reports.notebook").recording_html(self))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.store.close()
 
     def summary(self) -> dict[str, Any]:
         """What `bionet show --json` prints: the result, or as much as is known so far."""
@@ -340,7 +322,7 @@ class Recording:
         """
         import pandas as pd
 
-        from bionet.recording.export import tidy
+        from bionet.recording.tidy import tidy
 
         parts = list(tidy(self, table, **selection))
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
@@ -348,8 +330,3 @@ class Recording:
     def checkpoint(self) -> dict[str, NDArray[Any]]:
         """The engine's and the scheduler's state, which only the same version can go on from."""
         return self.table("checkpoint")
-
-    def known(self, what: str, name: object, names: Collection[str] | Mapping[str, Any]) -> str:
-        if str(name) not in names:
-            raise RecordingError(f"{self.path} has no {what} {name!r}. {suggest(name, names)}")
-        return str(name)

@@ -2,7 +2,6 @@
 
 from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from bionet.data import Dataset, DataSource
@@ -15,7 +14,7 @@ from bionet.result import Result
 from bionet.scheduler.director import Director
 from bionet.scheduler.interfaces import Engine
 from bionet.scheduler.run import Progress, Run
-from bionet.topology.data_schema import BUILT_IN_DATA
+from bionet.topology.data_paths import absolute_source
 
 _ARRAYS = {"arrays": "given in Python"}
 """Stands in a recording for data that have no name."""
@@ -55,7 +54,7 @@ class Sources(NamedTuple):
 def _describe(source: DataSource | None) -> Any:
     if not isinstance(source, str | PathLike):
         return None if source is None else _ARRAYS
-    return source if source in BUILT_IN_DATA else str(Path(source).expanduser().absolute())
+    return absolute_source(source)
 
 
 def is_this_version(recording: Recording) -> bool:

@@ -61,7 +61,7 @@ def select_trials(
     count = store.shape("trials/epoch")[0]
     if epoch is not None:
         named = {"last": store.read("trials/epoch", [count - 1])[0], "best": recording.best_epoch}
-        epoch = [named.get(each) or each for each in several(epoch)]
+        epoch = [each if named.get(each) is None else named[each] for each in several(epoch)]
     # Numbers come first, so that text is read only for the rows that are left.
     tests = {"epoch": epoch, "pattern": pattern, "learning": learning, "split": split}
     rows = np.arange(count)

@@ -1,19 +1,18 @@
 """A recorded sweep: every replicate's measures, summaries by cell, and paired comparisons."""
 
-import json
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bionet import intervals
-from bionet.errors import RecordingError, suggest
+from bionet.errors import RecordingError
+from bionet.recording.base import Reader
 from bionet.recording.names import escape
-from bionet.recording.store import Store
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 OUTCOME_COLUMNS = ("cell", "replicate", "success", "diverged", "epochs", "trials", "unsettled")
 
 
-class SweepRecording:
+class SweepRecording(Reader):
     """A sweep, as far as it has got.
 
     Attributes
@@ -34,31 +33,14 @@ class SweepRecording:
     """
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.store = store = Store(path)
-        self.path, self.attrs, self.status = store.path, store.attrs, store.status
-        if (kind := self.attrs.get("kind")) != "sweep":
-            raise RecordingError(f"{self.path} records a {kind}, and this needs a sweep")
-        if missing := [x for x in ("design", "topology", "origin") if x not in store]:
-            raise RecordingError(f"{self.path} is damaged: it lacks /{missing[0]}")
-        self.seed = int(self.attrs["seed"])
-        self.versions: dict[str, str] = json.loads(self.attrs["versions"])
-        self.origin: dict[str, Any] = store.document("origin")
-        self.design: dict[str, Any] = store.document("design")
+        super().__init__(path, "sweep", ("design", "topology"))
+        self.design: dict[str, Any] = self.store.document("design")
         self.settings: list[dict[str, Any]] = self.design["cells"]
         self.replicate_count: int = self.design["replicates"]
 
     def __repr__(self) -> str:
         size = f"{len(self.settings)} cells × {self.replicate_count} replicates"
         return f"<SweepRecording {self.path}: {self.status}, {size}, seed {self.seed}>"
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.store.close()
 
     def graph(self, cell: int | None = None) -> "nx.DiGraph":
         """The topology, with a cell's settings if one is named."""
@@ -84,8 +66,7 @@ class SweepRecording:
         """One measure of every replicate, without reading the others."""
         if table not in self.store:
             return np.zeros(0, bool if name in ("success", "diverged") else int)
-        if name not in (known := self.measures(table)):
-            raise RecordingError(f"{self.path} has no measure {name!r}. {suggest(name, known)}")
+        name = self.known("measure", name, self.measures(table))
         return self.store.read(f"{table}/{escape(name)}")[self._orders[table]]
 
     def table(self, name: str, columns: Collection[str] | None = None) -> "pd.DataFrame":

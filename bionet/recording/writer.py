@@ -182,11 +182,10 @@ class RunWriter:
 
 def describe_network(plan: Plan) -> dict[str, Any]:
     """What a reader needs to know of a plan, so that it need not build one."""
-    protocol = plan.settings.learning.protocol
     return {
         "name": plan.settings.name,
         "description": plan.settings.description,
-        "protocol": protocol if isinstance(protocol, str) else "written in the graph file",
+        "protocol": plan.protocol_name,
         "precision": plan.settings.precision,
         "weights": plan.weight_count,
         "layers": {

@@ -135,8 +135,7 @@ class Agenda:
             return
         last_trial = 2**62  # where the data are unknown, or other data may make epochs longer
         if data and all(entry.event.data is None for entry in self.entries):
-            count = len(data.fresh(0) if data.fresh else data.splits["train"])
-            last_trial = self.trials + (last_epoch - epoch) * count
+            last_trial = self.trials + (last_epoch - epoch) * data.epoch_size
         measures = measure_names(plan, list(data.splits) if data else SPLITS)
         measures += ["unsettled", "online_accuracy", *(f"{x.name}_steps" for x in plan.phases)]
         for entry in self.entries:

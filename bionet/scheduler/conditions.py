@@ -29,12 +29,23 @@ class LayerConditions:
     def untouched(cls, layer: Layer) -> "LayerConditions":
         return cls(*(np.full(layer.size, value, float) for value in (np.nan, 0, 0, np.nan, 1)))
 
+    @property
+    def is_untouched(self) -> bool:
+        is_free = np.isnan([self.hold, self.noise]).all()
+        return bool(is_free and not self.extra.any() and self.alive.all())
+
 
 @dataclass
 class Conditions:
     layers: dict[str, LayerConditions] = field(default_factory=dict)
     alive: dict[str, Array] = field(default_factory=dict)
     """By a projection's key, 0 for each lesioned connection, in the shape of its blocks."""
+
+    @property
+    def is_untouched(self) -> bool:
+        """Nothing was imposed, or it has all been undone."""
+        is_whole = all(alive.all() for alive in self.alive.values())
+        return is_whole and all(own.is_untouched for own in self.layers.values())
 
     def of(self, layer: Layer) -> LayerConditions:
         return self.layers.get(layer.name) or LayerConditions.untouched(layer)

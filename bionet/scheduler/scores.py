@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.data.patterns import Patterns
+from bionet.data.patterns import Patterns, off_value
 from bionet.plan import Layer, Plan
 
 TOTALS = ("right", "accuracy", "pattern_success", "wrong_bits", "sse")
@@ -23,8 +23,7 @@ def score_kind(layer: Layer, patterns: Patterns, labelled: Collection[str]) -> s
     if layer.score or layer.name in labelled:
         return layer.score or "winner"
     targets = patterns.arrays.get(layer.name, np.zeros(0))
-    off = layer.range[0] if np.isfinite(layer.range[0]) else 0
-    return "threshold" if ((targets == 1) | (targets == off)).all() else "rmse"
+    return "threshold" if ((targets == 1) | (targets == off_value(layer))).all() else "rmse"
 
 
 def measures(plan: Plan, totals: NDArray[np.float64], count: int) -> Scores:

@@ -84,6 +84,13 @@ class Wiring:
             return (np.zeros(0, np.intp),) * 3
         return np.nonzero(self.senders[:, :, None] == self.receivers[:, None, :])
 
+    @property
+    def connected(self) -> NDArray[np.bool_]:
+        """Whether each place in the blocks is a connection, and not a hole."""
+        mask = np.ones(self.shape, bool)
+        mask[self.holes] = False
+        return mask
+
     @cached_property
     def fan_in(self) -> Indices:
         (block, _, column), units = self.holes, self.matrix_shape[1]
@@ -112,8 +119,7 @@ class Wiring:
 
     def connections(self, blocks: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         """Each connection's sending unit, receiving unit and weight."""
-        real = np.ones(self.shape, bool)
-        real[self.holes] = False
+        real = self.connected
         parts = self.senders[:, :, None], self.receivers[:, None, :], blocks
         return tuple(part[real] for part in np.broadcast_arrays(*parts))
 

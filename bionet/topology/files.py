@@ -1,21 +1,18 @@
 """Read and write graph files."""
 
 import os
-import uuid
-from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import networkx as nx
 
 from bionet.errors import TopologyError, suggest
-from bionet.topology.data_schema import BUILT_IN_DATA
+from bionet.topology.data_paths import locate_data, relate_data
 from bionet.topology.limits import MAX_BYTES, TOO_DEEP
 from bionet.topology.node_link import assemble, to_node_link
-from bionet.topology.origin import Key, Origin
 from bionet.topology.validation import validate
+from bionet.writing import whole_file
 
 FORMATS = {
     ".yaml": "yaml_file",
@@ -42,7 +39,7 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
     `DiGraph`, or a `Graph` if the file is undirected. Paths to data are made absolute.
     """
     bundled = bundled_topologies()
-    path = bundled.get(str(source), Path(source))
+    path = bundled.get(str(source), Path(source).expanduser())
     file = path.name if str(source) in bundled else str(source)
     try:
         if not path.is_file():
@@ -62,7 +59,7 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
     except RecursionError:
         raise TopologyError(f"{file}: {TOO_DEEP}") from None
     validate(graph)
-    _locate_data(graph.graph, path.resolve().parent, graph.origin)
+    locate_data(graph.graph, path.resolve().parent, graph.origin)
     return graph
 
 
@@ -74,63 +71,18 @@ def write_topology(
     Node names become text, and paths to data become relative to the file. The file appears whole
     or not at all, and replaces an existing one only with `overwrite`.
     """
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     writer = _format(Path(path))
     validate(graph)
     if "" in graph:
         raise TopologyError(f"{path}: a node's name is empty. Give it one.")
     document = to_node_link(graph)
-    _relate_data(document["graph"], target.parent)
-    partial = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        if target.exists() and not overwrite:
-            raise TopologyError(f"{path} exists already. Choose another name, or ask to overwrite.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_text(writer.write(document), encoding="utf-8")
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as failure:
-        raise TopologyError(f"{path}: cannot write it: {failure.strerror}") from None
+    relate_data(document["graph"], target.parent)
+    with whole_file(target, overwrite, TopologyError) as temporary:
+        temporary.write_text(writer.write(document), encoding="utf-8")
 
 
 def _format(path: Path) -> ModuleType:
     if (name := FORMATS.get(path.suffix.lower())) is None:
         raise TopologyError(f"{path}: a graph file's name ends in one of {', '.join(FORMATS)}")
     return import_module(f"bionet.topology.formats.{name}")
-
-
-def _named_data(settings: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Key]]:
-    """Each mapping that names data, with the place of that name."""
-    places: list[tuple[Any, Key]] = [(settings.get("data"), ("data", "source"))]
-    for number, event in enumerate(settings.get("events") or ()):
-        places += [(event, ("events", number, action)) for action in ("data", "test")]
-        places.append((event.get("test"), ("events", number, "test", "data")))
-    for holder, key in places:
-        if isinstance(holder, dict) and (name := holder.get(key[-1])) and isinstance(name, str):
-            yield holder, key
-
-
-def _locate_data(settings: dict[str, Any], folder: Path, origin: Origin) -> None:
-    for holder, key in _named_data(settings):
-        if (source := holder[str(key[-1])]) not in BUILT_IN_DATA:
-            holder[str(key[-1])] = os.path.normpath(folder / os.path.expanduser(source))  # noqa: PTH111
-        elif (folder / source).exists():
-            raise origin.error(
-                key,
-                f"{source} is both built-in data and a path beside this file. Write ./{source} for "
-                "the path, or rename it to get the built-in data.",
-            )
-
-
-def _relate_data(settings: dict[str, Any], folder: Path) -> None:
-    for holder, key in _named_data(settings):
-        if (source := holder[str(key[-1])]) in BUILT_IN_DATA:
-            continue
-        # On Windows, no relative path leads to another drive.
-        path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111
-        text = Path(
-            os.path.relpath(path, folder) if path.drive == folder.drive else path
-        ).as_posix()
-        holder[str(key[-1])] = f"./{text}" if text in BUILT_IN_DATA or text[0] == "~" else text

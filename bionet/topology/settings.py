@@ -17,7 +17,7 @@ from bionet.topology.yaml_text import load_yaml
 _ALTERNATIVES = {
     "inhibition": [{"k"}, {"fraction"}],
     "init": [{"sigma"}, {"low", "high"}, {"value"}],
-    "connect": [{"kind"}, {"window", "stride"}, {"probability"}],
+    "connect": [{"kind"}, {"window", "stride", "shared"}, {"probability"}, {"pairs"}],
     "stop": [{"when"}, {"measure", "split", "value", "patience"}],
 }
 """Ways to say the same thing. Setting a key of one replaces the keys of the others."""

@@ -95,3 +95,18 @@ def test_symmetry_is_the_correlation_with_the_transpose(bal, encoder):
     ahead, back = bal.weights("input", "hidden", 5), bal.weights("hidden", "input", 5)
     expected = np.corrcoef(ahead.ravel(), back.T.ravel())[0, 1]
     assert analysis.weight_symmetry(bal)["input -> hidden"][5] == pytest.approx(expected)
+
+
+def test_hidden_paths_show_a_lesion_from_its_epoch_on(record):
+    lesion = {"at": {"epoch": 2}, "lesion": {"layer": "hidden", "units": [0]}}
+    run = record("encoder-bal", {"training.epochs": 10, "events": [lesion]})
+    paths = analysis.hidden_paths(run)
+    assert list(paths.epoch) == [0, 1, 2, 5, 10]
+    assert list((paths.sel(unit=0) == 0).all("pattern")) == [False, False, False, True, True]
+    assert (paths.sel(unit=1) > 0).all()
+
+
+def test_the_unsettled_share_counts_every_distorted_copy(record):
+    settings = {"nodes.input.shape": [2, 2], "data.transforms.copies": 3, "training.epochs": 2}
+    run = record("encoder", settings | {"settling.max_steps": 1})
+    assert list(analysis.unsettled_phases(run).share) == [1, 1]

@@ -9,7 +9,9 @@ import pytest
 
 import bionet
 from bionet import analysis
+from bionet.analysis.reports.setup import network_blocks
 from bionet.cli import main
+from bionet.plan import build_plan
 
 LAYER, CLASS = "<script>", r"</script><img src=x onerror=alert(1)>$\no$"
 FLAGS = "gpu quic background-networking component-update sync"
@@ -194,3 +196,11 @@ def test_nothing_is_overwritten_unless_asked_and_never_a_recording(study, encode
     before = encoder.path.read_bytes()
     assert run("report", encoder.path, "-o", encoder.path, "--overwrite") == 2
     assert encoder.path.read_bytes() == before
+
+
+def test_a_protocol_from_the_graph_file_is_named_in_words():
+    phases = {"look": {}, "learn": {"clamp": ["input", "output"]}}
+    protocol = {"phases": phases, "forward": {"minus": "look", "plus": "learn"}}
+    graph = bionet.with_settings(bionet.read_topology("encoder"), {"learning.protocol": protocol})
+    _, table, _ = network_blocks(graph, build_plan(graph))
+    assert table.title == "Protocol written in the graph file, with the phases look, learn"

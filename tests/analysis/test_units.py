@@ -110,3 +110,10 @@ def test_changed_data_are_refused_unless_named(record, tmp_path):
 def test_a_slip_is_named(encoder, call, message):
     with pytest.raises(bionet.BionetError, match=message):
         call(encoder)
+
+
+def test_analyses_see_a_simulations_lesions(wired):
+    wired.do(lesion={"layer": "hidden", "units": [0]})
+    assert list(analysis.dead_units(wired, "hidden")) == [True, True]
+    with pytest.raises(bionet.BionetError, match="does not allow for lesions"):
+        analysis.true_gradient(wired)

@@ -69,7 +69,7 @@ def test_arrays_and_images_give_their_sizes(new, tmp_path):
 
 def test_pickled_arrays_are_refused(new):
     np.savez("a.npz", input=np.array([{}, {}]))
-    assert "cannot read it" in new("--data", "a.npz")
+    assert "pickled objects are never loaded" in new("--data", "a.npz")
 
 
 @pytest.mark.parametrize(

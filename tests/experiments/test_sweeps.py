@@ -219,3 +219,10 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed():
                 worker.wait()
     assert killed_at[0] < 1
     pd.testing.assert_frame_equal(remote.replicates, local, check_exact=True)
+
+
+def test_a_bad_number_of_cores_is_refused_before_a_recording_is_replaced(tmp_path):
+    (path := tmp_path / "sweep.h5").write_text("mine")
+    with pytest.raises(bionet.BionetError, match="cores is a whole number"):
+        bionet.sweep(bal(), 2, record=path, overwrite=True, cores=0)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "mine"

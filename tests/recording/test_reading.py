@@ -10,8 +10,9 @@ import xarray as xr
 
 import bionet
 from bionet.data import Dataset, Patterns
-from bionet.recording.export import tidy, write_csv
+from bionet.recording.export import write_csv
 from bionet.recording.store import Store
+from bionet.recording.tidy import tidy
 
 FORMAT_1 = Path(__file__).with_name("format-1.h5")
 CLASSES = ("=1+1", "b", "<c>", "-d")
@@ -241,3 +242,28 @@ def test_format_1_opens_for_good():
         recording.activity("hidden", "minus", epoch=12, split="train", learning=False),
         atol=1e-4,
     )
+
+
+def test_an_export_leaves_the_files_beside_it_alone(recorded, tmp_path):
+    (mine := tmp_path / "a.csv.tmp").write_text("mine")
+    write_csv([recorded[2].epochs], tmp_path / "a.csv")
+    assert mine.read_text() == "mine"
+
+
+def test_the_row_of_the_best_epoch_can_be_exported(recorded):
+    *_, recording = recorded
+    assert list(recording.tidy("epochs", epoch="best")["epoch"]) == [recording.best_epoch]
+
+
+def test_the_last_epoch_of_an_untrained_network_is_epoch_0(encoder, tmp_path):
+    encoder().train(epochs=0, record=tmp_path / "run.h5")
+    assert list(bionet.open_recording(tmp_path / "run.h5").select(epoch="last").epoch) == [0] * 4
+
+
+def test_a_units_connection_to_itself_is_exported(tmp_path):
+    graph = bionet.read_topology("encoder")
+    graph.add_edge("hidden", "hidden", connect="one_to_one", weight=0.25, rule="none")
+    bionet.Simulation(graph, 1, "compiled").train(epochs=1, record=tmp_path / "run.h5")
+    rows = bionet.open_recording(tmp_path / "run.h5").tidy("weights")
+    own = rows[rows.sender == rows.receiver][["sending_unit", "receiving_unit", "weight"]]
+    assert own.to_numpy().tolist() == [[0, 0, 0.25], [1, 1, 0.25]]

@@ -253,3 +253,12 @@ def test_filling_in_defaults_leaves_the_plan_as_it_was(name):
     )
     assert outline(build_plan(from_node_link(filled))) == outline(build_plan(graph))
     assert nx.utils.graphs_equal(graph, before)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    write_topology(xor := read_topology("xor"), "~/net.yaml")
+    assert (tmp_path / "home" / "net.yaml").exists()
+    assert list(read_topology("~/net.yaml")) == list(xor)

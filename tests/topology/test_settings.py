@@ -129,3 +129,10 @@ def test_a_name_that_fits_two_edges_is_refused():
 def test_a_bad_value_is_not_blamed_on_a_line_of_the_file():
     with pytest.raises(TopologyError, match=r"^encoder.yaml: learning.rate: it must be"):
         with_settings(read_topology("encoder"), {"learning.rate": -1})
+
+
+@pytest.mark.parametrize("connect", [{"window": 2, "shared": True}, {"pairs": [[0, 1]]}])
+def test_every_kind_of_connection_gives_way_to_another(graph, connect):
+    graph.edges["input", "v1"]["connect"] = connect
+    changed = with_settings(graph, {"edges.input.v1.connect.probability": 0.5})
+    assert changed.edges["input", "v1"]["connect"] == {"probability": 0.5}

@@ -8,11 +8,12 @@ from bionet.analysis.files import check_target, write
 from bionet.analysis.reports.comparison import comparison_page
 from bionet.analysis.reports.page import Page
 from bionet.analysis.reports.run import run_page
-from bionet.analysis.reports.study import SUMMARY, study_page
+from bionet.analysis.reports.study import study_page
 from bionet.analysis.reports.sweep import sweep_page
 from bionet.analysis.sources import Data
 from bionet.errors import BionetError
 from bionet.recording import Recording, open_recording
+from bionet.recording.names import STUDY_SUMMARY
 
 
 def report(
@@ -39,8 +40,8 @@ def _open(source: Any) -> Any:
         return source
     path = Path(source).expanduser()
     if path.is_dir() and path.suffix != ".parts":
-        return path / SUMMARY
-    return path if path.name == SUMMARY else open_recording(path)
+        return path / STUDY_SUMMARY
+    return path if path.name == STUDY_SUMMARY else open_recording(path)
 
 
 def _page(sources: list[Any], data: Data) -> Page:

@@ -4,7 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from bionet.analysis import fields, geometry, gradient, performance, settling, units, weights
+from bionet.analysis import (
+    backward,
+    fields,
+    geometry,
+    gradient,
+    performance,
+    settling,
+    units,
+    weights,
+)
 from bionet.analysis.reports.page import (
     Block,
     Sections,
@@ -159,8 +168,8 @@ def _weights(run: Recording, epoch: int) -> list[Block]:
         caption = "At 1, feedback is the transpose of the forward weights."
         blocks.append(attempt(caption, weights.plot_weight_symmetry, run))
     # Under any other protocol this would compile a network of its own.
-    if fields.reaches_input(plan) and plan.protocol.backward_answer:
-        blocks.append(attempt("Backward images.", fields.plot_backward_images, run, epoch=kept))
+    if backward.reaches_input(plan) and plan.protocol.backward_answer:
+        blocks.append(attempt("Backward images.", backward.plot_backward_images, run, epoch=kept))
     return blocks
 
 

@@ -12,7 +12,7 @@ def simulation_html(simulation: Simulation) -> str:
     plan = simulation.plan
     words = (
         f"Simulation: {counted(sum(x.size for x in plan.layers), 'unit')} and "
-        f"{counted(plan.weight_count, 'weight')}; protocol {plan.settings.learning.protocol}, seed "
+        f"{counted(plan.weight_count, 'weight')}; protocol {plan.protocol_name}, seed "
         f"{simulation.seed}, {simulation.engine_name} engine, epoch {simulation.epoch:,}."
     )
     return fragment([Text(words), Image.of(plot_network(plan))])

@@ -19,7 +19,7 @@ MOST_ROWS = 200
 def network_blocks(graph: nx.DiGraph, plan: Plan) -> list[Block]:
     header = ["projection", "direction", "rule", "rate", "Hebbian", "gain", "weights"]
     rows = [_row(projection) for projection in plan.projections[:MOST_ROWS]]
-    title = f"Protocol {plan.settings.learning.protocol}, with the phases "
+    title = f"Protocol {plan.protocol_name}, with the phases "
     title += ", ".join(phase.name for phase in plan.phases)
     if len(rows) < len(plan.projections):
         title += f"; the first {len(rows)} of {len(plan.projections):,} projections"

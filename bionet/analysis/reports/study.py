@@ -9,8 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from bionet.analysis.reports.page import Block, Image, Page, Table, Text
 from bionet.errors import RecordingError
-
-SUMMARY = "study.json"
+from bionet.recording.names import STUDY_SUMMARY
 
 
 class _Table(BaseModel):
@@ -36,8 +35,9 @@ def study_page(path: Path) -> Page:
     try:
         study = _Study.model_validate(json.loads(path.read_bytes()))
     except FileNotFoundError:
-        problem = f"{path.parent} has no {SUMMARY}, so it is not a study, or not a finished one"
-        raise RecordingError(problem) from None
+        raise RecordingError(
+            f"{path.parent} has no {STUDY_SUMMARY}, so it is not a study, or not a finished one"
+        ) from None
     except OSError as error:
         raise RecordingError(f"cannot read {path}: {error.strerror}") from None
     except ValidationError as error:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from bionet import intervals
 from bionet.errors import BionetError
+from bionet.experiments.design import run_name
 from bionet.experiments.studies.description import Row
 from bionet.intervals import Estimate
 from bionet.plan import Plan, build_plan
@@ -104,7 +105,7 @@ class Measured:
         """From each run's own recording. A network that has stopped keeps its last value."""
         errors = np.empty((len(self.cells), self.sweep.replicate_count, self.cap))
         for place, replicate in np.ndindex(errors.shape[:2]):
-            with Recording(f"{self.runs}/cell{self.cells[place]}-replicate{replicate}.h5") as run:
+            with Recording(f"{self.runs}/{run_name(self.cells[place], replicate)}") as run:
                 found = 100 * (1 - run.table("epochs")["online_accuracy"])
             errors[place, replicate] = np.pad(found, (0, self.cap - len(found)), mode="edge")
         return errors
@@ -195,7 +196,7 @@ class Measured:
     @contextmanager
     def recording(self, replicate: int = 0) -> Iterator[Recording]:
         """A network of the first cell, as the sweep recorded it or else run again."""
-        name = f"cell{self.cells[0]}-replicate{replicate}.h5"
+        name = run_name(self.cells[0], replicate)
         with tempfile.TemporaryDirectory(prefix="bionet-") as folder:
             if not (self.runs and (path := self.runs / name).exists()):
                 # Features would bring every epoch back to Python, and they change no result.

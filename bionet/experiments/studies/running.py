@@ -15,16 +15,14 @@ from bionet.experiments.studies.description import Study, Sweep, read_study
 from bionet.experiments.studies.results import Measured
 from bionet.experiments.studies.tables import make_table
 from bionet.experiments.sweeps import resume_sweep, sweep
-from bionet.recording.names import to_json
+from bionet.recording.names import STUDY_SUMMARY, to_json
 from bionet.recording.resuming import Sources
-from bionet.recording.store import exists
+from bionet.recording.store import exists, recording_path
 from bionet.recording.sweep import SweepRecording
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, to_node_link, with_settings
 from bionet.topology.origin import Key, Origin
 from bionet.topology.validation import validate
-
-SUMMARY = "study.json"
 
 Progress = Callable[[str, int, int], None]
 """Is told a sweep's name, how many of its networks have finished, and how many it has."""
@@ -33,7 +31,7 @@ Progress = Callable[[str, int, int], None]
 def study_seed(folder: Path, seed: int | None) -> int:
     """The given seed, that of a stopped study in this folder, or a fresh one."""
     for path in sorted(folder.glob("*.h5*")) if seed is None else ():
-        if exists(path.with_suffix("") if path.suffix == ".parts" else path):
+        if exists(recording_path(path)):
             with SweepRecording(path) as recorded:
                 return recorded.seed
     return choose_seed(seed)
@@ -68,11 +66,11 @@ def reproduce(
     folder = Path(folder).expanduser()
     if folder.is_file():
         raise RecordingError(f"{folder} is a file, and a study is written to a folder")
-    for name in (SUMMARY, *(f"{name}.png" for name in described.figures)):
+    for name in (STUDY_SUMMARY, *(f"{name}.png" for name in described.figures)):
         if (folder / name).exists():
             raise RecordingError(
                 f"{folder / name} exists. Name another folder or, to make the tables and figures "
-                f"again from the same sweeps, delete {SUMMARY} and the figures."
+                f"again from the same sweeps, delete {STUDY_SUMMARY} and the figures."
             )
     seed, designs = study_seed(folder, seed), {}
     for name, full in described.sweeps.items():
@@ -105,7 +103,7 @@ def reproduce(
         summary, pictures = _exhibit(described, origin, rows, notes)
     summary |= {"command": command, "seed": seed, "folder": str(folder)}
     # The summary goes last, since it marks the study as finished.
-    for name, content in {**pictures, SUMMARY: to_json(summary, indent=2).encode()}.items():
+    for name, content in {**pictures, STUDY_SUMMARY: to_json(summary, indent=2).encode()}.items():
         try:
             with (folder / name).open("xb") as file:
                 file.write(content)

@@ -21,6 +21,7 @@ from bionet.intervals import Estimate
 
 Names = Mapping[str, str]
 Rows = Sequence[Measured]
+_JUDGED = ("success", "epochs")
 
 
 @dataclass
@@ -102,9 +103,6 @@ def _outcomes(table: Table, rows: Rows, names: Names) -> Made:
     if best:
         made.notes.append("The best of many cells owes part of its lead to chance.")
     return made
-
-
-_JUDGED = ("success", "epochs")
 
 
 def _scores(table: Table, rows: Rows, names: Names) -> Made:

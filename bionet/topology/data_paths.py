@@ -1,0 +1,54 @@
+"""Paths to data: relative to the file in a graph file, and absolute everywhere else."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bionet.topology.data_schema import BUILT_IN_DATA
+from bionet.topology.origin import Key, Origin
+
+
+def absolute_source(source: str | os.PathLike[str]) -> str:
+    """A built-in name as it is, or a path that holds in any working folder."""
+    return str(source if source in BUILT_IN_DATA else Path(source).expanduser().absolute())
+
+
+def relative_source(source: str, folder: Path) -> str:
+    """What a graph file in this folder calls these data."""
+    if source in BUILT_IN_DATA:
+        return source
+    path = Path(absolute_source(source))
+    # On Windows, no relative path leads to another drive.
+    text = Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+    return f"./{text}" if text in BUILT_IN_DATA or text[0] == "~" else text
+
+
+def _named_data(settings: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Key]]:
+    """Each mapping that names data, with the place of that name."""
+    places: list[tuple[Any, Key]] = [(settings.get("data"), ("data", "source"))]
+    for number, event in enumerate(settings.get("events") or ()):
+        places += [(event, ("events", number, action)) for action in ("data", "test")]
+        places.append((event.get("test"), ("events", number, "test", "data")))
+    for holder, key in places:
+        if isinstance(holder, dict) and (name := holder.get(key[-1])) and isinstance(name, str):
+            yield holder, key
+
+
+def locate_data(settings: dict[str, Any], folder: Path, origin: Origin) -> None:
+    """Make absolute the paths in a graph that was read from this folder."""
+    for holder, key in _named_data(settings):
+        if (source := holder[str(key[-1])]) not in BUILT_IN_DATA:
+            holder[str(key[-1])] = os.path.normpath(folder / os.path.expanduser(source))  # noqa: PTH111
+        elif (folder / source).exists():
+            raise origin.error(
+                key,
+                f"{source} is both built-in data and a path beside this file. Write ./{source} for "
+                "the path, or rename it to get the built-in data.",
+            )
+
+
+def relate_data(settings: dict[str, Any], folder: Path) -> None:
+    """Make relative the paths in a graph that is to be written to this folder."""
+    for holder, key in _named_data(settings):
+        holder[str(key[-1])] = relative_source(holder[str(key[-1])], folder)
