@@ -62,7 +62,7 @@ class BrianEngine(CompiledEngine):
             dt=dt * brian2.ms,
             dtype=self.plan.dtype.type,
             namespace={
-                name: _as_function(curve, self.memory[f"{population.key}_{name}"][:-1])
+                name: as_function(curve, self.memory[f"{population.key}_{name}"][:-1])
                 for name, curve in unit.curves.items()
             },
             codeobj_class=brian2.NumpyCodeObject,
@@ -84,7 +84,7 @@ def _dispatcher(steps: dict[tuple[int, int], Callable[[], None]]) -> Callable[..
     return lambda memory, phase, start, stop: steps[phase, start]()
 
 
-def _as_function(curve: Curve, samples: Any) -> Any:
+def as_function(curve: Curve, samples: Any) -> Any:
     interpolate = partial(np.interp, xp=curve.grid, fp=samples.astype(float))
     function = import_brian2().Function(lambda x: interpolate(x), arg_units=[1], return_unit=1)
     function.implementations.add_implementation("numpy", lambda x: interpolate(x))

@@ -326,7 +326,7 @@ class Layout(Fields):
         self._add(f"{key}_count", 1, "int64")
         if storage.incremental:
             self._cells(f"{key}_heard", storage.blocks * storage.rows + 64)
-        self._shared(f"{key}_gain", [_gain(projection, phase) for phase in self.plan.phases])
+        self._shared(f"{key}_gain", [gain_in(phase, projection) for phase in self.plan.phases])
         if receiver.unit.averages_input:
             self._add_scale(f"{key}_scale", receiver, [projection])
         if learning := projection.learning:
@@ -423,7 +423,7 @@ class Layout(Fields):
         self.sizes[COMMON] += size * (rows - 1)
 
 
-def _gain(projection: Projection, phase: Phase) -> float:
+def gain_in(phase: Phase, projection: Projection) -> float:
     """Under net-input scaling, a gain counts only as its share of those into the layer."""
     if not projection.receiver.unit.averages_input:
         return projection.gain
