@@ -160,6 +160,11 @@ class CompiledEngine(Machine):
     def weights(self) -> Weights:
         return {key: value[0] for key, value in self._read_weights(self.memory.network).items()}
 
+    def living_weights(self) -> Weights:
+        """The same, with zero for each lesioned connection."""
+        weights, alive = self.weights(), self.conditions.alive
+        return weights | {key: weights[key] * x.astype(self.plan.dtype) for key, x in alive.items()}
+
     def set_weights(self, weights: Weights) -> None:
         """Replace some or all of the weights and biases."""
         self._write_weights({k: v[None] for k, v in weights.items()}, self.memory.network)

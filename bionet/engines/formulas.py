@@ -8,6 +8,7 @@ from functools import reduce
 from bionet.engines.abreast import is_large
 from bionet.engines.populations import Statements
 from bionet.model import formula
+from bionet.model.plasticity import RULES
 from bionet.model.units import Curve
 from bionet.plan import Bias, Learning, Plan, Projection
 
@@ -174,6 +175,11 @@ class Update:
     def needs_activity(self) -> bool:
         """A silent sender's weights do not change."""
         return all(term.silent_change == "0" for term in self.terms)
+
+    @property
+    def spares_padding(self) -> bool:
+        """It is known to leave a weight of zero alone when its parts are zero. 0 / 0 does not."""
+        return all(t.owner.learning and t.owner.learning.rule in RULES.values() for t in self.terms)
 
 
 def update_of(plan: Plan, projection: Projection) -> Update | None:

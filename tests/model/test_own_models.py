@@ -220,3 +220,13 @@ def test_shared_windows_add_up_their_updates_and_weights_decay(engine):
     assert kernels(sim.weights("input", "h1")) == pytest.approx(
         0.99 * before + 0.5 * each.sum(axis=0)
     )
+
+
+def test_a_rule_that_divides_by_the_receiver_does_not_diverge_in_the_padding():
+    rule = {"change": "pre_plus / (1 + post_plus) - w * post_minus"}
+    graph = chain(3, 2, edge={"rule": rule}, settling={"method": "iterate"})
+    sim = bionet.Simulation(graph, 1, "compiled")
+    w = sim.weights("input", "output")
+    answer = sim.learn(PATTERN)["minus"]["output"]
+    change = X[:, None] / (1 + T) - w * answer
+    assert sim.weights("input", "output") == pytest.approx(w + 0.1 * change, abs=1e-12)

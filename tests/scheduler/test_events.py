@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from networks import all_weights, chain, changes, logistic
+from networks import all_weights, chain, changes, graph_of, logistic
 
 import bionet
 from bionet.topology import with_settings
@@ -246,3 +246,17 @@ def test_running_backward_through_untrained_feedback_says_so():
     )
     with pytest.warns(bionet.UntrainedFeedbackWarning, match="which was never trained"):
         assert "output -> hidden" in " ".join(sim.settle({"output": X}).notes)
+
+
+def test_k_can_be_set_within_a_phase():
+    inhibition = {"kind": "kwta", "k": 1}
+    nodes = {
+        "input": {"shape": 6, "role": "input", "unit": "point_neuron"},
+        "output": {"shape": 12, "role": "output", "unit": "point_neuron", "inhibition": inhibition},
+    }
+    event = {"at": {"phase": "minus", "time": 30}, "set": {"nodes.output.inhibition.k": 5}}
+    graph = graph_of(nodes, [("input", "output", {})], events=[event], settling={"steps": 90})
+    sim, voltages = bionet.Simulation(graph, 1, "compiled"), []
+    sim.on("step_ended", lambda _: voltages.append(sim.engine.memory["l1_V"].copy()))
+    sim.settle({"input": [1, 0, 1, 0, 1, 1]})
+    assert [(voltages[step] > 0.25).sum() for step in (29, 89)] == [1, 5]
