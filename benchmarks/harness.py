@@ -119,7 +119,7 @@ def run_comparison(comparison: Comparison, cold: bool = False) -> dict[str, Any]
         except ChildProcessError as error:
             failures.append(f"{name} did not finish:\n{error}")
             continue
-        units = problem.count * comparison.units_each
+        units = problem.count * comparison.units_each * outcome.share
         rows[name] = row = {
             "cores": contender.cores,
             "seconds": min(outcome.seconds) / units,

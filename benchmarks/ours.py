@@ -170,7 +170,10 @@ def ensemble_problem(problem: Problem, networks: int, epochs: int) -> Problem:
 
 
 class Lanes(Program):
-    """`count` epochs of every network, each with its stop test. Only the check is not shuffled."""
+    """Every network until it is solved, for at most `count` epochs.
+
+    The check is not shuffled, and goes on whether or not a network is solved.
+    """
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -185,8 +188,10 @@ class Lanes(Program):
         self.networks = self.ensemble.start(np.arange(len(self.problem.weights["hidden"])), weights)
 
     def run(self, count: int) -> None:
-        self.ensembles[count].train(self.networks, self.patterns, count, count, Goal())
-        assert (self.networks["epoch"] == count).all()
+        solved = Goal(TOTALS.index("right"), len(self.patterns), len(self.patterns))
+        goal = Goal() if count == self.problem.check else solved
+        self.ensembles[count].train(self.networks, self.patterns, count, count, goal)
+        self.share = self.networks["epoch"].mean() / count
 
     def result(self) -> Arrays:
         right = self.ensemble.test(self.networks, self.patterns)[:, TOTALS.index("right")]

@@ -50,6 +50,8 @@ class Program:
 
     steps: int = 0
     """Settling steps in the last run, where their number is not fixed."""
+    share: float = 1.0
+    """How much of the last run's work was done, by a tool that stops once it has its answer."""
     seconds: float | None = None
     """The last run's time, from a tool whose fixed cost for each call should not count."""
     peak_bytes: int | None = None

@@ -19,6 +19,7 @@ class Outcome:
     seconds: list[float]
     cpu_seconds: list[float]
     steps: int
+    share: float
     peak_bytes: int
     result: Arrays
 
@@ -54,7 +55,13 @@ def main(job: str, outcome: str) -> None:
         times.append(timed(program, problem.count))
     wall, cpu = map(list, zip(*times, strict=True))
     found = Outcome(
-        compile_seconds, wall, cpu, program.steps, program.peak_bytes or peak_bytes(), result
+        compile_seconds,
+        wall,
+        cpu,
+        program.steps,
+        program.share,
+        program.peak_bytes or peak_bytes(),
+        result,
     )
     Path(outcome).write_bytes(pickle.dumps(vars(found)))
 

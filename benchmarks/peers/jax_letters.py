@@ -50,12 +50,13 @@ class Letters(Hierarchy):
     def __init__(self, problem: Problem, loops: bool = False) -> None:
         super().__init__(problem, loops)
         links, k = problem.links, problem.constants["k"]
+        real = problem.inputs.dtype.type
         clamped = np.clip(problem.inputs, 0, 0.95)
         patches = clamped[:, links["input>v1"].senders]
         self.data = {
             **ink_of((patches * (patches > 0.1)).reshape(len(patches), -1)),
             "patches": patches,
-            "share": np.float32(np.maximum((clamped >= 0.5).sum(axis=1), 1) / clamped.shape[1]),
+            "share": real(np.maximum((clamped >= 0.5).sum(axis=1), 1) / clamped.shape[1]),
             "mean": clamped.mean(axis=1),
             "target": np.clip(problem.targets, 0, 0.95),
         }
@@ -66,16 +67,16 @@ class Letters(Hierarchy):
         self.scale = {}
         for layer in LAYERS:
             heard = [name for name, link in links.items() if link.receiver == layer]
-            self.scale[layer] = np.float32(1 / sum(fan_in[name] for name in heard))
+            self.scale[layer] = real(1 / sum(fan_in[name] for name in heard))
             for name in heard:
                 share = links[name].gain / sum(links[each].gain for each in heard)
                 expected = self.expected.get(links[name].sender, 1)
-                self.scale[name] = np.float32(share / expected / fan_in[name])
+                self.scale[name] = real(share / expected / fan_in[name])
 
     def pack(self, weights: Arrays) -> Tree:
         """A problem holds effective weights, and learning acts on those behind them."""
         behind = {n: learning(w.astype(float)) for n, w in weights.items() if ">" in n}
-        return super().pack(weights | {n: w.astype(np.float32) for n, w in behind.items()})
+        return super().pack(weights | {n: w.astype(weights[n].dtype) for n, w in behind.items()})
 
     def result(self) -> Arrays:
         return {n: effective(w) if ">" in n else w for n, w in super().result().items()}
@@ -85,7 +86,7 @@ class Letters(Hierarchy):
         place = jnp.clip((above - low) * ((len(samples) - 1) / (high - low)), 0, len(samples) - 1)
         whole = place.astype(jnp.int32)
         below, slope = (
-            jnp.asarray(table, jnp.float32).at[whole].get(mode="promise_in_bounds")
+            jnp.asarray(table, above.dtype).at[whole].get(mode="promise_in_bounds")
             for table in (samples, np.diff(samples, append=samples[-1]))
         )
         return below + (place - whole) * slope

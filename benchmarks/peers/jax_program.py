@@ -39,6 +39,7 @@ class JaxProgram(Program):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
+        jax.config.update("jax_enable_x64", problem.inputs.dtype == np.float64)
         self.loop = jax.jit(self._loop, donate_argnums=0)
 
     def pack(self, weights: Arrays) -> Any:

@@ -33,16 +33,17 @@ def settings_of(task: str, rule: str) -> dict[str, Any]:
 
 
 def ensembles(data: Path | None) -> Iterator[Comparison]:
-    """No network stops when it is solved, so both sides do the same work.
+    """Times are for each training pattern that is presented.
 
-    That favours JAX, where a solved network's lane would idle until the rest were done.
+    bionet's networks stop when they are solved, and its time includes refilling their lanes, and
+    the lanes that idle at the end. JAX's go on, and all their patterns count, which favours JAX.
     """
     for task, (source, patterns, _) in TASKS.items():
         for rule, epochs in EPOCHS[task].items():
             one = problem_of("encoder-bal", settings_of(task, rule), source, 2, patterns)
             yield Comparison(
-                f"{task}, {rule}: {NETWORKS:,} networks for {epochs:,} epochs, with shuffling and "
-                "the stop test",
+                f"{task}, {rule}: {NETWORKS:,} networks for up to {epochs:,} epochs, with "
+                "shuffling and the stop test",
                 "pattern",
                 ensemble_problem(one, NETWORKS, epochs),
                 [

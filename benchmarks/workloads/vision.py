@@ -1,14 +1,17 @@
 """The visual hierarchy with logistic units and with point neurons, and a single settling."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.harness import Comparison, Contender, Target
 from benchmarks.ours import ONLY_TRAINING, Training, problem_of
+from benchmarks.problem import Problem
 
 COMPILED, BRIAN2 = "bionet, compiled", "bionet, brian2"
 JAX = "JAX, matrix products", "JAX, loops over senders"
+ANNARCHY = {"ANNarchy, dense windows": "dense", "ANNarchy, sparse windows": "csr"}
 USUAL, TUNED = "Brian2 the usual way", "Brian2, input summed once a trial"
 
 
@@ -60,27 +63,39 @@ def settle(data: Path | None) -> Iterator[Comparison]:
     )
 
 
-def letters(data: Path | None) -> Iterator[Comparison]:
-    source, words = images(data)
-    before, count = 3000, 150
-    problem = problem_of("letters", ONLY_TRAINING, source, check=4, count=before + count)
+def later_letters(source: str | Path, precision: str, check: int, count: int) -> Problem:
+    """The trials that follow the first 3,000, with the weights that those left."""
+    before, settings = 3000, {**ONLY_TRAINING, "precision": precision}
+    problem = problem_of("letters", settings, source, check, before + count)
     training = Training(replace(problem, count=before))
     training.run(before)
     later = {"inputs": problem.inputs[before:], "targets": problem.targets[before:]}
+    return replace(problem, weights=training.result(), count=count, **later)
+
+
+def letters(data: Path | None) -> Iterator[Comparison]:
+    """In float32, rounding tips units over the model's thresholds, and the changes of the weights
+    differ by a tenth within a few trials. So the programs are checked in float64."""
+    source, words = images(data)
+    contenders = [*both_engines("ours:Training"), *both_jax("peers.jax_letters:Letters")]
     yield Comparison(
-        f"`letters`: {count} training trials after the first {before:,}, {words}",
+        f"`letters` in float64: 20 training trials after the first 3,000, {words}",
         "trial",
-        replace(problem, weights=training.result(), count=count, **later),
-        [
-            *both_engines("ours:Training"),
-            *both_jax("peers.jax_letters:Letters"),
-        ],
+        later_letters(source, "float64", check=20, count=20),
+        contenders,
+        [Target("The faster JAX / compiled", JAX, COMPILED)],
+        tolerance=1e-8,
+    )
+    yield Comparison(
+        f"`letters`: 150 training trials after the first 3,000, {words}",
+        "trial",
+        later_letters(source, "float32", check=4, count=150),
+        contenders,
         [
             Target("The faster JAX / compiled", JAX, COMPILED, at_least=8),
             Target("brian2 engine / compiled", [BRIAN2], COMPILED),
         ],
-        # Rounding can tip a unit over one of the model's thresholds, such as that for sending.
-        tolerance=0.02,
+        tolerance=math.inf,
     )
 
 
@@ -94,8 +109,13 @@ def steps(data: Path | None) -> Iterator[Comparison]:
         problem_of("hierarchy", fixed, source, check=1, count=5),
         [
             *both_engines("ours:Settling"),
-            Contender("ANNarchy", "peers.annarchy_hierarchy:Settling", needs="ANNarchy"),
+            *(
+                Contender(
+                    name, "peers.annarchy_hierarchy:Settling", {"windows": kind}, needs="ANNarchy"
+                )
+                for name, kind in ANNARCHY.items()
+            ),
         ],
-        [Target("ANNarchy / compiled", ["ANNarchy"], COMPILED, at_least=15)],
+        [Target("The faster ANNarchy / compiled", list(ANNARCHY), COMPILED, at_least=15)],
         units_each=each,
     )

@@ -1,0 +1,1 @@
+"""Every feature, timed in Python and as a command: `python -m benchmarks.features`."""
