@@ -109,6 +109,7 @@ def export(
     path = output or recorded.path.with_name(f"{recorded.path.stem}-{table}.csv")
     if path.resolve() == recorded.path.resolve():
         raise RecordingError(f"{path} is the recording itself. Name another file.")
+    options.check_ending(path, "CSV")
     rows = write_csv(frames, path, overwrite)
     if json:
         print_json({"output": str(path), "table": table, "rows": rows})

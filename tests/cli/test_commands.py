@@ -101,6 +101,23 @@ def test_export_writes_the_chosen_rows(cli):
     assert "the recording itself" in cli("export run.h5 -o run.h5 --overwrite", 2)
 
 
+@pytest.mark.parametrize(
+    ("line", "target", "ending"),
+    [
+        (f"run encoder {QUICK}", "patterns.csv", ".h5"),
+        ("sweep encoder --replicates 2", "mine.YAML", ".h5"),
+        ("test run.h5", "run.h5", ".csv"),
+        ("export run.h5", "table.xlsx", ".csv"),
+    ],
+)
+def test_an_output_named_as_another_format_is_refused(cli, line, target, ending):
+    Path(target).write_text("mine")
+    cli(f"run encoder {QUICK} --set training.epochs=1 -o run.h5 --overwrite")
+    before = Path(target).read_bytes()
+    assert f"end the name in {ending}" in cli(f"{line} -o {target} --overwrite", 2)
+    assert Path(target).read_bytes() == before
+
+
 def test_show_and_export_take_sweeps(cli):
     cli("sweep encoder --replicates 3 --seed 1 --cores 1 --vary learning.rate=0.5,1 -o s.h5")
     assert "6 networks in 2 cells" in cli("show s.h5")
