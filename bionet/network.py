@@ -13,7 +13,7 @@ from bionet.data.checks import wrong_size
 from bionet.engines.preparation import Preparation
 from bionet.errors import BionetError, DataError, DivergenceError, TopologyError, suggest
 from bionet.nodes import ByNode, by_group, named_callback, named_state, unit_graph
-from bionet.plan import Bias, Plan, Weights, check_learnable
+from bionet.plan import Bias, Plan, check_learnable
 from bionet.scheduler.energy import energy
 from bionet.scheduler.events import RUN_EVENTS, TRIAL_EVENTS, Callback
 from bionet.scheduler.trials import State
@@ -121,9 +121,9 @@ class Network:
         """
         if self._are_units(sender, receiver):
             projection, block = self.plan.connection(sender, receiver)
-            return self._living_weights()[projection.key][block, 0, 0]
+            return self.engine.living_weights()[projection.key][block, 0, 0]
         projection = self.plan.projection(sender, receiver)
-        return projection.wiring.to_matrix(self._living_weights()[projection.key])
+        return projection.wiring.to_matrix(self.engine.living_weights()[projection.key])
 
     def set_weights(self, sender: Hashable, receiver: Hashable, matrix: ArrayLike) -> None:
         """Replace a projection's effective weights, or one edge's. Tied feedback follows."""
@@ -181,7 +181,7 @@ class Network:
         The units of a layer are named `(layer, number)`. Edges have the present `weight`, and the
         `gain` that multiplies it.
         """
-        return unit_graph(self.plan, self.preparation.graph, self._living_weights())
+        return unit_graph(self.plan, self.preparation.graph, self.engine.living_weights())
 
     def to_brian2(self) -> Any:
         """The first phase as a `brian2.Network` with the present weights, which do not learn.
@@ -197,7 +197,7 @@ class Network:
                 raise BionetError(f"to_brian2 cannot export what events did to the units of {name}")
         if any(entry.event.in_phase for entry in preparation.agenda.entries):
             raise BionetError("to_brian2 cannot export events within a phase")
-        return brian2_network(self.plan, self._living_weights())
+        return brian2_network(self.plan, self.engine.living_weights())
 
     def _are_units(self, *names: Hashable) -> bool:
         groups = [layer.name for layer in self.plan.layers]
@@ -208,11 +208,6 @@ class Network:
         if found := self.plan.units.get(str(name)):
             return self.plan.bias(found[0].name, direction), found[1]
         return self.plan.bias(name, direction), slice(None)
-
-    def _living_weights(self) -> Weights:
-        alive = self.preparation.conditions.alive
-        weights = self.engine.weights()
-        return weights | {key: weights[key] * x.astype(self.plan.dtype) for key, x in alive.items()}
 
     def _energy(self, state: Any, free: bool) -> Any:
         plan = self.plan
@@ -229,7 +224,7 @@ class Network:
             # A group that has its only node's name is read as that node, with no axis of units.
             lead = values.shape[: values.ndim - len(layer.shape) * (layer.name not in plan.units)]
             activity[layer] = values.reshape(-1, layer.size)
-        return energy(plan, self._living_weights(), activity, free).reshape(lead)[()]
+        return energy(plan, self.engine.living_weights(), activity, free).reshape(lead)[()]
 
     def _shown(self, state: State) -> State:
         for name, values in state.items():

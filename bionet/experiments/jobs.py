@@ -149,7 +149,7 @@ def _alone(
     engine = simulation.engine
     engine.cores = 1  # the other replicates have the others
     finished.started = time.time()
-    meter = _Meter(simulation.plan, data, engine.test, engine.probe, engine.weights)
+    meter = _Meter(simulation.plan, data, engine.test, engine.probe, engine.living_weights)
     pending, unsettled = sorted(design.timeline), [0]
 
     def note(event: Event) -> None:

@@ -231,7 +231,7 @@ class Run:
                 self.scores[name] = measures(self.plan, totals[name][-1], len(split))
         if names := self.plan.settings.record.features:
             trials = self.engine.probe(splits["train"])
-            found = features(self.plan, names, trials, self.engine.weights())
+            found = features(self.plan, names, trials, self.engine.living_weights())
             rows |= {name: np.array([value], float) for name, value in found.items()}
         self.latest = {name: values[-1].item() for name, values in rows.items()}
 

@@ -260,3 +260,13 @@ def test_k_can_be_set_within_a_phase():
     sim.on("step_ended", lambda _: voltages.append(sim.engine.memory["l1_V"].copy()))
     sim.settle({"input": [1, 0, 1, 0, 1, 1]})
     assert [(voltages[step] > 0.25).sum() for step in (29, 89)] == [1, 5]
+
+
+def test_recorded_energies_leave_out_lesioned_connections():
+    sim, seen = network(**{"record.features": ["energy", "free_energy"]}), []
+    sim.do(lesion={"layer": "output", "sender": "h1", "fraction": 0.5})
+    sim.on("epoch_ended", lambda event: seen.append(event.measures))
+    sim.train(DATA, epochs=1)
+    states = [sim.settle({"input": x}) for x in DATA["input"]]
+    for name in ("energy", "free_energy"):
+        assert seen[-1][name] == pytest.approx(np.mean([getattr(sim, name)(x) for x in states]))
