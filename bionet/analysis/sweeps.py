@@ -130,5 +130,5 @@ def plot_timeline(
 
 def _title_legend(ax: Axes, source: Swept) -> None:
     if key := ax.get_legend():
-        key.set_title(",\n".join(map(plain, varied(as_sweep(source))[:3])))
+        key.set_title(",\n".join(plain(name, 60) for name in varied(as_sweep(source))[:3]))
         key.get_title().set_fontsize("small")

@@ -157,3 +157,5 @@ def print_result(result: Mapping[str, Any]) -> None:
         say(f"Events that never fired, counting from 0: {', '.join(map(str, unfired))}.")
     in_tests = sum(split["unsettled"] for split in splits.values())
     say(f"Unsettled phases: {result['unsettled']:,} in training, {in_tests:,} in the last tests.")
+    if result["unsettled"] or in_tests:
+        say("These ended at settling.max_steps. With k-winners inhibition, that is common.")

@@ -10,6 +10,7 @@ from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import print_json, say
 from bionet.errors import BionetError
+from bionet.writing import check_free, whole_file
 
 
 @app.command()
@@ -29,18 +30,14 @@ def new(
     file = file if file.suffix else file.with_name(f"{file.name or 'network'}.yaml")
     if file.suffix.lower() not in (".yaml", ".yml"):
         raise BionetError(f"{file}: the new file's name ends in .yaml. Data go after --data.")
-    if file.exists() and not overwrite:
-        raise BionetError(f"{file} exists already. Choose another name, or add --overwrite.")
+    check_free(file, overwrite)
 
     from bionet.experiments.starter import starter
     from bionet.topology import read_topology
 
     text = starter(data or "encoder", file.parent, target or ())
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text, encoding="utf-8")
-    except OSError as failure:
-        raise BionetError(f"{file}: cannot write it: {failure.strerror}") from None
+    with whole_file(file, overwrite) as temporary:
+        temporary.write_text(text, encoding="utf-8")
     layers = dict(read_topology(file).nodes(data="shape"))
     if json:
         print_json({"output": str(file), "layers": layers})

@@ -14,6 +14,7 @@ from bionet.cli.options import app
 from bionet.cli.output import counted, percent, print_json, print_table, progress_bar, say, warn
 from bionet.cli.sweeps import Cores, Scheduler
 from bionet.errors import BionetError
+from bionet.writing import check_free
 
 if TYPE_CHECKING:
     from bionet.experiments.tuning import Tuning
@@ -51,8 +52,7 @@ def tune(
 
     graph = options.load_graph(topology, settings)
     path = output or Path(f"{Path(topology).stem}-tuned.yaml")
-    if path.exists() and not overwrite:
-        raise BionetError(f"{path} exists already. Name another file with -o, or add --overwrite.")
+    check_free(path, overwrite)
     with tempfile.TemporaryDirectory() as folder:  # a wrong suffix is found before the search
         write_topology(graph, Path(folder, path.name))
 

@@ -8,6 +8,7 @@ variables are views of the engine's memory, so nothing is copied between Brian2 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -71,7 +72,8 @@ class BrianEngine(CompiledEngine):
         for name in kept:
             array = self.memory[f"{population.key}_{name}"][start:stop]
             group.variables[name].device.arrays[group.variables[name]] = array
-        with np.errstate(over="ignore"):  # Brian2 compares float32 values with 1e50
+        # Brian2 compares float32 values with 1e50, and collects all the process's garbage.
+        with np.errstate(over="ignore"), mock.patch("brian2.core.network.gc"):
             brian2.Network(group).run(0 * brian2.ms, namespace={})
         # A float64 dt would turn every float32 array that it meets into float64.
         namespace = group.state_updater.codeobj.namespace

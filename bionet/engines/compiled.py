@@ -76,9 +76,15 @@ class CompiledEngine(Machine):
             index = next(each.index for each in self.plan.phases if each.name == phase)
             getattr(self.code, f"hold_{index}")(memory)
 
-    def await_step(self, step: int) -> None:
-        """The phase under way is not settled until after this step."""
-        self.memory.awaited[0] = step
+    def await_steps(self, steps: Sequence[int]) -> None:
+        """The phase under way is not settled until after these steps, which the caller must hear of.
+
+        Unless someone else listens, it hears of no others.
+        """
+        self.memory.awaited[0] = max(steps, default=0)
+        if len(self._listeners["step_ended"]) == 1:
+            now = self.memory.step[0]
+            self.memory.pause[0] = min((step for step in steps if step > now), default=2**62)
 
     def interrupt(self) -> None:
         """Come back from training once the batch under way is done."""
@@ -253,7 +259,7 @@ class CompiledEngine(Machine):
         phases = phases or len(self.plan.phases)
         count = len(patterns)
         self._start_tape(count, wanted, count if wanted is None else len(wanted), testing=True)
-        spans = [(0, count)] if wanted is None else [(i, i + 1) for i in wanted]
+        spans = [(0, count)] if wanted is None else _runs(wanted)
         if wanted is not None and len(wanted) and self.plan.is_sequential:
             bounds = sequence_bounds(patterns)
             spans = [(bounds[bounds <= min(wanted)].max(), max(wanted) + 1)]
@@ -326,3 +332,9 @@ class CompiledEngine(Machine):
     @property
     def is_finite(self) -> bool:
         return bool(self.code.is_finite(self.memory))
+
+
+def _runs(patterns: NDArray[np.intp]) -> list[tuple[int, int]]:
+    """Where each run of consecutive patterns starts and stops."""
+    runs = np.split(patterns, np.flatnonzero(np.diff(patterns) != 1) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]

@@ -32,6 +32,7 @@ _LOADING = threading.Lock()
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "templates"),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(),
         undefined=jinja2.StrictUndefined,
         line_statement_prefix="%",
         auto_reload=False,

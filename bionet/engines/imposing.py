@@ -17,6 +17,7 @@ def impose(memory: Memory, conditions: Conditions, before: Conditions) -> None:
         noise = np.where(np.isnan(own.noise), layer.noise, own.noise)
         # A lesioned unit is clamped at zero. It hears nothing, so it does not compete either.
         hold = np.where(own.alive, own.hold, 1)
+        order = layer.pool_units.ravel()
         for name, values in {
             "imposed": ~np.isnan(hold),
             "imposed_hold": np.nan_to_num(hold),
@@ -25,7 +26,7 @@ def impose(memory: Memory, conditions: Conditions, before: Conditions) -> None:
             "extra": own.extra,
             "noise": noise,
         }.items():
-            memory[f"l{layer.index}_{name}"][:] = layout.in_order(layer, values)
+            memory[f"l{layer.index}_{name}"][:] = values[order]
         memory[f"l{layer.index}_noisy"][0] = noise.any()
     for p, storage in (
         layout.storage.items() if layout.plan.openness == Openness.CONNECTIONS else ()

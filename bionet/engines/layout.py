@@ -163,7 +163,7 @@ class Layout(Fields):
         self._shared("max_steps", [phase.max_steps for phase in phases], "int64")
         self._shared("nudge", [phase.nudge for phase in phases])
         self._shared("response_threshold", self.plan.settings.settling.response_threshold)
-        for name in ("calm", "awaited", "response"):
+        for name in ("calm", "awaited", "pause", "response"):
             self._add(name, 1, "int64")
         self._cells("steps", 1)
         self._cells("residual", 1)
@@ -338,6 +338,8 @@ class Layout(Fields):
             self._shared(f"{key}_decay", self.plan.settings.learning.decay * any(rates))
             self._cells(f"{key}_parts", self.slots * len(update.parts) * storage.tile)
             self._add(f"{key}_members", storage.rows, "int64")
+            if storage.is_spread:
+                self._shared(f"{key}_wired", storage.pack(np.ones((1, *projection.wiring.shape))))
             if projection.wiring.hollow:
                 self._shared(f"{key}_holes", storage.places()[projection.wiring.holes], "int32")
             if self.plan.settings.learning.noise:

@@ -40,6 +40,7 @@ class Preparation:
         self.snapshots: list[Weights] = []
         self.in_trial = False
         self._intervenes = False
+        self._outcomes: dict[int, tuple[Conditions, ScheduledEvent, Conditions]] = {}
         self._settlers: dict[tuple[Clamps, Openness], CompiledEngine] = {}
         self._lasting: tuple[nx.DiGraph, Conditions] | None = None
         self._passing = self.graph
@@ -192,7 +193,7 @@ class Preparation:
         for entry in self.agenda.within_phases(engine.epoch):
             phase, step = phase_and_step(self.plan, entry.event, entry.key)
             timed += [(step, entry)] if phase.name == now.phase and step >= now.step else []
-        engine.await_step(max((step for step, _ in timed), default=0))
+        engine.await_steps([step for step, _ in timed])
         for entry in (entry for step, entry in timed if step == now.step):
             if self._lasting is None:
                 self._lasting, self._passing = (self.graph, engine.conditions), self.graph
@@ -200,10 +201,18 @@ class Preparation:
                 self._passing, plan = self._tuned(engine, clamp, self._passing, entry.event)
                 engine.retune(plan)
             else:
-                engine.impose(engine.conditions.after(self.plan, entry.event), now.phase)
+                engine.impose(self._after(engine.conditions, entry), now.phase)
             where = {"phase": now.phase, "time": now.time, "pattern": now.pattern}
             trial = self.agenda.trials + engine.trials_in_stretch
             self.agenda.note(entry.number, entry.event, engine.epoch, trial=trial, **where)
+
+    def _after(self, conditions: Conditions, entry: Entry) -> Conditions:
+        """What an event makes of these conditions. It is usually what it made the last time."""
+        before, event, _ = self._outcomes.get(entry.number, (None, None, None))
+        if before is not conditions or event is not entry.event:
+            outcome = conditions.after(self.plan, entry.event)
+            self._outcomes[entry.number] = conditions, entry.event, outcome
+        return self._outcomes[entry.number][2]
 
     def _tuned(
         self,

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.plan import Layer, Projection
-from bionet.topology.connectivity import Indices
+from bionet.topology.connectivity import Indices, Wiring
 
 TILE_BYTES = 256
 """A tile's sums stay in registers while its senders go by. This fills eight of AVX2's sixteen."""
+FEWEST_SPREAD, LEAST_DENSITY = 2000, 0.1
+"""See `Storage.is_spread`. Lanes take fewer weights than this, and no random wiring."""
 
 
 def positions(layer: Layer) -> Indices:
@@ -29,19 +31,43 @@ class Storage:
     """A lone tile is cut to the registers that it fills, though that is no power of two."""
     tile_bytes: int = TILE_BYTES
 
+    @cached_property
+    def is_spread(self) -> bool:
+        """Its listed connections are so many that a full matrix, with zeros, is quicker."""
+        given = self.projection.wiring
+        if given.shape[1:] != (1, 1) or not (given.random or given.count >= FEWEST_SPREAD):
+            return False
+        return given.count >= LEAST_DENSITY * math.prod(given.matrix_shape)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        """The blocks as they are stored."""
+        p = self.projection
+        senders, receivers = (x.pool_units.reshape(1, -1) for x in (p.sender, p.receiver))
+        return Wiring(senders, receivers, p.wiring.matrix_shape) if self.is_spread else p.wiring
+
+    @cached_property
+    def _spread_to(self) -> tuple[Any, ...]:
+        p = self.projection
+        rows, columns = (
+            positions(p.sender)[p.wiring.senders],
+            positions(p.receiver)[p.wiring.receivers],
+        )
+        return slice(None), 0, rows[..., None], columns[..., None]
+
     @property
     def blocks(self) -> int:
-        return self.projection.wiring.shape[0]
+        return self.wiring.shape[0]
 
     @property
     def rows(self) -> int:
         """Senders in a block."""
-        return self.projection.wiring.shape[1]
+        return self.wiring.shape[1]
 
     @property
     def columns(self) -> int:
         """Receivers in a block."""
-        return self.projection.wiring.shape[2]
+        return self.wiring.shape[2]
 
     @cached_property
     def tile(self) -> int:
@@ -69,25 +95,25 @@ class Storage:
 
     @property
     def kept_blocks(self) -> int:
-        return 1 if self.projection.wiring.shared else self.blocks
+        return 1 if self.wiring.shared else self.blocks
 
     @property
     def block_stride(self) -> int:
         """Tiles from one block's weights to the next's."""
-        return 0 if self.projection.wiring.shared else self.tiles
+        return 0 if self.wiring.shared else self.tiles
 
     @cached_property
     def senders(self) -> Indices:
-        return positions(self.projection.sender)[self.projection.wiring.senders]
+        return positions(self.projection.sender)[self.wiring.senders]
 
     @cached_property
     def receivers(self) -> Indices:
-        return positions(self.projection.receiver)[self.projection.wiring.receivers]
+        return positions(self.projection.receiver)[self.wiring.receivers]
 
     @cached_property
     def whole(self) -> bool:
         """One block joins every sender to every receiver, in order, so no index is needed."""
-        ends = (self.senders, self.receivers), self.projection.wiring.matrix_shape
+        ends = (self.senders, self.receivers), self.wiring.matrix_shape
         return all(np.array_equal(u, [np.arange(n)]) for u, n in zip(*ends, strict=True))
 
     @cached_property
@@ -128,6 +154,9 @@ class Storage:
 
     def pack(self, blocks: NDArray[Any]) -> NDArray[Any]:
         """From (networks, blocks, rows, columns) to (networks, size)."""
+        if self.is_spread:
+            listed, blocks = blocks, np.zeros((len(blocks), *self.wiring.shape), blocks.dtype)
+            blocks[self._spread_to] = listed
         blocks = blocks[:, : self.kept_blocks]
         padded = np.zeros((*blocks.shape[:3], self.tiles * self.tile), blocks.dtype)
         padded[..., : self.columns] = blocks
@@ -137,11 +166,14 @@ class Storage:
     def unpack(self, cells: NDArray[Any]) -> NDArray[Any]:
         tiled = cells.reshape(-1, self.kept_blocks, self.tiles, self.rows, self.tile).swapaxes(2, 3)
         kept = tiled.reshape(*tiled.shape[:3], -1)[..., : self.columns]
-        return np.array(np.broadcast_to(kept, (len(kept), *self.projection.wiring.shape)))
+        if self.is_spread:
+            return kept[self._spread_to]
+        return np.array(np.broadcast_to(kept, (len(kept), *self.wiring.shape)))
 
     def places(self) -> Indices:
         """Where each of the blocks' weights lies."""
-        return self.unpack(np.arange(self.size))[0, : self.kept_blocks]
+        places = self.unpack(np.arange(self.size))[0]
+        return places[:1] if self.wiring.shared else places
 
 
 def vectors(width: int) -> list[tuple[int, int]]:

@@ -45,6 +45,10 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
         if not path.is_file():
             problem = "this is a folder" if path.is_dir() else "there is no such file"
             advice = "`bionet list` shows them." if path.suffix else suggest(path.stem, bundled)
+            for similar in (
+                x for suffix in FORMATS if path.name and (x := path.with_suffix(suffix)).is_file()
+            ):
+                advice = f"Did you mean {str(similar)!r}?"
             raise TopologyError(
                 f"{file}: {problem}, and no bundled topology has the name. {advice}"
             )

@@ -8,6 +8,7 @@ import networkx as nx
 from pydantic import TypeAdapter, ValidationError
 
 from bionet.errors import TopologyError, suggest
+from bionet.model.inhibition import INHIBITIONS
 from bionet.topology.origin import Key, Origin, origin_of
 from bionet.topology.schema import Edge, Experiment, Node
 from bionet.topology.section import Section
@@ -69,7 +70,13 @@ def _locate(graph: nx.DiGraph, name: str) -> tuple[Key, list[str], dict[str, Any
     part, _, rest = name.partition(".")
     if part not in ("nodes", "edges"):
         if part not in Experiment.model_fields:
+            homes = [
+                f"{key}.{name}"
+                for key, field in Experiment.model_fields.items()
+                if (section := _contents(field.annotation)[0]) and part in section.model_fields
+            ]
             advice = suggest(part, [*Experiment.model_fields, "nodes", "edges"])
+            advice = f"Did you mean {' or '.join(homes)}?" if homes else advice
             raise TopologyError(f"{name}: unknown key. {advice}")
         return (), name.split("."), graph.graph
     owners: list[tuple[tuple[str, ...], dict[str, Any]]]
@@ -123,10 +130,13 @@ class _Change:
         elif self.value is not None:
             given[step] = self.value
             ways = _ALTERNATIVES.get(str(key[-1]), []) if key and isinstance(given, dict) else []
-            if any(step in way for way in ways):
-                for rival in (name for way in ways if step not in way for name in way):
-                    if (*key, rival) not in self.changed:
-                        given.pop(rival, None)
+            rivals = [name for way in ways if step not in way for name in way]
+            if here[-2:] == ("inhibition", "kind"):
+                rivals = [name for name in given if name not in _inhibition_keys(self.value)]
+            elif not any(step in way for way in ways):
+                rivals = []
+            for rival in (name for name in rivals if (*key, name) not in self.changed):
+                given.pop(rival, None)
         elif present:
             del given[step]
         elif section is None:
@@ -148,6 +158,12 @@ class _Change:
         if not isinstance(value, list):
             raise self.origin.error(key, "this is one value, with no keys inside it")
         return value
+
+
+def _inhibition_keys(kind: Any) -> set[str]:
+    if not (inhibition := INHIBITIONS.get(str(kind))):
+        return {"kind"}
+    return {"kind", *inhibition.parameters, *(("k", "fraction") if "kwta" in kind else ())}
 
 
 _OWNERS: dict[str | int, int] = {"nodes": 2, "edges": 3}

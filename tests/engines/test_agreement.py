@@ -7,6 +7,7 @@ from networks import all_weights, graph_of, logistic
 
 import bionet
 from bionet.data import Patterns
+from bionet.engines import storage
 from bionet.engines.ensemble import Ensemble
 from bionet.plan import build_plan, initial_weights
 from bionet.scheduler.stopping import Goal
@@ -194,3 +195,29 @@ def test_a_network_in_a_lane_gets_the_same_bits_as_alone(name, settings):
         assert result.unsettled == networks["unsettled"][replicate]
         for key, values in alone.engine.weights().items():
             assert (values == ensemble.weights(networks)[key][replicate]).all()
+
+
+@pytest.mark.parametrize("learning", [{"hebb": 0.1}, {"momentum": 0.5, "noise": 0.01}])
+def test_many_listed_connections_stored_as_a_matrix_act_as_the_list_does(learning, monkeypatch):
+    nodes = {
+        "input": {"shape": 90, "role": "input"},
+        "hidden": {"shape": [8, 10], "pools": [2, 2]},
+        "output": {"shape": 70, "role": "output"},
+    }
+    some = {"connect": {"probability": 0.4}}
+    edges = [
+        ("input", "hidden", some),
+        ("hidden", "hidden", some),
+        ("hidden", "output", {**some, "feedback": "tied"}),
+    ]
+    found = []
+    for density in (0.1, 2):
+        monkeypatch.setattr(storage, "LEAST_DENSITY", density)
+        sim = bionet.Simulation(graph_of(nodes, edges, learning=learning), 1, "compiled")
+        assert {each.is_spread for each in sim.engine.layout.storage.values()} == {density < 1}
+        rng = np.random.default_rng(0)
+        for _ in range(5):
+            state = sim.learn(random_pattern(sim, rng))["minus"]
+        found.append([*all_weights(sim).values(), state["output"]])
+    for ours, theirs in zip(*found, strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-10)

@@ -109,6 +109,16 @@ def test_another_set_up_is_not_judged(study, tmp_path, how):
     assert rows_of(summary, 0)[0]["reproduces"] == "not judged"
 
 
+def test_mean_epochs_are_not_judged_on_fewer_networks_than_the_study_asks(study, tmp_path):
+    path = study()
+    path.write_text(path.read_text().replace("published: {", "published: {epochs: 1e6, "))
+    verdicts = [
+        rows_of(running.reproduce(path, tmp_path / str(size), seed=1, replicates=size), 0)[0]
+        for size in (None, 16)
+    ]
+    assert ["epochs lower" in row["reproduces"] for row in verdicts] == [True, False]
+
+
 def test_both_sampling_errors_count():
     ours = Estimate(50, 47, 53, "")
     assert departure(ours, Estimate(54.9, 50.9, 60, "")) == ""  # 3 and 4 make 5

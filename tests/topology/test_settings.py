@@ -3,6 +3,7 @@ import re
 import networkx as nx
 import pytest
 
+import bionet
 from bionet import TopologyError
 from bionet.topology import parse_setting, read_topology, with_settings
 
@@ -136,3 +137,18 @@ def test_every_kind_of_connection_gives_way_to_another(graph, connect):
     graph.edges["input", "v1"]["connect"] = connect
     changed = with_settings(graph, {"edges.input.v1.connect.probability": 0.5})
     assert changed.edges["input", "v1"]["connect"] == {"probability": 0.5}
+
+
+def test_another_kind_of_inhibition_drops_only_the_keys_that_it_lacks():
+    letters = bionet.read_topology("letters")
+    for kind, kept in (("fffb", {}), ("kwta", {"fraction": 0.125})):
+        changed = bionet.with_settings(letters, {"nodes.v1.inhibition.kind": kind})
+        assert changed.nodes["v1"]["inhibition"] == {"kind": kind, **kept}
+
+
+def test_a_key_without_its_section_and_a_file_without_its_suffix_get_a_hint(tmp_path):
+    with pytest.raises(bionet.TopologyError, match=r"Did you mean training\.epochs"):
+        bionet.with_settings(graph := bionet.read_topology("encoder"), {"epochs": 5})
+    bionet.write_topology(graph, tmp_path / "mine.yaml")
+    with pytest.raises(bionet.TopologyError, match=r"Did you mean .*mine\.yaml"):
+        bionet.read_topology(tmp_path / "mine")

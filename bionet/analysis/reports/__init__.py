@@ -28,8 +28,9 @@ def report(
     data
         The data that the runs were trained on, if they have moved or were given as arrays.
     """
+    opened = list(map(_open, source if isinstance(source, list | tuple) else [source]))
     target = check_target(path, (".html", ".htm"), overwrite)
-    page = _page(list(source) if isinstance(source, list | tuple) else [source], data)
+    page = _page(opened, data)
     write(target, page.html().encode(errors="backslashreplace"), overwrite)
     return target
 
@@ -44,8 +45,7 @@ def _open(source: Any) -> Any:
     return path if path.name == STUDY_SUMMARY else open_recording(path)
 
 
-def _page(sources: list[Any], data: Data) -> Page:
-    opened = list(map(_open, sources))
+def _page(opened: list[Any], data: Data) -> Page:
     if opened and all(isinstance(each, Recording) for each in opened):
         return run_page(opened[0], data) if len(opened) == 1 else comparison_page(opened, data)
     if len(opened) != 1:

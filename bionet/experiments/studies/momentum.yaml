@@ -1,7 +1,7 @@
 title: "Momentum on the 4-2-4 encoder (Csiba 2014, table 7 and figure 12)"
 notes:
   - >-
-    Each row is the mean over the thesis's range of rates, in steps of a decade where it took two
+    Each row is the mean over the thesis's range of rates, in two steps a decade
     (25 × 29 cells). Momentum accumulates, as its text has it; its program adds only the previous
     raw update.
 names: {nodes.hidden.rate: λh, learning.rate: λv}
@@ -11,7 +11,7 @@ sweeps:
     topology: encoder-tlr
     set: {training.epochs: 20000}
     replicates: 48
-    vary: {nodes.hidden.rate: "log:1e-10:100:13", learning.rate: "log:1e-5:1e9:15"}
+    vary: {nodes.hidden.rate: "log:1e-10:100:25", learning.rate: "log:1e-5:1e9:29"}
     rows:
       - {label: μ = 0.001, set: {learning.momentum: 0.001}, published: {success: 44.19}}
       - {label: μ = 0.003, set: {learning.momentum: 0.003}, published: {success: 44.28}}

@@ -98,11 +98,12 @@ def backward(described: Figure, rows: Rows, names: Names) -> figure.Figure:
     for (ax, beside), row in zip(grid, rows, strict=True):
         with row.recording() as recorded:
             analysis.plot_backward_images(recorded, ax=ax)
-            images = analysis.backward_images(recorded).values
-        own = images - images.mean(axis=0)
+            images = analysis.backward_images(recorded)
+        own = images.values - images.values.mean(axis=0)
         most = float(np.abs(own).max()) or 1.0
         mosaic = Mosaic(own, None if len(own) > 10 else min(len(own), 5), gap=9)
         mosaic.show(beside, "difference", cmap=SIGNED, vmin=-most, vmax=most)
+        mosaic.name(beside, images.output.values)
         finish(beside, "each, less the mean of them all")
         ax.set_title(f"{plain(row.label, None)}: {ax.get_title()}", size="medium")
     return drawn

@@ -54,6 +54,8 @@ class Measured:
     runs: Path | None
     comparable: bool
     """Whether this is the set-up that the published figures are to be held against."""
+    full_size: bool
+    """With fewer networks, the rare ones that take very long are missed, and with them the mean."""
 
     @property
     def label(self) -> str:
@@ -210,9 +212,9 @@ class Measured:
 def departure(measured: Estimate, published: Estimate) -> str | None:
     """`higher` or `lower` if the gap is beyond both intervals, added in squares (Newcombe 1998).
 
-    It is empty if they agree, and None if the measured figure has no interval.
+    It is empty if they agree, and None if the measured figure has no interval, or no spread.
     """
-    if math.isnan(measured.low):
+    if not measured.low < measured.high:
         return None
     gap = measured.value - published.value
     upper, lower = (measured, published) if gap > 0 else (published, measured)

@@ -95,8 +95,9 @@ def reproduce(
                 noted = {"topology": each.topology, "command": command}
                 result = stack.enter_context(_finished(path, design, runs, noted, how))
             comparable = not settings and not (quick and each.quick_changes_setup)
+            judged = comparable, design.replicates >= each.replicates
             rows |= {
-                row.label: Measured(row, result, place, len(each.rows), data, runs, comparable)
+                row.label: Measured(row, result, place, len(each.rows), data, runs, *judged)
                 for place, row in enumerate(each.rows)
             }
         notes = _setup_notes(rows, seed, quick, settings)

@@ -21,7 +21,6 @@ from bionet.intervals import Estimate
 
 Names = Mapping[str, str]
 Rows = Sequence[Measured]
-_JUDGED = ("success", "epochs")
 
 
 @dataclass
@@ -57,7 +56,8 @@ def _number(value: float | None, form: str = ",.2f") -> str:
 
 
 def _range(found: Estimate, form: str = ",.2f") -> str:
-    return "-" if math.isnan(found.low) else f"{found.low:{form}} to {found.high:{form}}"
+    """Values that are all the same say nothing of their spread."""
+    return f"{found.low:{form}} to {found.high:{form}}" if found.low < found.high else "-"
 
 
 def _rates(row: Measured, names: Names, cell: int | None = None) -> str:
@@ -83,7 +83,8 @@ def _outcomes(table: Table, rows: Rows, names: Names) -> Made:
         success, epochs = row.estimate("success", cell), row.estimate("epochs", cell)
         solved = row.solving_epochs(cell)
         count = row.sweep.replicate_count * (1 if best else len(row.cells))
-        pairs = {x: (row.estimate(x, cell), row.published_estimate(x, cell)) for x in _JUDGED}
+        judged = ("success", "epochs") if row.full_size else ("success",)
+        pairs = {x: (row.estimate(x, cell), row.published_estimate(x, cell)) for x in judged}
         made.rows.append(
             [
                 *(row.label, _rates(row, names, cell), f"{row.cap:,}"),
