@@ -77,9 +77,9 @@ class CompiledEngine(Machine):
             getattr(self.code, f"hold_{index}")(memory)
 
     def await_steps(self, steps: Sequence[int]) -> None:
-        """The phase under way is not settled until after these steps, which the caller must hear of.
+        """The phase under way is not settled until after these steps.
 
-        Unless someone else listens, it hears of no others.
+        If the caller alone listens to steps, it hears only of these, and of the last.
         """
         self.memory.awaited[0] = max(steps, default=0)
         if len(self._listeners["step_ended"]) == 1:

@@ -167,12 +167,12 @@ class Storage:
         tiled = cells.reshape(-1, self.kept_blocks, self.tiles, self.rows, self.tile).swapaxes(2, 3)
         kept = tiled.reshape(*tiled.shape[:3], -1)[..., : self.columns]
         if self.is_spread:
-            return kept[self._spread_to]
+            return np.asarray(kept[self._spread_to])
         return np.array(np.broadcast_to(kept, (len(kept), *self.wiring.shape)))
 
     def places(self) -> Indices:
         """Where each of the blocks' weights lies."""
-        places = self.unpack(np.arange(self.size))[0]
+        places: Indices = self.unpack(np.arange(self.size))[0]
         return places[:1] if self.wiring.shared else places
 
 
