@@ -2,7 +2,6 @@
 
 import gc
 import importlib.util
-import operator
 import re
 import sys
 import threading
@@ -49,7 +48,6 @@ def _template() -> jinja2.Template:
         statements=formula.statements,
         inputs=populations.inputs_of,
     )
-    environment.tests["contains"] = operator.contains
     return environment.get_template("module.py.jinja")
 
 

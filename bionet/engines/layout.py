@@ -252,6 +252,15 @@ class Layout(Fields):
         is_plain = self.storage[projection].whole and projection.synapse.effective == "w"
         return self.lanes > 1 and is_plain and is_fresh and not self.plan.openness
 
+    def is_sent_abreast(self, projection: Projection) -> bool:
+        """Its weights are many, or its receivers so few that one sum would keep the core waiting."""
+        if self.twins:
+            is_free = any(projection.sender in phase.free for phase in self.plan.phases)
+            return is_free and abreast.is_large(projection)
+        storage = self.storage[projection]
+        is_narrow = storage.whole and storage.columns <= 2 * self.register < storage.rows
+        return self.desks > 1 and (is_narrow or abreast.is_large(projection))
+
     def before(self, phase: Phase) -> Phase | None:
         """The phase that has just settled in the same workspace, and left its state there."""
         last = self.plan.phases[phase.index - 1]
