@@ -2,12 +2,16 @@
 
 import gc
 import sys
+import threading
 
 from bionet.cli import main
 
 
 def program() -> None:
-    # Most of a short command is imports, whose objects are not worth collecting, then or at exit.
+    # The first seconds are imports, whose objects are not worth collecting, then or at exit.
+    usual_pace = threading.Timer(5, gc.set_threshold, gc.get_threshold())
+    usual_pace.daemon = True
+    usual_pace.start()
     gc.set_threshold(200_000)
     # Brian2 would load all of Matplotlib for `from brian2 import *`, and does without if it must.
     sys.modules["pylab"] = None  # type: ignore[assignment]

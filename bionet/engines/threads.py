@@ -28,8 +28,13 @@ def score_in_pieces(
     test: Callable[..., None], cores: int, memory: Memory, first: int, last: int, phases: int
 ) -> None:
     """Stands in for the generated `test`."""
-    if memory.taping[0] == 2 or (last - first) * memory.layout.network_cells < LEAST_WORK:
+    if (last - first) * memory.layout.network_cells < LEAST_WORK:
         return test(memory, first, last, phases)
+    # Each pattern has its own place on the tape, which all the threads share.
+    wanted = (
+        memory.attached("wanted")[first:last] if memory.taping[0] == 2 else np.zeros(last - first)
+    )
+    taped_before = memory.taped[0] + np.r_[0, np.cumsum(wanted, dtype=np.int64)]
     idle: SimpleQueue[Memory] = SimpleQueue()
     idle.put(memory)
     for _ in range(min(cores, PIECES) - 1):
@@ -37,6 +42,7 @@ def score_in_pieces(
 
     def score(span: tuple[int, int]) -> tuple[np.ndarray, float]:
         own = idle.get()
+        own.taped[0] = taped_before[span[0] - first]
         test(own, *span, phases)
         found = own.scores.copy(), float(own.poisoned[0])
         idle.put(own)
@@ -48,6 +54,7 @@ def score_in_pieces(
         scores, poisoned = zip(*pool.map(score, pairwise(bounds)), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
+    memory.taped[0] = taped_before[-2]
     test(memory, last - 1, last, phases)  # leaves the last pattern's activity, as one core would
     memory.scores[:], memory.poisoned[0] = np.sum(scores, axis=0), sum(poisoned)
     return None

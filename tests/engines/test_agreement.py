@@ -143,6 +143,8 @@ def test_a_tests_totals_do_not_depend_on_the_cores():
     for sim.engine.cores in (1, 3):
         totals.append(sim.engine.test(patterns))
     answers = sim.predict(patterns)["output"]
+    for k in (0, 211, len(patterns) - 1):
+        assert (answers[k] == sim.settle({"input": patterns.arrays["input"][k]})["output"]).all()
     assert (totals[0] == totals[1]).all()
     assert totals[0][4] == pytest.approx(
         ((answers - patterns.arrays["output"]) ** 2).sum(), rel=1e-5
