@@ -93,7 +93,7 @@ def _shared_code() -> list[bytes | str]:
     """Numba's cache notices a change in a function's own file only, so the key holds the rest."""
     files = [
         _HERE / f"{name}.py"
-        for name in ("simd", "cells", "kernels", "sorting", "linker", "../streams")
+        for name in ("simd", "cells", "gathering", "kernels", "sorting", "linker", "../streams")
     ]
     return [*(file.read_bytes() for file in files), *map(version, ("numba", "llvmlite", "numpy"))]
 

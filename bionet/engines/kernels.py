@@ -9,15 +9,14 @@ from numba.extending import register_jitable
 
 from bionet import streams
 from bionet.engines.cells import (
-    copy_columns,
     fence,
     fold_max,
     fold_min,
     fold_sum,
     inside,
-    look_up_pair,
     store_whole,
 )
+from bionet.engines.gathering import copy_columns, look_up_pair
 from bionet.engines.simd import (
     absolute,
     item,
