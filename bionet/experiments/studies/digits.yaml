@@ -74,4 +74,4 @@ figures:
     of: TLR 784-300-10
     caption: >-
       Figure 23: the first TLR network's input layer, with each digit clamped on its output. At this
-      rate every image resembles the last digit learned; beside them is what sets each apart.
+      rate every image bears traces of the last digits learned; beside them is what sets each apart.

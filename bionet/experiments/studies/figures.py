@@ -81,6 +81,7 @@ def _map(described: Figure, rows: Rows, names: Names) -> figure.Figure:
             ax.set_facecolor("0.85")
             for axis, ticks in (ax.yaxis, up), (ax.xaxis, across):
                 step = -(-len(ticks) // 10)
+                step += step > 1 and step % 2  # rates in half decades then get round labels
                 axis.set_ticks(range(0, len(ticks), step), ticks[::step], fontsize="small")
             title = f"{row.label}: {_mean_title(measure, names)}"
             if measure.endswith(("success", "accuracy")) and np.isfinite(values).any():
