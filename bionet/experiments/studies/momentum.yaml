@@ -4,6 +4,7 @@ notes:
     Each row is the mean over the thesis's range of rates, in two steps a decade
     (25 × 29 cells). Momentum accumulates, as its text has it; its program adds only the previous
     raw update.
+  - The cells share 48 draws of weights, whose luck can move every row's level by several points.
 names: {nodes.hidden.rate: λh, learning.rate: λv}
 
 sweeps:
