@@ -5,10 +5,11 @@ that has been fetched serves several sums. Each trial or phase has a *desk*, whi
 workspace, and gets the same bits as it would get alone.
 """
 
-from bionet.engines.mirrors import FEWEST_WEIGHTS
 from bionet.plan import Plan, Projection
 
 MOST_DESKS = 32
+FEWEST_WEIGHTS = 8192
+"""Smaller matrices stay in the nearest cache anyway. Networks that fit in lanes have none."""
 
 
 def is_large(projection: Projection) -> bool:

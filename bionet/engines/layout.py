@@ -216,7 +216,7 @@ class Layout(Strategy):
         self._cells(f"{key}_input", max(receiver.size, storage.tiles * storage.tile))
         if projection in self.exchanges:
             self._add(f"{key}_mirrored", 1, "int64")
-            self._cells(f"{key}_spread", (storage.rows + self.register) * self.register)
+            self._cells(f"{key}_spread", (storage.rows + storage.register) * storage.register)
         self._cells(f"{key}_sums", storage.tile)
         self._cells(f"{key}_signals", storage.rows + 64)
         self._add(f"{key}_rows", storage.rows + 16, "int32")

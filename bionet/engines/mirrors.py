@@ -8,11 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from bionet.engines.abreast import is_large
 from bionet.engines.storage import TILE_BYTES, Storage
 from bionet.plan import Openness, Phase, Plan, Projection, Weights
-
-FEWEST_WEIGHTS = 8192
-"""Smaller matrices stay in the nearest cache anyway. Networks that fit in lanes have none."""
 
 
 def mirroring(plan: Plan, storage: Mapping[Projection, Storage]) -> Iterator[Storage]:
@@ -23,7 +21,7 @@ def mirroring(plan: Plan, storage: Mapping[Projection, Storage]) -> Iterator[Sto
             x.learning and x.learning.rule.symmetric and not x.learning.hebb for x in pair
         )
         is_dense = not any(x.delay or x.synapse.limits or storage[x].skips_silent for x in pair)
-        if (back.tied or keeps_mirror) and is_dense and back.wiring.count >= FEWEST_WEIGHTS:
+        if (back.tied or keeps_mirror) and is_dense and is_large(back):
             # Sending both ways at once needs twice the registers.
             narrow = [replace(storage[x], tile_bytes=TILE_BYTES // 2) for x in pair]
             usable = [each for each in narrow if each.contiguous and each.columns >= 8]

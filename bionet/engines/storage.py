@@ -56,6 +56,11 @@ class Storage:
         return slice(None), 0, rows[..., None], columns[..., None]
 
     @property
+    def register(self) -> int:
+        """Reals in one of AVX2's registers."""
+        return 32 // self.itemsize
+
+    @property
     def blocks(self) -> int:
         return self.wiring.shape[0]
 
@@ -77,9 +82,8 @@ class Storage:
         tile = self.tile_bytes // self.itemsize
         while tile * self.itemsize > 32 and -self.columns % tile > 0.3 * self.columns:
             tile //= 2
-        register = 32 // self.itemsize
         is_cut = self.snug and self.whole
-        return min(tile, self.columns + -self.columns % register) if is_cut else tile
+        return min(tile, self.columns + -self.columns % self.register) if is_cut else tile
 
     def strip(self, most: int) -> int:
         """The widest vector, of at most this many receivers, that divides a tile."""

@@ -32,7 +32,6 @@ class Strategy(Fields):
         snug = self.slots == 1 and by_sweeps
         self.storage = {p: Storage(p, lanes, plan.dtype.itemsize, snug) for p in plan.projections}
         self.updates = {p: u for p in plan.projections if plan.learns and (u := update_of(plan, p))}
-        self.register = 32 // plan.dtype.itemsize
         self.exchanges = []
         goes_abreast = lanes == 1 and plan.learns and abreast.can_go_abreast(plan)
         in_batches = goes_abreast and self.slots > 1
@@ -72,7 +71,7 @@ class Strategy(Fields):
             is_free = any(projection.sender in phase.free for phase in self.plan.phases)
             return is_free and abreast.is_large(projection)
         storage = self.storage[projection]
-        is_narrow = storage.whole and storage.columns <= 2 * self.register < storage.rows
+        is_narrow = storage.whole and storage.columns <= 2 * storage.register < storage.rows
         return self.desks > 1 and (is_narrow or abreast.is_large(projection))
 
     def before(self, phase: Phase) -> Phase | None:
