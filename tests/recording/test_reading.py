@@ -14,7 +14,7 @@ from bionet.recording.export import write_csv
 from bionet.recording.store import Store
 from bionet.recording.tidy import tidy
 
-FORMAT_1 = Path(__file__).with_name("format-1.h5")
+FORMAT_1 = Path(__file__).parent / "0.1.0" / "encoder.h5"
 CLASSES = ("=1+1", "b", "<c>", "-d")
 
 

@@ -209,7 +209,7 @@ def edit(path, act):
     ],
 )
 def test_a_bad_file_gets_a_clear_message(tmp_path, harm, message):
-    path = Path(shutil.copy(Path(__file__).with_name("format-1.h5"), tmp_path))
+    path = Path(shutil.copy(Path(__file__).parent / "0.1.0" / "encoder.h5", tmp_path))
     harm(path)
     with pytest.raises(bionet.RecordingError, match=message):
         bionet.open_recording(path)
