@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bionet.errors import RecordingError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEAD, LOCK = "head.h5", "lock"
 BLOCK_BYTES = 8_000_000
 """How much is held in memory on its way to or from the disk."""

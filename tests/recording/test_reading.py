@@ -190,7 +190,7 @@ def test_h5py_and_xarray_read_it_without_bionet(recorded):
     with h5py.File(recording.path) as file:
         assert list(file["phases"]) == ["minus", "plus"]
         assert list(file["phases/plus"]) == ["input", "hidden", "output"]
-        assert file.attrs["status"] == "finished" and file.attrs["format_version"] == 1
+        assert file.attrs["status"] == "finished" and file.attrs["format_version"] == 2
         last = file["weights/input->hidden"][-1]
     np.testing.assert_array_equal(last, simulation.weights("input", "hidden"))
     with xr.open_datatree(recording.path) as tree:

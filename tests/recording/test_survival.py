@@ -203,7 +203,7 @@ def edit(path, act):
         (lambda p: p.write_bytes(b""), "not HDF5"),
         (lambda p: p.write_bytes(p.read_bytes()[:20_000]), "damaged"),
         (lambda p: h5py.File(p, "w").close(), "not a bionet recording"),
-        (lambda p: edit(p, lambda f: f.attrs.modify("format_version", 2)), "Upgrade bionet"),
+        (lambda p: edit(p, lambda f: f.attrs.modify("format_version", 3)), "Upgrade bionet"),
         (lambda p: edit(p, lambda f: f.pop("network")), "damaged"),
         (lambda p: edit(p, lambda f: f.attrs.pop("seed")), "damaged"),
     ],
