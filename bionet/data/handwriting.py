@@ -1,17 +1,18 @@
 """Draw pen strokes, and make synthetic capitals from stroke skeletons."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
 
 from bionet import streams
 from bionet.data.patterns import Visible
+from bionet.data.portable import cos_sin, exp, normal, uniform
 from bionet.data.samples import Ink, Samples, labelled_pictures
+from bionet.data.warping import draw_path
 
 WRITERS, REPETITIONS = 11, 2
 
@@ -66,21 +67,35 @@ def _write(seed: int, letter: str, writer: str, repetition: int) -> Ink:
         streams.generator(seed, "data", "synthetic", *(writer, letter, str(repetition))[:depth])
         for depth in (1, 2, 3)
     )
-    slant = style.uniform(-0.12, 0.3) + attempt.normal(0, 0.04)
-    width = style.uniform(0.6, 0.95) * np.exp(attempt.normal(0, 0.05))
-    tilt, pen, care = style.normal(0, 0.05), style.uniform(0.055, 0.085), style.uniform(0.25, 0.45)
+    slant = uniform(style, -0.12, 0.3) + normal(attempt, 0.04)
+    width = uniform(style, 0.6, 0.95) * exp(normal(attempt, 0.05))
+    tilt, pen, care = normal(style, 0.05), uniform(style, 0.055, 0.085), uniform(style, 0.25, 0.45)
+    strokes = []
+    for points, waves in _skeleton(letter):
+        bend = normal(habit, care, (2, 4)) + normal(attempt, care / 2, (2, 4))
+        points = points + 0.6 * _product(waves, bend.T)
+        for _ in range(3):  # Chaikin's corner cutting
+            points = np.vstack([points[:1], _subdivided(points, (0.25, 0.75))])
+        strokes.append(_product(points, np.array([[width, tilt], [-slant, 1]])))
+    return draw_strokes(strokes, pen)
+
+
+@cache
+def _skeleton(letter: str) -> list[tuple[NDArray[Any], NDArray[Any]]]:
+    """Each stroke's points, and at each point the four waves by which a writer bends it."""
     strokes = []
     for stroke in SKELETONS[letter].split(","):
         points = np.array([list(map(int, xy)) for xy in stroke.strip(" ~").split()], float)
         if "~" not in stroke:  # points along each line let it bend, while its corners stay sharp
             points = _subdivided(points, (0, 0.15, 0.5, 0.85))
-        bend = habit.normal(0, care, (2, 4)) + attempt.normal(0, care / 2, (2, 4))
-        waves = np.hstack([np.sin(points * 0.55), np.cos(points * 0.55)])
-        points = points + 0.6 * waves @ bend.T
-        for _ in range(3):  # Chaikin's corner cutting
-            points = np.vstack([points[:1], _subdivided(points, (0.25, 0.75))])
-        strokes.append(points @ np.array([[width, tilt], [-slant, 1]]))
-    return draw_strokes(strokes, pen)
+        cos, sin = cos_sin(points * 0.55)
+        strokes.append((points, np.hstack([sin, cos])))
+    return strokes
+
+
+def _product(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+    """`left @ right`, added up in a fixed order, which BLAS does not promise."""
+    return np.asarray(sum(left[:, i, None] * row for i, row in enumerate(right)))
 
 
 def _subdivided(points: NDArray[Any], shares: Sequence[float]) -> NDArray[Any]:
@@ -94,12 +109,9 @@ def draw_strokes(strokes: Sequence[NDArray[Any]], pen: float = 0.07) -> Ink:
     side, size = 224, 168  # drawn at twice the size, for smooth edges
     points = np.vstack(strokes)
     low, high = points.min(axis=0), points.max(axis=0)
-    scale, width = size / ((high - low).max() or 1), round(pen * size)
-    image = Image.new("L", (side, side))
-    draw = ImageDraw.Draw(image)
+    scale = size / ((high - low).max() or 1)
+    inked = np.zeros((side, side), np.uint8)
     for stroke in strokes:
-        path = [tuple(xy) for xy in ((stroke - (low + high) / 2) * scale + side / 2).tolist()]
-        draw.line(path, fill=255, width=width)
-        for point in path:
-            draw.circle(point, width / 2 - 0.5, fill=255)
-    return np.asarray(image.reduce(2), np.float32) / np.float32(255)
+        draw_path((stroke - (low + high) / 2) * scale + side / 2, pen * size / 2, inked)
+    halved = inked[::2] + inked[1::2]
+    return np.asarray(halved[:, ::2] + halved[:, 1::2], np.float32) / np.float32(4)

@@ -98,9 +98,9 @@ def _cropped(ink: Ink, where: str) -> Ink:
 
 def _resized(ink: Ink, room: Sequence[int]) -> Ink:
     """As large as fits the room, in the same proportions."""
-    from PIL import Image
+    from bionet.data.warping import resize_rows  # Numba is slow to import
 
     factor = min(room[0] / ink.shape[0], room[1] / ink.shape[1])
     rows, columns = (max(1, round(side * factor)) for side in ink.shape)
-    image = Image.fromarray(ink).resize((columns, rows), Image.Resampling.BILINEAR)
-    return np.asarray(np.clip(np.asarray(image), 0, 1), np.float32)
+    image = resize_rows(resize_rows(np.ascontiguousarray(ink, np.float32), columns), rows)
+    return np.asarray(np.clip(image, 0, 1), np.float32)

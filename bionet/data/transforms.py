@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bionet import streams
 from bionet.data.checks import check_memory
 from bionet.data.patterns import Patterns, Visible
+from bionet.data.portable import cos_sin, exp
 from bionet.data.sheets import sheet_shape
 from bionet.data.warping import KNOTS, moments, warp
 from bionet.errors import DataError
@@ -76,13 +77,13 @@ class Distortions:
         random = streams.generator(self.seed, "data", "transforms", str(epoch))
         down, right, tall, wide, turn, slant, stroke = random.uniform(-1, 1, (7, count))
         tall, wide = 1 + limits.scale * tall, 1 + limits.scale * wide
-        cos, sin = np.cos(limits.rotation * turn), np.sin(limits.rotation * turn)
+        cos, sin = cos_sin(limits.rotation * turn)
         slant = limits.slant * slant
         # From a pixel of the result back to the original: unturn, unslant, unscale.
         rows = [cos / tall, sin / tall], [(slant * cos - sin) / wide, (slant * sin + cos) / wide]
         linear = np.array(rows).transpose(2, 0, 1)
         knots = random.random((count, 2 if limits.elastic else 0, KNOTS, KNOTS), np.float32)
-        knots = (knots - np.float32(0.5)) * np.float32(12**0.5 * limits.elastic)
+        knots = (knots - np.float32(0.5)) * np.float32(np.sqrt(12) * limits.elastic)
         arrays = {}
         for name, values in originals.arrays.items():
             if shape := self.sheets.get(name):
@@ -128,5 +129,5 @@ def _warped(
 def _bumps(side: int) -> NDArray[np.float32]:
     """Each knot's Gaussian weight on each pixel, scaled so that all pixels move as much."""
     distance = np.linspace(0, KNOTS - 1, side) - np.arange(KNOTS)[:, None]
-    weights = np.exp(-((distance / 0.7) ** 2) / 2)
-    return np.asarray(weights / np.linalg.norm(weights, axis=0), np.float32)
+    weights = exp(-((distance / 0.7) ** 2) / 2)
+    return np.asarray(weights / np.sqrt(sum(weights * weights)), np.float32)

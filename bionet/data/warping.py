@@ -1,4 +1,8 @@
-"""The compiled loops that resample images."""
+"""The compiled loops that draw and resample images.
+
+They may neither reorder sums nor fuse a * b + c, so every CPU gives the same bits (`portable.py`).
+Pillow's own drawing and resizing make no such promise.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +23,50 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # there is no folder that a cache can be written to
         return numba.njit(**options)(function)
+
+
+@_compiled
+def draw_path(points: NDArray[np.float64], radius: float, image: NDArray[np.uint8]) -> None:
+    """Set each pixel whose centre is within `radius` of the line through these (x, y) points."""
+    rows, columns = image.shape
+    for n in range(len(points)):
+        x, y, before = points[n, 0], points[n, 1], max(n - 1, 0)
+        dx, dy = points[before, 0] - x, points[before, 1] - y
+        inverse = 1 / max(dx * dx + dy * dy, 1e-30)
+        top, bottom = int(y + min(dy, 0) - radius), int(y + max(dy, 0) + radius) + 1
+        left, right = int(x + min(dx, 0) - radius), int(x + max(dx, 0) + radius) + 1
+        for row in range(max(top, 0), min(bottom, rows)):
+            for column in range(max(left, 0), min(right, columns)):
+                across, down = column + 0.5 - x, row + 0.5 - y
+                along = min(max((across * dx + down * dy) * inverse, 0.0), 1.0)
+                across, down = across - along * dx, down - along * dy
+                image[row, column] |= across * across + down * down <= radius * radius
+
+
+@_compiled
+def resize_rows(image: Floats, length: int) -> Floats:
+    """Resample each row to this length, and transpose, so that two calls resize an image.
+
+    A new pixel is a mean under a triangle, which widens as the row shrinks so as to miss no pixel.
+    """
+    rows, columns = image.shape
+    result, weights = np.empty((length, rows), np.float32), np.empty(columns)
+    step = columns / length
+    reach = max(step, 1.0)
+    for new in range(length):
+        centre, total = (new + 0.5) * step, 0.0
+        first, end = max(int(centre - reach + 0.5), 0), min(int(centre + reach + 0.5), columns)
+        for old in range(first, end):
+            weights[old] = max(1 - abs((old - centre + 0.5) * (1 / reach)), 0.0)
+            total += weights[old]
+        for old in range(first, end):
+            weights[old] /= total
+        for row in range(rows):
+            mean = 0.0
+            for old in range(np.uint64(first), np.uint64(end)):
+                mean += image[row, old] * weights[old]
+            result[new, row] = mean
+    return result
 
 
 @_compiled
