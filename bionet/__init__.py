@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from bionet.errors import (
     BionetError,
+    ClippedDataWarning,
     DataError,
     DivergenceError,
     RecordingError,
@@ -37,6 +38,7 @@ _HOMES = {
 
 __all__ = [
     "BionetError",
+    "ClippedDataWarning",
     "DataError",
     "DivergenceError",
     "RecordingError",

@@ -41,7 +41,14 @@ def ask(
         hold: Any = np.broadcast_to(strengths[layer], layer.size)[known.ravel()]
         held, hold = (held * hold, 1.0) if layer in silent else (held, hold)
         conditions = conditions.clamping(layer, known.ravel(), held, hold)
-    first = {plan.layer(name).name: _in_range(plan.layer(name), x) for name, x in start.items()}
+    first = {plan.layer(name).name: _start(plan.layer(name), x) for name, x in start.items()}
+    for layer in (plan.layer(name) for name in first.keys() - names):
+        if not layer.unit.integrates_activity and layer.role != "context":
+            raise DataError(
+                f"{layer.name} cannot start from given activities, since its units work out their "
+                "activity from inner variables. Clamp it with an event at time 0 and release it "
+                "later, or go on from the trial before with settling.phases.<name>.start: previous."
+            )
 
     engine = preparation.settler(names, Openness.UNITS if partly else Openness.CLOSED)
     if partly:
@@ -90,6 +97,14 @@ def _numbers(layer: Layer, values: ArrayLike) -> Any:
 
 def _in_range(layer: Layer, values: ArrayLike) -> Any:
     return as_pattern({layer.name: values}, [layer]).arrays[layer.name][0]
+
+
+def _start(layer: Layer, values: ArrayLike) -> Any:
+    """NaN leaves a unit at rest."""
+    gaps = np.isnan(numbers := _numbers(layer, values))
+    return np.where(
+        gaps.ravel(), np.nan, _in_range(layer, np.where(gaps, layer.unit.midpoint, numbers))
+    )
 
 
 def _was_trained(plan: Plan, projection: Projection) -> bool:

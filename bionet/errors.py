@@ -29,6 +29,10 @@ class UntrainedFeedbackWarning(UserWarning):
     """A network was asked something that its training gives it no way to answer."""
 
 
+class ClippedDataWarning(UserWarning):
+    """Values lay beyond the range that a scale was fitted on."""
+
+
 def suggest(wrong: object, known: Iterable[object]) -> str:
     """A sentence that names the nearest known word, or else lists them."""
     names = [str(name) for name in known]

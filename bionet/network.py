@@ -1,6 +1,7 @@
 """One network, a trial at a time: settle it, teach it, intervene, and read its weights."""
 
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bionet.asking import ask
-from bionet.data import as_pattern
+from bionet.conversion import Conversion
+from bionet.data import as_pattern, load_data
 from bionet.data.checks import wrong_size
+from bionet.data.scaling import Scale, fit_scale, scale_kinds
 from bionet.engines.preparation import Preparation
 from bionet.errors import BionetError, DataError, DivergenceError, TopologyError, suggest
 from bionet.nodes import ByNode, by_group, named_callback, named_state, unit_graph
@@ -32,6 +35,8 @@ class Network:
         self.graph, self.engine = preparation.graph, preparation.engine
         self._untouched = True
         self._learnable = False
+        self._fitted: Mapping[str, Any] | None = None
+        """The classes and scales that the weights were learned with."""
 
     @property
     def epoch(self) -> int:
@@ -76,8 +81,12 @@ class Network:
         strength: float | Mapping[Any, float] = 1.0,
         start: Mapping[Any, ArrayLike] | None = None,
         trace: bool = False,
+        as_activity: bool = False,
     ) -> State:
         """Clamp any layers and let the others settle. Nothing is learned.
+
+        Input and output layers take and give values in the data's units: `data.scale` and
+        `data.normalise` apply as they do in training.
 
         Parameters
         ----------
@@ -87,32 +96,67 @@ class Network:
         strength
             Under 1, clamps are soft. One number, or one for each of some layers.
         start
-            Activities to start from, in place of rest.
+            Values to start from, in place of rest.
         trace
             Keep every step, in `State.trace`.
+        as_activity
+            Every layer takes and gives plain activity, as in a recording.
         """
         self.preparation.check_between_trials("settle")
+        plan, conversion = self.plan, self.conversion(as_activity)
+        clamps = conversion.to_activity(by_group(plan, clamps, np.nan), "the pattern")
+        start = conversion.to_activity(by_group(plan, start or {}, np.nan), "start")
+        state = ask(self.preparation, clamps, by_group(plan, strength, 1), start, trace)
+        return self._shown(state, conversion)
+
+    def conversion(self, as_activity: bool = False) -> Conversion:
+        """What turns values in the data's units into activity, and back."""
         plan = self.plan
-        clamps, strength = by_group(plan, clamps, np.nan), by_group(plan, strength, 1)
-        state = ask(self.preparation, clamps, strength, by_group(plan, start or {}, 0), trace)
-        return self._shown(state)
+        if as_activity:
+            return Conversion(plan)
+        fitted = self._fitted or self._untrained_scales
+        if fitted is None:
+            raise DataError(
+                "data.scale: minmax takes its ranges from the training data, and there are none "
+                "yet. Train first, or give the graph a data.source."
+            )
+        scales = {x.name: scale for x in plan.layers if (scale := Scale.of(fitted, x.name))}
+        return Conversion(plan, scales, plan.settings.data.normalise)
+
+    @cached_property
+    def _untrained_scales(self) -> dict[str, Any] | None:
+        """The scales that training on the graph's own data would fit, if they can be known."""
+        settings, layers = self.plan.settings.data, self.plan.visible
+        kinds = scale_kinds(settings, layers)
+        if "minmax" not in kinds.values():
+            return {"scale": {name: fit_scale(kind) for name, kind in kinds.items()}}
+        if settings.source is None:
+            return None
+        return {"scale": load_data(None, settings, layers, self.plan.seed).fitted["scale"]}
 
     def reset(self) -> None:
         """Start a new sequence: `settle` and `learn` forget the context and carried activity."""
         self.preparation.forget()
 
     def learn(self, pattern: Mapping[Any, ArrayLike]) -> dict[str, State]:
-        """Run one trial on a value for each input and output layer, and change the weights."""
+        """Run one trial on a value for each input and output layer, and change the weights.
+
+        The values, and those of the states, are in the data's units, as for `settle`.
+        """
         self.preparation.check_between_trials("learn")
         self._check_learnable()
         if self.preparation.agenda.next_stop("trial", self.epoch) < np.inf:
             raise BionetError("events count the trials of `train`, not of `learn`. Use `do`.")
         given = {str(name): x for name, x in by_group(self.plan, pattern, None).items()}
-        trials = self.engine.learn(as_pattern(given, self.plan.visible))
+        conversion = self.conversion()
+        activity = conversion.to_activity(given, "the pattern")
+        trials = self.engine.learn(as_pattern(activity, self.plan.visible))
         self._untouched = False
+        if conversion.scales:
+            self._fitted = self._fitted or self._untrained_scales
         if not self.engine.is_finite:
             raise DivergenceError("weights stopped being finite. Lower the learning rate.")
-        return {phase.name: self._shown(trials.state(phase.name)) for phase in self.plan.phases}
+        return {x.name: self._shown(trials.state(x.name), conversion) for x in self.plan.phases}
 
     def weights(self, sender: Hashable, receiver: Hashable) -> Any:
         """A copy of a projection's effective weights, senders × receivers; 0 where unconnected.
@@ -214,7 +258,7 @@ class Network:
         if not isinstance(state, Mapping):
             raise DataError("energy needs a State, or its trace from settle(..., trace=True)")
         given = state if isinstance(state, State | ByNode) else by_group(plan, state, None)
-        activity, lead = {}, ()
+        activity, lead, scales = {}, (), self.conversion().scales
         for layer in plan.layers:
             if layer.name not in given:
                 raise DataError(f"energy needs the activity of every layer, also {layer.name}")
@@ -224,16 +268,18 @@ class Network:
             # A group that has its only node's name is read as that node, with no axis of units.
             lead = values.shape[: values.ndim - len(layer.shape) * (layer.name not in plan.units)]
             activity[layer] = values.reshape(-1, layer.size)
+            if scale := scales.get(layer.name):
+                activity[layer] = scale.to_activity(activity[layer])
         return energy(plan, self.engine.living_weights(), activity, free).reshape(lead)[()]
 
-    def _shown(self, state: State) -> State:
+    def _shown(self, state: State, conversion: Conversion) -> State:
         for name, values in state.items():
             if not np.isfinite(values).all():
                 raise DivergenceError(
                     f"the activity of {name} stopped being finite. Use smaller weights, or units "
                     "with a bounded range."
                 )
-        return named_state(self.plan, state)
+        return named_state(self.plan, conversion.state(state))
 
     def _check_learnable(self) -> None:
         if not self._learnable:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from bionet.data import Dataset
+from bionet.data import Dataset, Patterns
 from bionet.plan import Plan, Weights
+from bionet.scheduler.baseline import baseline
 from bionet.scheduler.run import Run
-from bionet.scheduler.scores import Scores, baseline
+from bionet.scheduler.scores import Scores, readout_kind
 from bionet.topology.validation import plain
 
 
@@ -71,14 +72,15 @@ def summarise(run: Run, engine: str, recording: Path | None = None) -> Result:
     )
 
 
+def describe_data(split: Patterns) -> dict[str, Any]:
+    clipped = {"clipped": split.clipped} if split.clipped else {}
+    return {"source": split.source, "patterns": len(split), **clipped}
+
+
 def describe_splits(plan: Plan, data: Dataset, scores: Mapping[str, Scores]) -> dict[str, Scores]:
     """Each split's scores in plain values, with its source, its size and a baseline."""
-    return {
-        name: {
-            "source": split.source,
-            "patterns": len(split),
-            **plain(scores[name]),
-            **({"baseline": baseline(plan, split)} if plan.readouts else {}),
-        }
-        for name, split in data.splits.items()
-    }
+    found = {name: describe_data(x) | plain(scores[name]) for name, x in data.splits.items()}
+    for name, split in data.splits.items() if plan.readouts else ():
+        found[name]["score"] = readout_kind(plan, split, data.classes)
+        found[name]["baseline"] = baseline(plan, split, data.classes)
+    return found

@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from bionet.conversion import Conversion, warn_of_clipping
 from bionet.data import Dataset, DataSource, Patterns, load_data
 from bionet.engines.preparation import Preparation
 from bionet.errors import BionetError, DataError, DivergenceError, check_count, suggest
@@ -61,7 +62,6 @@ class Simulation(Network):
         self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
         super().__init__(Preparation(graph, self.seed, replicate, engine))
         self._sources = Sources(self.plan.settings.data.source)
-        self._fitted: Mapping[str, Any] | None = None
 
     @classmethod
     def from_recording(
@@ -117,8 +117,9 @@ class Simulation(Network):
         if is_recalled:
             data, test_data = self._sources.recall(test_data=test_data)
         settings, layers = self.plan.settings.data, self.plan.visible
+        fitted = self._fitted or (self._untrained_scales if whole else None)
         dataset = load_data(
-            data, settings, layers, self.seed, test=test_data, fitted=self._fitted, whole=whole
+            data, settings, layers, self.seed, test=test_data, fitted=fitted, whole=whole
         )
         self.engine.labelled = dataset.classes
         return self._director().switched(dataset) if is_recalled and not whole else dataset
@@ -157,6 +158,7 @@ class Simulation(Network):
             self._sources.recall(None, test_data) if data is None else Sources(data, test_data)
         )
         dataset = self.load_data(*sources)
+        warn_of_clipping(dataset.splits["train"].clipped, dataset.splits["train"].source)
         last = self.epoch + (self.plan.settings.training.epochs if epochs is None else epochs)
         if data is not None:
             self.preparation.agenda.switched = None
@@ -175,10 +177,21 @@ class Simulation(Network):
             writer.describe(self.graph, self.engine_name, origin)
             return writer.record(run)
 
-    def test(self, data: DataSource | None = None, *, whole: bool = False) -> dict[str, Scores]:
-        """The scores of each split of the data, with learning off. `whole` leaves them unsplit."""
+    def test(
+        self, data: DataSource | None = None, *, whole: bool | None = None
+    ) -> dict[str, Scores]:
+        """The scores of each split, with learning off.
+
+        Parameters
+        ----------
+        data
+            New data are taken whole, as the split `test`, unless they have splits of their own.
+            By default, these are the splits that the network was trained with.
+        whole
+            False splits the given data as `data.split` says.
+        """
         self.preparation.check_between_trials("test")
-        dataset = self.load_data(data, whole=whole)
+        dataset = self.load_data(data, whole=data is not None if whole is None else whole)
         scores = {}
         for name, split in dataset.splits.items():
             if missing := [x.name for x in self.plan.visible if x.name not in split.arrays]:
@@ -193,8 +206,11 @@ class Simulation(Network):
         split: str | None = None,
         phase: str | None = None,
         layers: Collection[str] | None = None,
+        as_activity: bool = False,
     ) -> Mapping[Any, NDArray[Any]]:
         """Each layer's activity for every pattern, as (patterns, *shape), with learning off.
+
+        Input and output layers give values in the data's units.
 
         Parameters
         ----------
@@ -203,6 +219,8 @@ class Simulation(Network):
             training. With neither, this is the training split.
         phase
             By default the one in which the outputs answer.
+        as_activity
+            Scaled layers give plain activity too, as in a recording.
         """
         self.preparation.check_between_trials("predict")
         if not isinstance(data, Patterns):
@@ -212,21 +230,24 @@ class Simulation(Network):
             if split is None or split not in splits:
                 raise DataError(f"name one of the data's splits. {suggest(split, splits)}")
             data = splits[split]
+            warn_of_clipping(data.clipped, data.source)
         usual = self.plan.readouts[0].phase if self.plan.readouts else self.plan.phases[0]
         chosen = usual if phase is None else self.plan.phase(phase)
         needed = [layer.name for layer in chosen.clamped if layer.role != "context"]
         if missing := [name for name in needed if name not in data.arrays]:
             raise DataError(f"{data.source}: the {chosen.name} phase needs values for {missing[0]}")
         plan = self.plan
+        wanted = plan.layers if layers is None or plan.units else map(plan.layer, layers)
+        answers = responses(self.engine, data, dict.fromkeys(wanted, chosen))
+        if self._fitted or self._untrained_scales:
+            answers = self.conversion(as_activity).to_data(answers)
+        elif not as_activity:  # an untrained network, whose only scales are those of these data
+            answers = Conversion(plan, data.scales).to_data(answers)
         if plan.units:
-            found = ByNode(
-                plan, responses(self.engine, data, dict.fromkeys(plan.layers, chosen)).__getitem__
-            )
+            found = ByNode(plan, answers.__getitem__)
             for name in (name for name in layers or () if str(name) not in plan.units):
                 plan.layer(name)
             return found if layers is None else {name: found[name] for name in layers}
-        wanted = plan.layers if layers is None else map(plan.layer, layers)
-        answers = responses(self.engine, data, dict.fromkeys(wanted, chosen))
         nodes = {str(node): node for node in self.graph}
         return {nodes[name]: values for name, values in answers.items()}
 

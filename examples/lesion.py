@@ -23,7 +23,7 @@ def main(folder=Path("recordings")):
         for fraction in (0, 0.5, 0.75, 0.9):
             sim = bionet.Simulation.from_recording(recording)
             sim.do(lesion={"layer": "v4", "fraction": fraction, "seed": seed})
-            lesioned = sim.test(test, whole=True)["test"]["accuracy"]
+            lesioned = sim.test(test)["test"]["accuracy"]
             retrained = sim.train(train, test_data=test, epochs=1)["test"]["accuracy"]
             rows.append((fraction, lesioned, retrained))
     columns = ["Share of V4 removed", "after the lesion", "after 400 more trials"]

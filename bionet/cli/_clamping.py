@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bionet.conversion import warn_of_clipping
 from bionet.errors import BionetError, DataError, UntrainedFeedbackWarning, suggest
+from bionet.nodes import ByNode, by_group
 from bionet.plan import Layer
 from bionet.simulation import Simulation
 from bionet.topology.yaml_text import load_yaml
@@ -36,16 +38,20 @@ def settle_clamped(
             fixed[name] = _values(plan.layer(name), text.strip(), classes.get(name, []))
     if data is not None and not from_data:
         raise BionetError("--data has no effect here. --clamp LAYER, with no values, reads it.")
+    for name in (x for x in fixed if x in plan.units and plan.units[x][0].name in from_data):
+        raise BionetError(f"--clamp names {name} both by itself and with its group")
     cases: list[tuple[dict[str, Any], dict[str, Any]]] = [] if from_data else [({}, {})]
     splits = simulation.load_data(data, whole=data is not None).splits if from_data else {}
     for split, patterns in splits.items():
         for name in (name for name in from_data if name not in patterns.arrays):
             raise DataError(f"{patterns.source} has no values for {name}. Give {name}=VALUES.")
+        warn_of_clipping(patterns.clipped, patterns.source)
         for k in range(len(patterns)):
             labels = {key: values[k] for key, values in patterns.labels.items()}
             given = {name: patterns.arrays[name][k] for name in from_data}
             cases.append(({**labels, "split": split, "pattern": k}, given))
-    strength = _strength(strengths)
+    strength, conversion = _strength(strengths), simulation.conversion()
+    fixed = dict(conversion.to_activity(by_group(plan, fixed, np.nan), "--clamp"))
     names = [name if name in plan.units else plan.layer(name).name for name in shown]
     rows: list[dict[str, Any]] = []
     notes: dict[str, None] = {}
@@ -53,9 +59,11 @@ def settle_clamped(
         if not rows or any(place.get(key) != rows[-1].get(key) for key in ("split", "sequence")):
             simulation.reset()
         with warnings.catch_warnings(action="ignore", category=UntrainedFeedbackWarning):
-            state = simulation.settle(fixed | given, strength=strength)
+            state = simulation.settle(fixed | given, strength=strength, as_activity=True)
         notes |= dict.fromkeys(state.notes)
-        activity = {name: state[name] for name in names or (x.name for x in plan.layers)}
+        layers = conversion.to_data({x.name: np.atleast_1d(state[x.name]) for x in plan.layers})
+        found = ByNode(plan, layers.__getitem__)
+        activity = {name: found[name] for name in names or layers}
         rows.append({**place, "settled": state.settled, "steps": state.steps, "activity": activity})
     return rows, list(notes)
 

@@ -52,6 +52,7 @@ def test(
 ) -> None:
     """Score trained weights, predict where the data have no targets, or settle under clamps."""
     from bionet.recording import Recording
+    from bionet.result import describe_data
     from bionet.simulation import Simulation
 
     options.check_ending(output, "CSV")
@@ -70,7 +71,7 @@ def test(
     dataset = simulation.load_data(data, whole=data is not None)
     plan, splits = simulation.plan, dataset.splits
     scorable = all(x.name in split.arrays for x in plan.visible for split in splits.values())
-    found: dict[str, Any] = {k: {"source": v.source, "patterns": len(v)} for k, v in splits.items()}
+    found: dict[str, Any] = {name: describe_data(split) for name, split in splits.items()}
     if scorable:
         found = simulation.test(dataset, whole=True)
     if output or not scorable:
@@ -146,7 +147,7 @@ def _report_clamped(
 
 
 def _predictions(simulation: "Simulation", dataset: "Dataset") -> Any:
-    """A row for each pattern: its labels, each output's winning class, and each unit's activity."""
+    """A row for each pattern: its labels, each output's winning class, and each unit's answer."""
     import numpy as np
     import pandas as pd
 

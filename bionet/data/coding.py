@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bionet.data.checks import check_known, check_memory, check_range
 from bionet.data.patterns import Patterns, Visible, off_value
 from bionet.data.samples import Samples, natural_order
+from bionet.data.scaling import Scale, clip, fit_scale, scale_kinds
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import DataSettings
 
@@ -80,32 +81,21 @@ def fit_scales(
     train: Samples, layers: Sequence[Visible], settings: DataSettings
 ) -> dict[str, dict[str, Any]]:
     """For each scaled layer, the values that become 0 and 1."""
-    kinds, fitted = settings.scale, {}
-    if not isinstance(kinds, dict):
-        kinds = {x.name: kinds for x in layers if kinds == "minmax" or x.role == "input"}
-    check_known("data.scale", kinds, layers)
+    kinds, fitted = scale_kinds(settings, layers), {}
+    check_known("data.scale", settings.scale if isinstance(settings.scale, dict) else (), layers)
     for layer in layers:
-        kind, values = kinds.get(layer.name, "none"), train.values.get(layer.name)
-        if kind == "none" or values is None or values.ndim == 1:
-            continue
-        if kind != "minmax":
-            fitted[layer.name] = {"low": 0.0, "high": float(kind), "clip": False}
-            continue
-        check_range(train, layer, bounded=False)
-        low, high = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
-        # A constant column has no range: it stays as it is if it can, and otherwise becomes 0.
-        constant = low == high
-        low[constant & (low >= 0) & (low <= 1)] = 0
-        high[constant] = low[constant] + 1
-        fitted[layer.name] = {"low": low.tolist(), "high": high.tolist(), "clip": True}
+        values = train.values.get(layer.name)
+        if layer.name in kinds and values is not None and values.ndim > 1:
+            check_range(train, layer, bounded=False)
+            fitted[layer.name] = fit_scale(kinds[layer.name], values)
     return fitted
 
 
 def as_patterns(samples: Samples, layers: Sequence[Visible], fitted: Mapping[str, Any]) -> Patterns:
     """Activities for each layer that the samples have values for, checked against its range."""
-    arrays = {}
+    arrays, scales, clipped = {}, {}, 0
     for layer in (layer for layer in layers if layer.name in samples.values):
-        values, scale = samples.values[layer.name], fitted.get("scale", {}).get(layer.name)
+        values, scale = samples.values[layer.name], Scale.of(fitted, layer.name)
         large = len(values) * layer.size >= _LARGE and values.dtype != np.float64
         dtype = np.dtype(np.float32 if large or values.dtype == np.float32 else np.float64)
         check_memory(samples.source, len(values) * layer.size * dtype.itemsize)
@@ -114,14 +104,13 @@ def as_patterns(samples: Samples, layers: Sequence[Visible], fitted: Mapping[str
             continue
         if scale:
             check_range(samples, layer, bounded=False)
-            low, high = np.array(scale["low"], dtype), np.array(scale["high"], dtype)
-            values = (values.astype(dtype) - low) / (high - low)
+            values, scales[layer.name] = scale.to_activity(values, dtype), scale
         arrays[layer.name] = values = np.ascontiguousarray(values, dtype)
-        if not (scale and scale["clip"]):
+        if not (scale and scale.clip):
             check_range(replace(samples, values=arrays), layer)
         elif layer.role == "input":  # a target is not clipped, which would hide some of the error
-            values.clip(*layer.range, out=values)
-    return Patterns(arrays, samples.source, samples.labels)
+            clipped += clip(values, layer)
+    return Patterns(arrays, samples.source, samples.labels, scales, clipped)
 
 
 def _one_hot(

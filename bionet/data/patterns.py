@@ -9,6 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from bionet.data.scaling import Scale
+
 
 class Visible(Protocol):
     """What a reader needs to know of an input or output layer."""
@@ -35,6 +37,10 @@ class Patterns:
     """Where these came from, in words."""
     labels: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """What else is known of each pattern, such as its `name`, `class` or `writer`."""
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    """What turned the data's values into these activities, for each layer that was scaled."""
+    clipped: int = 0
+    """How many input values lay beyond the range that a scale was fitted on."""
 
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values()), [None]))  # clamping nothing is one pattern

@@ -14,8 +14,8 @@ from bionet.engines.layout import STREAMS, Layout
 from bionet.engines.memory import Memory, pack, unpack
 from bionet.engines.storage import positions
 from bionet.model import formula
-from bionet.plan import Plan, Weights
-from bionet.scheduler.scores import score_kind
+from bionet.plan import Layer, Plan, Weights
+from bionet.scheduler.scores import score_kind, spans, variances
 from bionet.scheduler.stopping import Goal
 from bionet.scheduler.trials import Trials
 from bionet.topology.schema import SCORES
@@ -30,7 +30,9 @@ class Machine:
         self.code = self.linker.bind({})
         self.labelled: Collection[str] = ()
         """The layers whose targets are class labels."""
-        self._tables: WeakKeyDictionary[Patterns, list[tuple[Any, int]]] = WeakKeyDictionary()
+        self._tables: WeakKeyDictionary[Patterns, list[tuple[Any, dict[str, Any]]]] = (
+            WeakKeyDictionary()
+        )
         self._presented: dict[str, Patterns] = {}
 
     def _present(self, patterns: Patterns, use: str = "test_") -> None:
@@ -43,18 +45,27 @@ class Machine:
                 table = patterns.arrays.get(layer.name, np.zeros((len(patterns), layer.size), "f4"))
                 if layer.pool_count > 1:
                     table = table[:, layer.pool_units.ravel()]
-                scored = any(layer in readout.layers for readout in self.plan.readouts)
-                kind = SCORES.index(score_kind(layer, patterns, self.labelled)) if scored else 0
-                tables.append((np.ascontiguousarray(table, self.plan.dtype), kind))
+                table = np.ascontiguousarray(table, self.plan.dtype)
+                tables.append((table, self._scoring(layer, patterns)))
             self._tables[patterns] = tables
-        for layer, (table, kind) in zip(self.plan.visible, self._tables[patterns], strict=True):
+        for layer, (table, scoring) in zip(self.plan.visible, self._tables[patterns], strict=True):
             self.memory.attach(f"l{layer.index}_{use}table", table)
-            if use:
-                self.memory[f"l{layer.index}_score"][0] = kind
+            for name, values in scoring.items() if use else ():
+                self.memory[f"l{layer.index}_{name}"][: layer.size] = values
         self.memory[f"{use}count"][0] = len(patterns)
         if self.plan.is_sequential:
             self._attach_sequences(patterns, use)
         self._presented[use] = patterns
+
+    def _scoring(self, layer: Layer, patterns: Patterns) -> dict[str, Any]:
+        """What the generated code needs to score a layer against these patterns."""
+        if not self.plan.is_scored(layer) or layer.name not in patterns.arrays:
+            return {}
+        return {
+            "score": SCORES.index(score_kind(layer, patterns, self.labelled)),
+            "span": self.layout.in_order(layer, spans(layer, patterns)),
+            "variance": variances(layer, patterns).sum(),
+        }
 
     def _attach_sequences(self, patterns: Patterns, use: str) -> None:
         """Without sequences of its own, a set is one sequence for a context layer."""

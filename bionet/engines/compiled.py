@@ -312,8 +312,11 @@ class CompiledEngine(Machine):
             for layer in (x for x in phase.free if x.name in start):
                 key, values = f"l{layer.index}", self.layout.in_order(layer, start[layer.name])
                 free = self.memory[f"{key}_hold"] < 1 if layer.unit.holds else True
+                free &= ~np.isnan(values)
                 for name in {"act", layer.unit.output}:
                     np.copyto(self.memory[f"{key}_{name}"], values, where=free)
+                if layer.dropout:
+                    getattr(self.code, f"emit_{key}")(self.memory)
 
         starting = self._also("phase_started", begin if start else None)
         with starting, self.tracing(trace) as steps, self._trial_by_hand():

@@ -201,19 +201,23 @@ def rank_sorted(cells: Cells, size: int, k: int, largest: Cells) -> tuple[Vector
 
 
 @kernel
-def score(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse: float) -> Any:
-    """One pattern's right, accurate, all bits right, wrong bits and squared error, in each lane.
+def score(
+    act: Cells, target: Cells, span: Cells, size: int, midpoint: float, kind: int, rmse: float
+) -> Any:
+    """One pattern's first six `scores.TOTALS`, in each lane.
 
-    `kind` is a position in `schema.SCORES`: the layer's criterion for a right answer. A graded
-    pattern is right when its root-mean-square error is at most `rmse`.
+    `span` is each unit's range in the data's units. `kind` is a position in `schema.SCORES`: the
+    layer's criterion for a right answer. A graded pattern is right when the root-mean-square error
+    of its activity is at most `rmse`.
     """
-    wrong_bits = squared = targets = act.zero
+    wrong_bits = squared = squared_in_data = targets = act.zero
     best_target = best_other = act.zero - math.inf
     for j in range(size):
         fence()
-        wanted = target[j] > midpoint
+        wanted, error = target[j] > midpoint, act[j] - target[j]
         wrong_bits += absolute(real(act[j] > midpoint) - wanted)
-        squared += (act[j] - target[j]) * (act[j] - target[j])
+        squared += error * error
+        squared_in_data += (error * span[j]) * (error * span[j])
         targets += wanted
         best_target = maximum(best_target, where(wanted, act[j], -math.inf))
         best_other = maximum(best_other, where(wanted, -math.inf, act[j]))
@@ -222,15 +226,18 @@ def score(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse
     accurate = where((targets > 0) & (targets < size), best_target > best_other, all_bits)
     if kind == 2:
         accurate = all_bits = real(squared <= rmse * rmse * size)
-    return accurate if kind == 1 else all_bits, accurate, all_bits, wrong_bits, squared
+    right = accurate if kind == 1 else all_bits
+    return right, accurate, all_bits, wrong_bits, squared_in_data, squared
 
 
 @kernel
-def is_right(act: Cells, target: Cells, size: int, midpoint: float, kind: int, rmse: float) -> Any:
+def is_right(
+    act: Cells, target: Cells, span: Cells, size: int, midpoint: float, kind: int, rmse: float
+) -> Any:
     """The first of `score`. With the kind a constant, the compiler drops what it does not need."""
     if kind == 0:
-        return score(act, target, size, midpoint, 0, rmse)[0]
-    return score(act, target, size, midpoint, kind, rmse)[0]
+        return score(act, target, span, size, midpoint, 0, rmse)[0]
+    return score(act, target, span, size, midpoint, kind, rmse)[0]
 
 
 @kernel

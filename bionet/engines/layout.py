@@ -168,6 +168,9 @@ class Layout(Strategy):
         if layer in self.plan.visible or layer.is_source:
             self._cells(f"{key}_pattern", size)
             self._add(f"{key}_score", 1, "int64")
+        if self.plan.is_scored(layer):
+            self._shared(f"{key}_span", np.ones(size))
+            self._shared(f"{key}_variance", 0, "float64")
         if layer.dropout:
             self._shared(f"{key}_dropout", layer.dropout, "float64")
             self._cells(f"{key}_presence", size, 1 - layer.dropout)

@@ -103,6 +103,11 @@ class UnitModel:
         return tuple(sorted(found - {*self.parameters, "ms"}))
 
     @property
+    def integrates_activity(self) -> bool:
+        """`act` has an equation of its own. Otherwise it follows from other variables."""
+        return any(name == "act" for stage in self.stages for name, _ in stage.derivatives)
+
+    @property
     def is_often_zero(self) -> bool:
         """Negative net input silences it altogether."""
         return self.transfer is not None and formula.evaluate(self.transfer, {"net": -1.0}) == 0

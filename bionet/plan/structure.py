@@ -221,6 +221,9 @@ class Plan:
             for layer in (None, *(readout.layers if len(readout.layers) > 1 else ()))
         ]
 
+    def is_scored(self, layer: Layer) -> bool:
+        return any(layer in readout.layers for readout in self.readouts)
+
     @property
     def weight_count(self) -> int:
         """Tied and shared weights count once."""

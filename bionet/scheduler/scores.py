@@ -9,11 +9,18 @@ from numpy.typing import NDArray
 from bionet.data.patterns import Patterns, off_value
 from bionet.plan import Layer, Plan
 
-TOTALS = ("right", "accuracy", "pattern_success", "wrong_bits", "sse")
-"""What an engine adds up for each entry of `Plan.scored`. A count of unsettled phases follows."""
+TOTALS = ("right", "accuracy", "pattern_success", "wrong_bits", "sse", "activity_sse", "sst")
+"""What an engine adds up for each entry of `Plan.scored`. A count of unsettled phases follows.
+
+`sse` is the squared error, and `sst` the targets' squared distance from their mean, both in the
+data's units.
+"""
 
 RMSE_CRITERION = 0.05
-"""A graded pattern is right when its root-mean-square error is at most this."""
+"""A graded pattern is right when the root-mean-square error of its activity is at most this."""
+
+SUITED_MEASURE = {"winner": "accuracy", "threshold": "pattern_success", "rmse": "rmse"}
+"""The measure that tells how well a network does, for each criterion of a right answer."""
 
 Scores = dict[str, Any]
 
@@ -24,6 +31,27 @@ def score_kind(layer: Layer, patterns: Patterns, labelled: Collection[str]) -> s
         return layer.score or "winner"
     targets = patterns.arrays.get(layer.name, np.zeros(0))
     return "threshold" if ((targets == 1) | (targets == off_value(layer))).all() else "rmse"
+
+
+def readout_kind(plan: Plan, patterns: Patterns, labelled: Collection[str]) -> str:
+    """The criterion that speaks for all the answering layers: the strictest of theirs."""
+    kinds = {score_kind(layer, patterns, labelled) for layer in plan.readouts[0].layers}
+    return next(kind for kind in ("rmse", "threshold", "winner") if kind in kinds)
+
+
+def spans(layer: Layer, patterns: Patterns) -> Any:
+    """How much of the data's units an activity of 1 stands for: for all units, or for each."""
+    return patterns.scales[layer.name].span if layer.name in patterns.scales else 1.0
+
+
+def variances(layer: Layer, patterns: Patterns) -> NDArray[np.float64]:
+    """Of each unit's targets, in the data's units."""
+    targets = patterns.arrays[layer.name]
+    found = np.zeros(layer.size)
+    for first in range(0, layer.size, 64):  # var makes a float64 copy, so take a few at a time
+        some = targets[:, first : first + 64]
+        found[first : first + 64] = (some - some[0]).var(axis=0, dtype=float)
+    return np.asarray(found * spans(layer, patterns) ** 2)
 
 
 def measures(plan: Plan, totals: NDArray[np.float64], count: int) -> Scores:
@@ -39,6 +67,7 @@ def measures(plan: Plan, totals: NDArray[np.float64], count: int) -> Scores:
             "accuracy": total["accuracy"] / count,
             "bit_success": 1 - total["wrong_bits"] / bits,
             "pattern_success": total["pattern_success"] / count,
+            "r2": 1 - total["sse"] / np.where(total["sst"] > 0, total["sst"], np.nan),
             "rmse": np.sqrt(total["sse"] / bits),
             "sse": total["sse"],
         }
@@ -69,22 +98,3 @@ def measure_names(plan: Plan, splits: Sequence[str]) -> list[str]:
     return [
         name for split in splits for name in columns(scores, split)
     ] + plan.settings.record.features
-
-
-def baseline(plan: Plan, patterns: Patterns) -> dict[str, float]:
-    """What the best constant answer would score, measure by measure."""
-    layers = plan.readouts[0].layers
-    targets = [patterns.arrays[layer.name] for layer in layers]
-    on = [target > layer.unit.midpoint for target, layer in zip(targets, layers, strict=True)]
-    shares = np.concatenate([each.mean(axis=0) for each in on])
-    accurate = np.ones(len(patterns), bool)
-    for each in on:
-        alone = each.shape[1] == 1
-        accurate &= each[:, 0] == (each.mean() > 0.5) if alone else each[:, each.sum(0).argmax()]
-    return {
-        "accuracy": float(accurate.mean()),
-        "bit_success": float(np.maximum(shares, 1 - shares).mean()),
-        "rmse": float(
-            np.sqrt(np.concatenate([t.var(axis=0, dtype=float) for t in targets]).mean())
-        ),
-    }

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bionet.data.patterns import Dataset
 from bionet.plan import Plan
-from bionet.scheduler.scores import TOTALS, Scores
+from bionet.scheduler.scores import SUITED_MEASURE, TOTALS, Scores, readout_kind
 
 TRAINING, REACHED, DIVERGED, STALLED, STOPPED = range(5)
 """A network's status. STALLED: its patience ran out. STOPPED: by an event."""
@@ -38,7 +38,8 @@ class Stopping:
             raise plan.origin.error(("training", "stop", "split"), problem)
         if rule.measure and not plan.readouts:
             raise plan.origin.error(("training", "stop"), "with no output, nothing is measured")
-        self.measure = rule.measure or "accuracy"
+        kind = readout_kind(plan, data.splits["train"], data.classes) if plan.readouts else "winner"
+        self.measure = rule.measure or SUITED_MEASURE[kind]
         self.sign = -1 if self.measure in ("rmse", "sse") else 1
         self.goal = self._goal(plan, len(data.splits["train"]))
         self.best = np.full(networks, -np.inf)

@@ -57,7 +57,7 @@ def test_a_two_way_run_prints_both_directions_and_the_baseline(cli):
     lines = cli(f"run encoder-bal {QUICK} --set training.epochs=5").splitlines()
     rows = {line[:19].strip(): line[19:].split() for line in lines}
     assert {"train, forward", "train, backward"} <= rows.keys()
-    assert rows["constant output"] == ["25.00", "%", "-", "75.00", "%", "0.4330"]
+    assert rows["constant output"] == ["25.00", "%", "25.00", "%", "75.00", "%", "0.4330"]
 
 
 def test_unsettled_phases_are_printed(cli):

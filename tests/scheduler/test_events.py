@@ -73,7 +73,7 @@ def test_a_measure_triggers_once_and_a_new_task_outlasts_the_old_goal():
     sim = network(events=[switch], **{"training.stop": "solved", "training.epochs": 500})
     result = sim.train(DATA)
     assert 0 < sim.events.epoch.item() < result.epochs
-    assert result.solved and sim.test(REVERSED)["train"]["solved"]
+    assert result.solved and sim.test(REVERSED)["test"]["solved"]
 
 
 def test_the_stopping_rule_waits_for_interventions_but_not_for_observations():

@@ -1,0 +1,73 @@
+"""Between the data's units, which visible layers speak, and the activity of their units."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bionet.data import Patterns
+from bionet.data.checks import as_numbers, fits, wrong_size
+from bionet.data.scaling import Scale, clip
+from bionet.errors import ClippedDataWarning
+from bionet.plan import Layer, Plan
+from bionet.scheduler.trials import State
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """Does to one pattern what `load_data` does to a table, and undoes a scale on the way out."""
+
+    plan: Plan
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    normalise: tuple[str, ...] = ()
+
+    def to_activity(self, given: Mapping[Any, Any], source: str) -> Mapping[Any, Any]:
+        """One pattern's values by layer. NaN stays NaN, and an image with any is not normalised."""
+        if not (self.scales or self.normalise) or not isinstance(given, Mapping):
+            return given
+        found, clipped = {str(name): values for name, values in given.items()}, 0
+        for layer in (layer for layer in self.plan.visible if layer.name in found):
+            values = as_numbers(found[layer.name], layer, source).astype(float)
+            if not fits(values.shape, layer):
+                raise wrong_size(source, layer, values.shape)
+            if scale := self.scales.get(layer.name):
+                values = scale.to_activity(values)
+                if scale.clip and not np.isinf(values).any():
+                    clipped += clip(values, layer)
+            found[layer.name] = self._normalised(layer, values)
+        warn_of_clipping(clipped, source)
+        return found
+
+    def _normalised(self, layer: Layer, values: Any) -> Any:
+        if not self.normalise or not np.isfinite(values).all():
+            return values
+        from bionet.data.transforms import image_sheets, normalised
+
+        if (shape := image_sheets(self.plan.visible, "normalise").get(layer.name)) is None:
+            return values
+        image = Patterns({layer.name: values.reshape(1, -1)}, "one pattern")
+        return normalised(image, {layer.name: shape}, self.normalise, False).arrays[layer.name][0]
+
+    def to_data(self, activity: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: self.scales[name].to_data(values) if name in self.scales else values
+            for name, values in activity.items()
+        }
+
+    def state(self, state: State) -> State:
+        if not self.scales:
+            return state
+        trace = state.trace and self.to_data(state.trace)
+        return replace(state, layers=self.to_data(state.layers), trace=trace)
+
+
+def warn_of_clipping(count: int, source: str) -> None:
+    if count:
+        warnings.warn(
+            f"{source}: {count:,} value{'s lie' if count > 1 else ' lies'} beyond the range that "
+            "data.scale: minmax was fitted on. Each is taken as the nearest end of that range.",
+            ClippedDataWarning,
+            stacklevel=4,
+        )
