@@ -1,4 +1,4 @@
-"""CSV files that are safe to open in a spreadsheet."""
+"""CSV files that R and pandas read with the right types, and that are safe in a spreadsheet."""
 
 import csv
 from collections.abc import Iterable
@@ -6,15 +6,42 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bionet.writing import whole_file
+
+
+class _Logical(int):
+    """R knows TRUE and FALSE only in capitals. As numbers, they are written without quotes."""
+
+    def __str__(self) -> str:
+        return "TRUE" if self else "FALSE"
+
+
+_LOGICALS = np.array([_Logical(False), _Logical(True)], object)
 
 
 def _as_text(value: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     risky = isinstance(value, str) and (value.lstrip()[:1] in tuple("=+-@") or value[:1] in "\t\r")
     return f"'{value}" if risky and value else value
+
+
+def _as_field(value: Any) -> Any:
+    return _Logical(value) if isinstance(value, bool | np.bool_) else _as_text(value)
+
+
+def _as_written(column: pd.Series) -> Any:
+    if column.dtype == bool:
+        return _LOGICALS[column.to_numpy(int)]
+    if column.dtype == np.float32:  # as 0.1, not 0.10000000149011612
+        return column.to_numpy().astype(str).astype(float)
+    if column.dtype.kind in "iuf":
+        return column
+    if pd.api.types.infer_dtype(column) == "string":
+        return column.map({x: _as_text(x) for x in column.unique()})
+    return np.fromiter(map(_as_field, column), object)
 
 
 def write_csv(
@@ -24,14 +51,12 @@ def write_csv(
     rows = 0
     with (
         whole_file(Path(path).expanduser(), overwrite) as temporary,
-        temporary.open("w", encoding="utf-8-sig", newline="") as file,
+        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
     ):
         for place, frame in enumerate(frames):
             safe = frame.rename(columns=_as_text)
-            for name in safe.select_dtypes(exclude=["number", "bool"]):
-                safe[name] = safe[name].map({x: _as_text(x) for x in safe[name].unique()})
-            for name in safe.select_dtypes("float32"):  # as 0.1, not 0.10000000149011612
-                safe[name] = safe[name].to_numpy().astype(str).astype(float)
+            for name in safe:
+                safe[name] = _as_written(safe[name])
             safe.to_csv(file, header=not place, index=False, quoting=csv.QUOTE_NONNUMERIC)
             rows += len(frame)
     return rows
