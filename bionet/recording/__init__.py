@@ -18,13 +18,17 @@ def open_recording(path: str | PathLike[str]) -> Any:
     """
     store = Store(path)
     store.close()
-    match store.attrs.get("kind"):
-        case "run":
-            return Recording(path)
-        case "sweep":
-            return SweepRecording(path)
-        case kind:
-            raise RecordingError(f"{path} records a {kind}, which is new. Upgrade bionet.")
+    try:
+        match store.attrs["kind"]:
+            case "run":
+                return Recording(path)
+            case "sweep":
+                return SweepRecording(path)
+    except (KeyError, TypeError, ValueError) as error:
+        if store.has_checksums:
+            raise
+        raise store.damaged(repr(error)) from error
+    raise RecordingError(f"{path} records a {store.attrs['kind']}, which is new. Upgrade bionet.")
 
 
 def as_recording(source: Recording | str | PathLike[str]) -> Recording:

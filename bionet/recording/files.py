@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -10,15 +11,19 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from bionet.recording.checksums import append_checksums
 from bionet.recording.store import BLOCK_BYTES, Store
 
 _ONLY_A_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 """The name by which netCDF-4 knows a dimension that has no coordinates."""
 
 
-def new_file(target: IO[bytes]) -> h5py.File:
-    # The format of HDF5 1.8 has checksums on its structure, and every reader knows it.
-    return h5py.File(target, "w", libver=("v108", "v108"), track_order=True)
+@contextmanager
+def new_file(target: IO[bytes]) -> Iterator[h5py.File]:
+    # The format of HDF5 1.8 has a checksum on its superblock, and every reader knows it.
+    with h5py.File(target, "w", libver=("v108", "v108"), track_order=True) as file:
+        yield file
+    append_checksums(target)
 
 
 def _storable(values: NDArray[Any]) -> NDArray[Any]:
@@ -55,9 +60,8 @@ def merge(store: Store, path: Path) -> None:
         file.attrs.update(store.attrs)
         arrays = []
         for name in store.arrays():
-            shape, dtype, attrs = store.shape(name), store.dtype(name), store.file[name].attrs
-            dims = json.loads(attrs["dims"])
-            if "grows" in attrs:
+            shape, dtype, dims = store.shape(name), store.dtype(name), store.dims(name)
+            if store.grows(name):
                 array = create_array(file, name, np.zeros(0, dtype), dims, shape)
                 array.attrs["grows"] = 1
                 step = max(BLOCK_BYTES // max(math.prod(shape[1:]) * dtype.itemsize, 64), 1)

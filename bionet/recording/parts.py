@@ -35,6 +35,7 @@ from bionet.recording.store import (
     piece_path,
     recording_path,
 )
+from bionet.writing import explain, move_into_place, remove, sync_folder
 
 Dims = Sequence[str] | None
 
@@ -68,6 +69,7 @@ class Parts:
         self._lock = FileLock(self._folder / LOCK, thread_local=False)
         with self._writing():
             self._folder.mkdir(parents=True, exist_ok=True)
+            sync_folder(self._folder.parent)
             try:
                 self._lock.acquire(timeout=0.5)  # readers hold it for an instant
             except Timeout:
@@ -95,13 +97,11 @@ class Parts:
     @classmethod
     def reopen(cls, path: str | PathLike[str]) -> Self:
         parts = cls(path)
-        with parts._closed_on_error():
-            store = Store(path)
+        with parts._closed_on_error(), Store(path) as store:
             parts.attrs = {**store.attrs, "status": "running"}
             for name in store.arrays():
-                attrs, shape = store.file[name].attrs, store.shape(name)
-                dims = json.loads(attrs["dims"])
-                if "grows" not in attrs:
+                shape, dims = store.shape(name), store.dims(name)
+                if not store.grows(name):
                     parts._whole[name] = store.read(name), dims
                     continue
                 earlier = store.earlier(name) if store.in_parts else [[0, shape[0]]]
@@ -109,7 +109,6 @@ class Parts:
                 parts._growing[name] = _Growing(dims, [rows], earlier)
                 parts._pieces = max([parts._pieces, *(number for number, _ in earlier)])
                 parts._held += rows.nbytes
-            store.close()
         return parts
 
     def __enter__(self) -> Self:
@@ -125,7 +124,11 @@ class Parts:
         if not (self._folder / HEAD).exists():
             with suppress(OSError):
                 self._remove_parts()
-                (self._folder / LOCK).unlink()
+                try:
+                    (self._folder / LOCK).unlink()
+                except PermissionError:  # Windows removes only a lock that nobody holds
+                    self._lock.release()
+                    remove(self._folder / LOCK)
                 self._folder.rmdir()
         self._lock.release()
 
@@ -164,18 +167,17 @@ class Parts:
                 made = create_array(file, name, array.rows[0], array.dims)
                 made.attrs.update(grows=1, earlier=json.dumps(array.earlier))
         if self._replaces:
-            with self._writing():
-                self._place.unlink(missing_ok=True)
+            # If another program holds the old file, the head hides it until `finish` replaces it.
+            with self._writing(), suppress(PermissionError):
+                remove(self._place)
             self._replaces = False
 
     def finish(self, status: str = "finished") -> None:
         """Commit, and merge. The parts go only once the one file is in place."""
         self.attrs["status"] = status
         self.commit()
-        store = Store(self._place)
-        with self._replacing(self._place) as temporary:
+        with self._replacing(self._place) as temporary, Store(self._place) as store:
             merge(store, temporary)
-        store.close()
         with self._writing():
             self._remove_parts()
 
@@ -207,24 +209,25 @@ class Parts:
         with self._writing():
             try:
                 yield temporary
-                with temporary.open("r+b") as file:
-                    os.fsync(file.fileno())
-                temporary.replace(path)
+                move_into_place(temporary, path)
             finally:
                 temporary.unlink(missing_ok=True)
 
     def _remove_parts(self) -> None:
         """The head goes first, so that it never lists a piece that is gone."""
-        pieces = self._folder.glob(f"{'[0-9]' * 6}.h5")
-        for path in (self._folder / HEAD, self._folder / "writing.tmp", *pieces):
-            path.unlink(missing_ok=True)
+        if (self._folder / HEAD).exists():
+            remove(self._folder / HEAD)
+            sync_folder(self._folder)
+        for path in (self._folder / "writing.tmp", *self._folder.glob(f"{'[0-9]' * 6}.h5")):
+            with suppress(PermissionError):  # without a head, one that is left does not count
+                remove(path)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            problem = f"cannot write {self.path}: {error.strerror or error}."
+            problem = f"cannot write {self.path}: {explain(error)}."
             if os.path.exists(self._folder / HEAD):  # noqa: PTH110 (Path.exists can raise)
                 problem += (
                     " Everything up to the last checkpoint is kept. Once that is mended, go on "

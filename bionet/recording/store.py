@@ -5,25 +5,29 @@ except that a growing array holds only its latest rows, and lists in the attribu
 numbered pieces that hold the others. Piece 0 is `run.h5` itself, while that is being extended.
 """
 
-import io
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bionet.errors import RecordingError
+from bionet.recording.checksums import ChangedError, CheckedFile, DamageError, Keep
+from bionet.writing import retry_if_held
 
 FORMAT_VERSION = 2
 HEAD, LOCK = "head.h5", "lock"
 BLOCK_BYTES = 8_000_000
 """How much is held in memory on its way to or from the disk."""
+BETWEEN_READS: Keep = "closed" if os.name == "nt" else "open"
+"""Windows cannot replace an open file. Elsewhere, an open file outlives its replacement."""
 
 
 def recording_path(path: str | PathLike[str]) -> Path:
@@ -68,18 +72,35 @@ class Store:
         folder = parts_folder(self._place)
         try:
             # A copy, because the writer will replace it.
-            self.file = h5py.File(io.BytesIO((folder / HEAD).read_bytes()))
+            source = retry_if_held(lambda: CheckedFile(folder / HEAD, "in memory"))
             self.in_parts = True
         except (FileNotFoundError, NotADirectoryError):
             if not self._place.is_file():
                 early = "; its run has not reached its first checkpoint" if folder.is_dir() else ""
                 raise RecordingError(f"there is no recording {self.path}{early}") from None
+            source, self.in_parts = CheckedFile(self._place, BETWEEN_READS), False
             if not h5py.is_hdf5(self._place):
-                raise RecordingError(f"{self.path} is not a recording: it is not HDF5") from None
-            self.file, self.in_parts = h5py.File(self._place), False
+                source.close()
+                raise RecordingError(
+                    f"{self.path} is not a recording: it is not HDF5, or its start is damaged"
+                ) from None
+        self._source, self.has_checksums = source, source.has_checksums
+        self.file = h5py.File(source)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
     def close(self) -> None:
         self.file.close()
+        self._source.close()
+
+    def damaged(self, cause: object) -> RecordingError:
+        return RecordingError(
+            f"{self.path} is damaged or incomplete ({cause}). If it is a copy, copy it again."
+        )
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -87,12 +108,14 @@ class Store:
             yield
         except PermissionError as error:
             raise RecordingError(f"cannot read {self.path}: permission denied") from error
-        except (OSError, KeyError, RuntimeError, ValueError) as error:
+        except ChangedError:
+            raise RecordingError(
+                f"{self.path} has been changed or moved since it was opened. Open it again."
+            ) from None
+        except (DamageError, OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
             if not getattr(self, "file", True):
                 raise RecordingError(f"{self.path} has been closed") from None
-            raise RecordingError(
-                f"{self.path} is damaged or incomplete ({error}). If it is a copy, copy it again."
-            ) from error
+            raise self.damaged(error) from error
 
     @property
     def status(self) -> str:
@@ -114,13 +137,22 @@ class Store:
         """The full name of every array in a group and below it."""
         for name in self.names(group or "/"):
             member = f"{group}/{name}" if group else name
-            yield from (
-                self.arrays(member) if isinstance(self.file[member], h5py.Group) else [member]
-            )
+            with self._reading():
+                is_group = isinstance(self.file[member], h5py.Group)
+            yield from self.arrays(member) if is_group else [member]
+
+    def dims(self, name: str) -> Any:
+        with self._reading():
+            return json.loads(self.file[name].attrs["dims"])
+
+    def grows(self, name: str) -> bool:
+        with self._reading():
+            return "grows" in self.file[name].attrs
 
     def earlier(self, name: str) -> list[list[int]]:
         """The number of each piece that holds some of an array, and how many rows."""
-        return list(json.loads(self.file[name].attrs.get("earlier", "[]")))
+        with self._reading():
+            return list(json.loads(self.file[name].attrs.get("earlier", "[]")))
 
     def shape(self, name: str) -> tuple[int, ...]:
         with self._reading():
@@ -178,12 +210,12 @@ class Store:
             return
         path = piece_path(self._place, number)
         try:
-            file = h5py.File(path)
+            source = retry_if_held(lambda: CheckedFile(path, "open"))
         except FileNotFoundError:
             if not self._place.exists():
                 raise KeyError(f"{path.name} is missing") from None
-            file = h5py.File(self._place)
-        with file:
+            source = CheckedFile(self._place, "open")
+        with source, h5py.File(source) as file:
             if file.attrs.get("id") != self.attrs["id"]:
                 raise RecordingError(
                     f"{self.path} has been replaced by another run. Open it again."
