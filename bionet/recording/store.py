@@ -5,6 +5,7 @@ except that a growing array holds only its latest rows, and lists in the attribu
 numbered pieces that hold the others. Piece 0 is `run.h5` itself, while that is being extended.
 """
 
+import atexit
 import json
 import os
 from collections import defaultdict
@@ -13,6 +14,7 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakSet
 
 import h5py
 import numpy as np
@@ -86,6 +88,7 @@ class Store:
                 ) from None
         self._source, self.has_checksums = source, source.has_checksums
         self.file = h5py.File(source)
+        _stores.add(self)
 
     def __enter__(self) -> Self:
         return self
@@ -221,6 +224,16 @@ class Store:
                     f"{self.path} has been replaced by another run. Open it again."
                 )
             yield file, "status" in file.attrs
+
+
+_stores: WeakSet[Store] = WeakSet()
+
+
+@atexit.register
+def _close_stores() -> None:
+    """HDF5 crashes if it closes a Python file itself, once the interpreter has gone."""
+    for store in list(_stores):
+        store.close()
 
 
 def _decoded(array: Any) -> Any:

@@ -102,6 +102,14 @@ def test_a_file_that_is_overwritten_while_open_is_not_misread(path, checksums):
             store.read("rows")
 
 
+def test_a_recording_that_is_never_freed_does_not_crash_the_exit(path):
+    program = (
+        "import ctypes, sys; from bionet.recording.store import Store\n"
+        "ctypes.pythonapi.Py_IncRef(ctypes.py_object(Store(sys.argv[1])))"
+    )
+    assert python("-c", program, path).returncode == 0
+
+
 def test_broken_text_in_format_1_does_not_hang(tmp_path):
     path = Path(shutil.copy(Path(__file__).parent / "0.1.0" / "encoder.h5", tmp_path))
     overwrite(path, path.read_bytes().index(b"GCOL") + 16, bytes(16))
