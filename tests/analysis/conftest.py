@@ -1,8 +1,23 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import bionet
 from bionet.topology import with_settings
+
+FLAGS = "gpu quic background-networking component-update sync"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = [f"--disable-{flag}" for flag in FLAGS.split()]
+        yield playwright.chromium.launch(executable_path=chromium, args=[*flags, "--no-first-run"])
 
 
 @pytest.fixture(scope="session")

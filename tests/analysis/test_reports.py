@@ -1,7 +1,6 @@
 import html
 import json
 import re
-import shutil
 
 import networkx as nx
 import numpy as np
@@ -14,7 +13,6 @@ from bionet.cli import main
 from bionet.plan import build_plan
 
 LAYER, CLASS = "<script>", r"</script><img src=x onerror=alert(1)>$\no$"
-FLAGS = "gpu quic background-networking component-update sync"
 
 
 @pytest.fixture(scope="module")
@@ -27,17 +25,6 @@ def hostile(record):
 @pytest.fixture(scope="module")
 def hostile_page(hostile):
     return analysis.report(hostile, hostile.path.with_suffix(".html"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{flag}" for flag in FLAGS.split()]
-        yield playwright.chromium.launch(executable_path=chromium, args=[*flags, "--no-first-run"])
 
 
 def run(*words):

@@ -1,13 +1,22 @@
 """The report of several runs, side by side."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from bionet.analysis.performance import plot_learning_curves
 from bionet.analysis.reports.analyses import analyses
+from bionet.analysis.reports.differences import differences
+from bionet.analysis.reports.events import event_blocks
 from bionet.analysis.reports.page import Block, Columns, Page, Sections, Table, Text, attempt
-from bionet.analysis.reports.run import SCORES, latest_scores, outcome, rerun, score_cells
-from bionet.analysis.reports.setup import MOST_ROWS, network_blocks
+from bionet.analysis.reports.rerun import rerun_run
+from bionet.analysis.reports.run import outcome
+from bionet.analysis.reports.scores import (
+    SCORES,
+    latest_scores,
+    score_cells,
+    score_parts,
+    unsettled_in_training,
+)
+from bionet.analysis.reports.setup import network_blocks
 from bionet.analysis.sources import Data
 from bionet.errors import BionetError
 from bionet.recording import Recording
@@ -22,67 +31,48 @@ def comparison_page(recordings: Sequence[Recording], data: Data) -> Page:
     if len(set(stems)) < len(stems):
         stems = [f"{i + 1}. {x.path.parent.name}/{x.path.stem}" for i, x in enumerate(recordings)]
     runs = dict(zip(stems, recordings, strict=True))
-    sections = {"Result": _results(runs), "What differs": _differences(runs)}
+    sections = {"Result": _results(runs), "What differs": differences(runs)}
     sections["Learning"] = _curves(runs)
+    events = {name: event_blocks(run) for name, run in runs.items()}
+    sections["Events"] = [Columns({name: blocks}) for name, blocks in events.items() if blocks]
     parts: dict[str, Sections] = {name: {} for name in runs}
     for name, run in runs.items() if len(runs) <= MOST_IN_FULL else ():
         parts[name] = {"Network": network_blocks(run.graph, run.plan), **analyses(run, data)}
     for title in dict.fromkeys(title for part in parts.values() for title in part):
         sections[title] = [Columns({name: part.get(title, []) for name, part in parts.items()})]
-    sections["Rerun"] = [x for name, run in runs.items() for x in (Text(name), *rerun(run))]
+    sections["Rerun"] = [x for name, run in runs.items() for x in (Text(name), *rerun_run(run))]
     brief = f"With up to {MOST_IN_FULL} runs, a report also shows each one's analyses."
     return Page(" · ".join(runs), brief * (len(runs) > MOST_IN_FULL), sections)
 
 
 def _results(runs: Mapping[str, Recording]) -> list[Block]:
-    ends = [[name, outcome(run), run.engine, run.seed] for name, run in runs.items()]
-    rows = [
-        [split, name, *score_cells(scores[split])]
-        for split in dict.fromkeys(split for run in runs.values() for split in run.splits)
+    header = ["run", "outcome", "engine", "seed", "replicate", "unsettled training phases"]
+    ends = [
+        [name, outcome(run), run.engine, run.seed, run.replicate, unsettled_in_training(run)]
         for name, run in runs.items()
-        if split in (scores := latest_scores(run)) and run.network["readouts"]
     ]
-    blocks: list[Block] = [Table("", ["run", "outcome", "engine", "seed"], ends, left=3)]
+    blocks: list[Block] = [Table("", header, ends, left=3)]
     if len({run.attrs["data_fingerprint"] for run in runs.values()}) > 1:
         blocks.append(Text("These runs were not given the same patterns and splits.", "warning"))
+    groups: dict[str, dict[str, list[list[str]]]] = {}
+    for name, run in runs.items():
+        for split, scores in latest_scores(run).items():
+            for part, own in score_parts(scores):
+                row = [f"{split}, {part}" if part else split, name, *score_cells(own)]
+                groups.setdefault(split, {}).setdefault(part, []).append(row)
+    rows = [row for parts in groups.values() for group in parts.values() for row in group]
     return blocks + [Table("", ["split", "run", *SCORES], rows, left=2)] * bool(rows)
-
-
-def _flat(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _flat(f"{prefix}.{key}" if prefix else key, item)
-    else:
-        yield prefix, value
-
-
-def _settings(run: Recording) -> dict[str, Any]:
-    """Under the names that `--set` takes."""
-    graph = run.graph
-    edges = {f"{sender}.{receiver}": edge for (sender, receiver), edge in graph.edges.items()}
-    own = {k: v for k, v in run.store.document("topology")["graph"].items() if k != "description"}
-    sources = {f"{name} patterns": split["source"] for name, split in run.splits.items()}
-    return dict(_flat("", {**own, "nodes": dict(graph.nodes), "edges": edges, **sources}))
-
-
-def _differences(runs: Mapping[str, Recording]) -> list[Block]:
-    settings = [_settings(run) for run in runs.values()]
-    rows = [
-        [key, *(f"{value!s:.160}" for value in values)]
-        for key in dict.fromkeys(key for each in settings for key in each)
-        if len(set(map(repr, values := [each.get(key, "–") for each in settings]))) > 1
-    ]
-    if not rows:
-        return [Text("Their settings are the same.")]
-    title = f"The first {MOST_ROWS} of {len(rows):,}" * (len(rows) > MOST_ROWS)
-    return [Table(title, ["setting", *runs], rows[:MOST_ROWS], left=1 + len(runs))]
 
 
 def _curves(runs: Mapping[str, Recording]) -> list[Block]:
     scored = {name: run for name, run in runs.items() if run.network["readouts"] and run.epoch}
-    return [
-        attempt("", plot_learning_curves, having, measure, split=split)
-        for split in dict.fromkeys(split for run in scored.values() for split in run.splits)
-        if (having := {name: run for name, run in scored.items() if split in run.splits})
-        for measure in ("accuracy", "rmse")
-    ]
+    blocks = []
+    for split in dict.fromkeys(split for run in scored.values() for split in run.splits):
+        having = {name: run for name, run in scored.items() if split in run.splits}
+        two_way = {k: run for k, run in having.items() if "backward" in run.network["readouts"]}
+        for measure in ("accuracy", "rmse"):
+            blocks.append(attempt("", plot_learning_curves, having, measure, split=split))
+        for measure in ("accuracy", "rmse") if two_way else ():
+            column = f"{split}_backward_{measure}"
+            blocks.append(attempt("", plot_learning_curves, two_way, column, split=split))
+    return blocks

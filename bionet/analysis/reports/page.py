@@ -21,6 +21,7 @@ from bionet.errors import BionetError
 
 DPI = 144
 """One and a half dots to a browser's pixel."""
+MOST_ROWS = 200
 
 
 @dataclass
@@ -95,6 +96,15 @@ def attempt(caption: str, plot: Callable[..., Figure], *args: Any, **options: An
         return Text(f"Not shown: {error}".rstrip(".") + ".", "note")
 
 
+def first_rows(
+    header: Sequence[object], rows: Sequence[Sequence[object]], left: int, title: str = ""
+) -> Table:
+    """A table that says so if it leaves rows out."""
+    if len(rows) > MOST_ROWS:
+        title = f"{title} (the first {MOST_ROWS} of {len(rows):,} rows)".lstrip()
+    return Table(title, header, rows[:MOST_ROWS], left)
+
+
 def percent(share: float | None) -> str:
     return "–" if share is None or math.isnan(share) else f"{100 * share:.2f} %"
 
@@ -105,6 +115,11 @@ def number(value: float | None, form: str = ",.1f") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[object], most: int = 20) -> str:
+    rest = len(items) - most
+    return ", ".join(map(str, items[:most])) + f" and {rest:,} more" * (rest > 0)
 
 
 @cache
@@ -125,10 +140,11 @@ class Page:
     sections: Sections = field(default_factory=dict)
 
     def html(self) -> str:
-        style, script = (
+        style, *scripts = (
             (files(__package__) / "templates" / name).read_text("utf-8")
-            for name in ("page.css", "viewer.js")
+            for name in ("page.css", "tables.js", "viewer.js")
         )
+        script = "\n".join(scripts)
         digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
         sections = {title: blocks for title, blocks in self.sections.items() if blocks}
         given = {"page": self, "sections": sections, "style": style, "script": script}

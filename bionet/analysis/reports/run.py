@@ -1,37 +1,36 @@
 """The report of one run."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from bionet.analysis import performance
 from bionet.analysis.reports.analyses import analyses
-from bionet.analysis.reports.page import (
-    Block,
-    Page,
-    Table,
-    Text,
-    attempt,
-    counted,
-    number,
-    percent,
+from bionet.analysis.reports.events import event_blocks, events_of
+from bionet.analysis.reports.page import Block, Page, Table, Text, attempt, counted, listed
+from bionet.analysis.reports.rerun import rerun_run
+from bionet.analysis.reports.scores import (
+    SCORES,
+    last_tested,
+    latest_scores,
+    score_cells,
+    score_parts,
+    unsettled_in_test,
+    unsettled_in_training,
 )
-from bionet.analysis.reports.setup import (
-    data_arguments,
-    network_blocks,
-    rerun_blocks,
-    status_blocks,
-)
+from bionet.analysis.reports.setup import network_blocks, status_blocks
 from bionet.analysis.sources import Data
 from bionet.recording import Recording
-
-SCORES = ["accuracy", "patterns right", "bits right", "rmse"]
 
 
 def run_page(run: Recording, data: Data) -> Page:
     named = run.network["name"] or Path(run.origin.get("topology") or run.path).stem
-    sections = {"Result": result_blocks(run), "Network": network_blocks(run.graph, run.plan)}
-    sections |= {"Learning": learning_blocks(run), **analyses(run, data), "Rerun": rerun(run)}
+    sections = {
+        "Result": result_blocks(run),
+        "Events": event_blocks(run),
+        "Network": network_blocks(run.graph, run.plan),
+        "Learning": learning_blocks(run),
+        **analyses(run, data),
+        "Rerun": rerun_run(run),
+    }
     return Page(named, run.network["description"] or "", sections)
 
 
@@ -41,47 +40,45 @@ def outcome(run: Recording) -> str:
     verdict = (
         ("solved" if result["solved"] else "not solved") if run.network["readouts"] else "ended"
     )
-    return f"{verdict} after {counted(result['epochs'], 'epoch')}"
-
-
-def score_cells(scores: Mapping[str, Any]) -> list[str]:
-    shares = [percent(scores.get(key)) for key in ("accuracy", "pattern_success", "bit_success")]
-    return [*shares, number(scores.get("rmse"), ".4f")]
-
-
-def latest_scores(run: Recording) -> dict[str, Mapping[str, Any]]:
-    """Of each split, from the result or else from the last epoch that was tested."""
-    if run.result:
-        return {name: run.result[name] for name in run.splits}
-    last = run.epochs.ffill().tail(1).to_dict("records") or [{}]
-    return {
-        name: {key.removeprefix(f"{name}_"): value for key, value in last[0].items()}
-        for name in run.splits
-    }
+    stopped = ", stopped by an event" * (result["stopped"] == "event")
+    return f"{verdict} after {counted(result['epochs'], 'epoch')}{stopped}"
 
 
 def result_blocks(run: Recording) -> list[Block]:
-    seed = f"seed {run.seed}" + f", replicate {run.replicate}" * bool(run.replicate)
-    words = f"{run.path.name}: {outcome(run)}; {seed}, {run.engine} engine."
-    if result := run.result:
-        words += f" {counted(result['trials'], 'trial')} took {result['train_seconds']:.2f} s,"
-        words += f" and {counted(result['unsettled'], 'training phase')} did not settle."
-    if run.best_epoch is not None:
-        words += f" Epoch {run.best_epoch:,} was best on validation; this page shows the last."
-    rows = []
-    for name, scores in latest_scores(run).items() if run.network["readouts"] else ():
-        layers = scores.get("layers", {})
-        parts = {f"layer {k}": v for k, v in layers.items() if len(layers) > 1}
-        parts |= {"backward": scores.get("backward"), "constant output": scores.get("baseline")}
-        rows += [[name, *score_cells(scores)]]
-        rows += [[f"\u2003{title}", *score_cells(part)] for title, part in parts.items() if part]
-    sources = [[name, each["source"], f"{each['patterns']:,}"] for name, each in run.splits.items()]
+    scores = latest_scores(run)
+    rows = [
+        [f"\u2003{part}" if part else split, *score_cells(own)]
+        for split in scores
+        for part, own in score_parts(scores[split])
+    ]
+    sources = [
+        [name, x["source"], f"{x['patterns']:,}", unsettled_in_test(run, scores, name)]
+        for name, x in run.splits.items()
+    ]
     return [
         *status_blocks(run, f"this page shows the first {counted(run.epoch, 'epoch')}"),
-        Text(words),
+        Text(_summary(run)),
         *([Table("", ["split", *SCORES], rows)] if rows else []),
-        Table("", ["split", "source", "patterns"], sources, left=2),
+        Table("", ["split", "source", "patterns", "unsettled phases when scored"], sources, left=2),
     ]
+
+
+def _summary(run: Recording) -> str:
+    seed = f"seed {run.seed}" + f", replicate {run.replicate}" * bool(run.replicate)
+    words = [f"{run.path.name}: {outcome(run)}; {seed}, {run.engine} engine."]
+    if first := run.weight_epochs[0]:
+        words.append(f"The first {counted(first, 'epoch')} came before this run.")
+    if result := run.result:
+        words.append(f"{counted(result['trials'], 'trial')} took {result['train_seconds']:.2f} s.")
+    elif tested := last_tested(run):
+        words.append(f"The scores are those of epoch {tested['epoch']:,}.")
+    words.append(f"{unsettled_in_training(run)} training phases did not settle.")
+    if run.best_epoch is not None:
+        words.append(f"Epoch {run.best_epoch:,} was best on validation; this page shows the last.")
+    actions = dict.fromkeys(each.event.action for each in events_of(run) if each.has_fired)
+    if changes := [action for action in actions if action not in ("test", "snapshot", "stop")]:
+        words.append(f"Events changed the network or its task: {listed(changes)}.")
+    return " ".join(words)
 
 
 def learning_blocks(run: Recording) -> list[Block]:
@@ -92,17 +89,3 @@ def learning_blocks(run: Recording) -> list[Block]:
     curves = curves if run.network["readouts"] else {}
     curves |= dict.fromkeys(run.plan.settings.record.features, "")
     return [attempt(text, performance.plot_learning_curves, run, x) for x, text in curves.items()]
-
-
-def rerun(run: Recording) -> list[Block]:
-    graph = f"graph = bionet.open_recording({str(run.path)!r}).graph"
-    network = f"bionet.Simulation(graph, {run.seed}, {run.engine!r}, {run.replicate})"
-    arguments = ", ".join([*data_arguments(run.origin), f"epochs={run.last_epoch}"])
-    blocks = rerun_blocks(run, f"{graph}\n{network}.train({arguments})")
-    if not run.origin.get("fresh_weights", True):
-        problem = "The weights were trained or set before this run. A rerun needs the same steps."
-        blocks.insert(0, Text(problem, "warning"))
-    elif run.origin.get("command") and run.last_epoch != run.plan.settings.training.epochs:
-        extend = f"The run was then extended, with `bionet resume --epochs {run.last_epoch}`."
-        blocks.insert(1, Text(extend))
-    return blocks

@@ -1,19 +1,16 @@
-"""The parts of a report that say what was run, and how to run it again."""
+"""The parts of a report that say what was run."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
 
 from bionet.analysis.drawing import plot_network
-from bionet.analysis.reports.page import Block, Image, Table, Text
+from bionet.analysis.reports.page import MOST_ROWS, Block, Image, Table, Text
 from bionet.analysis.weights import arrow
 from bionet.model.plasticity import RULES
 from bionet.plan import Plan, Projection
 from bionet.topology import to_node_link
 from bionet.topology.formats import yaml_file
-
-MOST_ROWS = 200
 
 
 def network_blocks(graph: nx.DiGraph, plan: Plan) -> list[Block]:
@@ -36,25 +33,6 @@ def _row(projection: Projection) -> list[object]:
     taught = [rule, f"{learning.rate:.4g}", f"{learning.hebb:g}"] if learning else ["–"] * 3
     way = projection.direction + ", tied" * projection.tied
     return [arrow(projection), way, *taught, f"{projection.gain:g}", f"{projection.wiring.count:,}"]
-
-
-def rerun_blocks(recorded: Any, python: str) -> list[Block]:
-    """The recorded command, or else Python that does the same."""
-    versions = ", ".join(f"{name} {version}" for name, version in recorded.versions.items())
-    code = recorded.origin.get("command") or f"import bionet\n\n{python}"
-    return [
-        Text(code, "code"),
-        Text(
-            f"Made with {versions}. A rerun is the same bit for bit on the same engine, machine "
-            "and versions.",
-            "note",
-        ),
-    ]
-
-
-def data_arguments(origin: Mapping[str, Any]) -> list[str]:
-    given = {key: origin.get(key) for key in ("data", "test_data")}
-    return [f"{k}={v!r}" if isinstance(v, str) else f"{k}=your_{k}" for k, v in given.items() if v]
 
 
 def status_blocks(recorded: Any, progress: str) -> list[Block]:

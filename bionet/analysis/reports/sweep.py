@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bionet.analysis import sweeps
+from bionet.analysis.reports.events import planned_events
 from bionet.analysis.reports.page import Block, Page, Table, Text, attempt, counted, number, percent
-from bionet.analysis.reports.setup import (
-    data_arguments,
-    network_blocks,
-    rerun_blocks,
-    status_blocks,
-)
-from bionet.plan import build_plan
+from bionet.analysis.reports.rerun import rerun_sweep
+from bionet.analysis.reports.scores import unsettled_words
+from bionet.analysis.reports.setup import network_blocks, status_blocks
+from bionet.plan import Phase, build_plan
 from bionet.recording.sweep import SweepRecording
 
 MOST_CELLS, MOST_COMPARED = 1000, 30
@@ -38,37 +38,61 @@ def sweep_page(sweep: SweepRecording) -> Page:
     result += [*_cells(sweep, summary), Table("", ["split", "source", "patterns"], sources, left=2)]
     measures = sweep.measures("timeline") if "timeline" in sweep.store else []
     shown = [x for x in measures if x.endswith("accuracy") or x in plan.settings.record.features]
+    whose = " of cell 0" * (len(cells) > 1)
     sections = {
         "Result": result,
         "Paired differences": _differences(sweep, list(summary["splits"])) if done else [],
         "Timeline": [
             attempt("The mean of each cell.", sweeps.plot_timeline, sweep, x) for x in shown
         ],
-        "Network" + " of cell 0" * (len(cells) > 1): network_blocks(graph, plan),
-        "Rerun": rerun_blocks(sweep, _python(sweep)),
+        f"Events{whose}": planned_events(plan.settings.events),
+        f"Network{whose}": network_blocks(graph, plan),
+        "Rerun": rerun_sweep(sweep),
     }
     name = plan.settings.name or Path(sweep.origin.get("topology") or sweep.path).stem
     return Page(f"Sweep: {name}", plan.settings.description or "", sections)
 
 
+def _keys(sweep: SweepRecording) -> list[str]:
+    return list(dict.fromkeys(key for cell in sweep.settings for key in cell))
+
+
+def _naming(sweep: SweepRecording, cell: int, keys: list[str]) -> list[object]:
+    """How every table names a cell: by its number, and then its settings."""
+    values = (sweep.settings[cell].get(key, "–") for key in keys)
+    return [cell, *(f"{x:.6g}" if isinstance(x, float) else x for x in values)]
+
+
+def _unsettled(sweep: SweepRecording, cells: list[dict[str, Any]]) -> list[str]:
+    trials = np.bincount(sweep.column("cell"), sweep.column("trials"), len(cells))
+    phases: dict[str, tuple[Phase, ...]] = {}
+    found = []
+    for place, cell in enumerate(cells):
+        # Only the protocol decides the phases, and building a plan takes time.
+        settings = cell["settings"].items()
+        protocol = repr([x for x in settings if x[0] == "learning" or "protocol" in x[0]])
+        if protocol not in phases:
+            phases[protocol] = build_plan(sweep.graph(place), sweep.seed).phases
+        found.append(unsettled_words(cell["unsettled"], int(trials[place]), phases[protocol]))
+    return found
+
+
 def _cells(sweep: SweepRecording, summary: dict[str, Any]) -> list[Block]:
-    keys, splits = (
-        list(dict.fromkeys(k for cell in sweep.settings for k in cell)),
-        summary["splits"],
-    )
+    keys, splits, cells = _keys(sweep), summary["splits"], summary["cells"][:MOST_CELLS]
     header = ["cell", *keys, "solved", "95 % (Wilson)", "median epochs", "mean epochs", "failed"]
-    header += ["diverged", "unsettled", *(f"{name} accuracy" for name in splits)]
+    header += ["diverged", "unsettled phases", *(f"{name} accuracy" for name in splits)]
     rows = [
         [
-            place,
-            *(sweeps.worded(cell["settings"].get(key, "–")) for key in keys),
+            *_naming(sweep, place, keys),
             percent(cell["success_rate"] if cell["replicates"] else None),
             " to ".join(number(100 * end) for end in cell["interval"]),
             *(number(cell[f"{kind}_epochs"]) for kind in ("median", "mean")),
-            *(f"{cell[key]:,}" for key in ("failures", "diverged", "unsettled")),
+            f"{cell['failures']:,} of {cell['replicates']:,}",
+            f"{cell['diverged']:,}",
+            unsettled,
             *(percent(cell.get(split, {}).get("accuracy")) for split in splits),
         ]
-        for place, cell in enumerate(summary["cells"][:MOST_CELLS])
+        for place, (cell, unsettled) in enumerate(zip(cells, _unsettled(sweep, cells), strict=True))
     ]
     title = f"The first {MOST_CELLS:,} cells" * (len(rows) < len(sweep.settings))
     note = "Epochs are those of the networks that succeeded. The failures would have needed more."
@@ -80,18 +104,13 @@ def _differences(sweep: SweepRecording, splits: list[str]) -> list[Block]:
         return []
     titles = {"success": "solved, points", "epochs": "epochs, with failures at the cap"}
     titles |= {f"{x}_accuracy": f"{x} accuracy, points" for x in splits if x != "train"}
-    names, rows = sweeps.cell_names(sweep), []
+    keys, rows = sweeps.varied(sweep), []
     for measure in (name for name in titles if name in sweep.measures()):
         for cell, row in sweep.compare(measure).iterrows():
             scale = 1 if measure == "epochs" else 100
             mean, *ends = (number(scale * row[x], "+,.1f") for x in ("difference", "low", "high"))
-            rows.append([titles[measure], names[cell], mean, " to ".join(ends), row["interval"]])
-    title = f"Each cell minus the first ({names[0]}), over networks that share their random streams"
-    return [Table(title, ["measure", "cell", "mean", "95 %", "interval"], rows, left=2)]
-
-
-def _python(sweep: SweepRecording) -> str:
-    arguments = ["old.graph()", "old.replicate_count", "cells=old.settings", f"seed={sweep.seed}"]
-    arguments += data_arguments(sweep.origin)
-    arguments += ['timeline=old.design["timeline"]'] * bool(sweep.design.get("timeline"))
-    return f"old = bionet.open_recording({str(sweep.path)!r})\nbionet.sweep({', '.join(arguments)})"
+            found = [f"{row['pairs']:,}", mean, " to ".join(ends), row["interval"]]
+            rows.append([titles[measure], *_naming(sweep, cell, keys), *found])
+    title = "Each cell minus cell 0, over pairs of networks that share their random streams"
+    header = ["measure", "cell", *keys, "pairs", "mean", "95 %", "interval"]
+    return [Table(title, header, rows, left=2 + len(keys))]

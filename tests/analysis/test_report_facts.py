@@ -1,0 +1,159 @@
+"""What reports say of events, differences, unsettled phases and reruns."""
+
+import html
+import re
+import signal
+
+import numpy as np
+import pytest
+
+import bionet
+from bionet import analysis
+from bionet.analysis.reports import comparison
+from bionet.analysis.reports import run as run_report
+
+SHORT = {"training.epochs": 4, "training.stop": "never"}
+
+
+@pytest.fixture(autouse=True)
+def without_figures(monkeypatch):
+    """These tests read words and tables, and drawing takes most of a report's time."""
+    for module in (comparison, run_report):
+        monkeypatch.setattr(module, "analyses", lambda run, data: {})
+        monkeypatch.setattr(module, "network_blocks", lambda graph, plan: [])
+    monkeypatch.setattr(comparison, "MOST_IN_FULL", 0)
+
+
+def simulation(name="encoder", settings=SHORT, seed=1, replicate=0):
+    graph = bionet.with_settings(bionet.read_topology(name), settings)
+    return bionet.Simulation(graph, seed, "compiled", replicate)
+
+
+@pytest.fixture
+def train(tmp_path):
+    def train(sim, *data):
+        return sim.train(*data, record=tmp_path / f"{len(list(tmp_path.iterdir()))}.h5").recording
+
+    return train
+
+
+@pytest.fixture
+def section(tmp_path):
+    def section(source, title):
+        page = analysis.report(source, tmp_path / "page.html", overwrite=True).read_text("utf-8")
+        return page[page.index(f"<h2>{title}") :].partition("</section>")[0]
+
+    return section
+
+
+def rows(text):
+    cells = (re.findall("<t[dh][^>]*>(.*?)</t[dh]>", x) for x in re.findall("<tr>.*", text))
+    return [[html.unescape(cell).strip() for cell in row] for row in cells]
+
+
+def by_name(text):
+    return {name: rest for name, *rest in rows(text)}
+
+
+def code_of(text):
+    return html.unescape(re.search("<pre>(.*?)</pre>", text, re.DOTALL)[1])
+
+
+def result_of(code):
+    *lines, last = code.splitlines()
+    exec("\n".join([*lines, f"result = {last}"]), names := {})
+    return names["result"]
+
+
+def test_everything_that_differs_between_runs_is_listed(train, section):
+    plain, resumed = train(simulation()), train(simulation())
+    assert "are the same" in section([plain, resumed], "What differs")
+    bionet.resume(resumed, epochs=9)
+    lesioned, scheduled, weighted = simulation(), simulation(), simulation()
+    lesioned.do(lesion={"layer": "hidden", "units": [0]})
+    scheduled.schedule(at={"epoch": 2}, set={"learning.rate": 0.25})
+    weighted.set_bias("hidden", 1)
+    others = [simulation(seed=2, replicate=3), lesioned, scheduled, weighted]
+    reversed_data = train(simulation(), {"input": np.eye(4), "output": np.eye(4)[::-1]})
+    runs = [plain, resumed, *map(train, others), reversed_data]
+    found = by_name(section(runs, "What differs"))
+    odd = {name: [i for i, x in enumerate(row) if x != row[0]] for name, row in found.items()}
+    assert (found["seed"][2], found["replicate"][2], found["epochs trained"][1]) == ("2", "3", "9")
+    assert found["action 1 of `do`"][3] == "before training, lesion: layer hidden, units [0]"
+    assert found["event 0"][4] == "after epoch 2, set: learning.rate 0.25"
+    assert (odd["starting weights"], odd["checksum of the data"]) == ([5], [6])
+
+
+def test_a_bare_edge_an_engine_and_a_version_are_differences(train, section, request):
+    graph = bionet.with_settings(bionet.read_topology("encoder"), {"training.epochs": 0})
+    graph.add_edge("input", "output")
+    old = request.config.rootpath / "tests/recording/0.1.0/events.h5"
+    found = by_name(section([old, train(bionet.Simulation(graph, 1, "compiled"))], "What differs"))
+    assert found["edges.input.output"] == ["–", "present"]
+    assert found["engine"] == ["brian2", "compiled"]
+    assert found["version of bionet"] == ["0.1.0", bionet.__version__]
+
+
+def test_backward_scores_are_compared_also_before_a_run_ends(train, section, tmp_path):
+    finished, stopped = train(simulation("encoder-bal")), simulation("encoder-bal", seed=2)
+    stopped.on(
+        "epoch_ended", lambda event: event.epoch == 2 and signal.raise_signal(signal.SIGTERM)
+    )
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        stopped.train(record=tmp_path / "stopped.h5")
+    signal.signal(signal.SIGTERM, previous)
+    runs = [bionet.open_recording(path) for path in (finished, tmp_path / "stopped.h5")]
+    shown = [row for row in rows(section(runs, "Result")) if row[0] == "train, backward"]
+    for run, row in zip(runs, shown, strict=True):
+        assert f"{run.epochs.train_backward_rmse.iloc[-1]:.4f}" in row
+
+
+def test_events_are_listed_with_when_they_fired(train, section):
+    events = [
+        {"every": {"epochs": 2}, "test": True},
+        {"at": {"epoch": 3}, "lesion": {"layer": "hidden", "units": [1]}},
+        {"when": {"measure": "train_rmse", "below": 0}, "stop": True},
+    ]
+    sim = simulation(settings=SHORT | {"events": events})
+    sim.do(set={"learning.rate": 0.5})
+    run = bionet.open_recording(train(sim))
+    *listed, _, tested = rows(section(run, "Events"))[1:]
+    assert listed == [
+        ["0", "every 2 epochs", "test", "at epochs 2 to 4", "the graph"],
+        ["1", "after epoch 3", "lesion: layer hidden, units [1]", "at epoch 3", "the graph"],
+        ["2", "when train_rmse ≤ 0", "stop", "never", "the graph"],
+        ["–", "before training", "set: learning.rate 0.5", "at once", "Python"],
+    ]
+    assert tested[:3] == ["0", "train", "4"] and f"{run.result['train']['rmse']:.4f}" in tested
+    assert "Events changed the network or its task: lesion, set." in section(run, "Result")
+
+
+def test_unsettled_phases_are_counted_out_of_all(train, section):
+    hurried = SHORT | {"settling.max_steps": 2}
+    result = section(train(simulation(settings=hurried)), "Result")
+    assert "32 of 32 training phases" in result  # 4 epochs of 4 patterns, in 2 phases
+    assert rows(result)[-1][-1] == "4 of 4"
+    swept = bionet.sweep(simulation(settings=hurried).graph, 3, seed=1, cores=1)
+    header, cell, *_ = rows(section(swept, "Result"))
+    assert cell[header.index("unsettled phases")] == "96 of 96"
+
+
+def test_a_sweeps_tables_name_cells_alike(section):
+    vary = {"learning.rate": [2, 1, 0.5]}
+    swept = bionet.sweep(simulation().graph, 2, vary, seed=1, cores=1)
+    named = [row[:2] for row in rows(section(swept, "Result"))[:4]]
+    assert named == [["cell", "learning.rate"], ["0", "2"], ["1", "1"], ["2", "0.5"]]
+    paired = [row[1:3] for row in rows(section(swept, "Paired differences"))[:3]]
+    assert paired == [named[0], *named[2:]]
+
+
+def test_rerun_code_repeats_what_python_did(train, section, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sim = simulation(settings={"training.stop": {"measure": "rmse", "value": 0.45}})
+    sim.do(set={"learning.rate": 0.5})
+    sim.schedule(at={"epoch": 1}, lesion={"layer": "hidden", "units": [1]})
+    path = train(sim)
+    result = bionet.resume(path, epochs=sim.epoch + 5)
+    again = result_of(code_of(section(path, "Rerun")))
+    assert (again.epochs, again["train"]) == (result.epochs, result["train"])
