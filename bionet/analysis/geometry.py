@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from bionet.analysis.canvas import GREY, axes, colour, finish, legend, name_ticks
+from bionet.analysis.samples import settled
 from bionet.analysis.sources import (
     Array,
     Data,
@@ -48,10 +49,10 @@ def hidden_paths(
     plan, patterns = recording.plan, some_patterns(recording, data, split, most)
     name, when = layer_of(plan, layer, "hidden").name, phase_of(plan, phase).name
     found = {
-        network.epoch: network.predict(patterns, phase=when, layers=[name])[name]
+        network.epoch: settled(network.engine, patterns, {plan.layer(name): plan.phase(when)})[name]
         for network in through_training(recording, most_epochs)
     }
-    values = np.stack(list(found.values())).reshape(len(found), len(patterns), -1)
+    values = np.stack(list(found.values()))
     coords = {
         "epoch": list(found),
         "pattern": patterns.labels["pattern"],

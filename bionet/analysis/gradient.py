@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bionet.analysis.canvas import GREY, axes, curves, finish
+from bionet.analysis.samples import Sample, take
 from bionet.analysis.sources import (
     Array,
     Data,
@@ -170,19 +171,24 @@ def _by_matrix(plan: Plan, parts: Iterable[tuple[Projection, Array]]) -> dict[Pr
 def _true_gradient(
     network: Simulation, weights: Weights, trials: Trials, patterns: Patterns
 ) -> dict[Projection, Array]:
-    if not network.preparation.conditions.is_untouched:
-        raise NoGradientError("the true gradient does not allow for lesions, clamps or added input")
+    preparation = network.preparation
+    if not preparation.conditions.is_untouched or preparation.agenda.within_phases(network.epoch):
+        raise NoGradientError(
+            "the true gradient does not allow for lesions, clamps, added input or events in a phase"
+        )
     plan = network.plan
     parts = (_gradients(readout, weights, trials, patterns) for readout in plan.readouts)
     return _by_matrix(plan, (pair for part in parts for pair in part.items()))
 
 
-def _scored_patterns(source: Any, data: Data, split: str | None, most: int) -> Patterns:
+def _scored_patterns(
+    source: Any, data: Data, split: str | None, most: int, epoch: Epoch = None
+) -> Sample:
     check_differentiable(source.plan)
-    patterns = some_patterns(source, data, split, most)
+    patterns = some_patterns(source, data, split, most, epoch)
     if missing := [x.name for x in source.plan.visible if x.name not in patterns.arrays]:
         raise BionetError(f"{patterns.source}: a gradient needs values for {missing[0]}")
-    return patterns
+    return take(patterns, np.unique(patterns.rows, return_index=True)[1])  # as they are run
 
 
 def true_gradient(
@@ -199,9 +205,10 @@ def true_gradient(
     summed over `most` patterns, and over both directions under a two-way protocol.
     """
     source = opened(source)
-    patterns, network = _scored_patterns(source, data, split, most), network_of(source, epoch)
-    engine = network.engine
-    found = _true_gradient(network, engine.weights(), engine.probe(patterns), patterns)
+    network = network_of(source, epoch)
+    patterns = _scored_patterns(source, data, split, most, epoch)
+    trials = network.engine.probe(patterns.whole, patterns.rows)
+    found = _true_gradient(network, network.engine.weights(), trials, patterns)
     return {(p.sender.name, p.receiver.name): p.wiring.to_matrix(v) for p, v in found.items()}
 
 
@@ -227,7 +234,7 @@ def gradient_angles(
     )
     for network in networks:
         plan, weights = network.plan, network.engine.weights()
-        trials = network.engine.probe(patterns)
+        trials = network.engine.probe(patterns.whole, patterns.rows)
         # Only the rates of a tied pair's two directions bear on the angle.
         parts = [
             (p, (p.learning.rate or not p.tied) * _update(plan, p, weights, trials))

@@ -22,6 +22,7 @@ from bionet.analysis.canvas import (
     plain,
     whole_ticks,
 )
+from bionet.analysis.samples import Sample, take
 from bionet.analysis.sources import (
     Array,
     Data,
@@ -32,11 +33,11 @@ from bionet.analysis.sources import (
     opened,
     patterns_of,
     some_patterns,
-    take,
 )
-from bionet.data import Patterns
 from bionet.errors import BionetError, RecordingError
+from bionet.plan import Layer
 from bionet.recording import Recording, as_recording
+from bionet.recording.history import agenda_at, lesions_in_turn
 from bionet.recording.reader import Epoch
 from bionet.scheduler.events import Event
 from bionet.scheduler.sampling import most_taped
@@ -55,7 +56,8 @@ def phase_differences(source: Recorded, split: str = "train", **selection: Any) 
     """The mean of |plus − minus| over the recorded trials of each epoch, a column a layer.
 
     This is the error signal that a layer learns from. Under BAL it is |backward − forward|.
-    Layers that are clamped in both phases are left out. `selection` is as for `Recording.activity`.
+    Layers that are clamped in both phases are left out, and so are lesioned units. `selection` is
+    as for `Recording.activity`.
     """
     recording = as_recording(source)
     plan, trials = recording.plan, _trials(recording, split=split, **selection)
@@ -63,15 +65,33 @@ def phase_differences(source: Recorded, split: str = "train", **selection: Any) 
     phases = [phase for phase in plan.phases if phase.name in (contrast.minus, contrast.plus)]
     for layer in (x for x in plan.layers if not all(x in phase.clamped for phase in phases)):
         one, other = (recording.activity(layer.name, phase.name) for phase in phases)
-        sizes = np.empty(len(trials))
+        sizes, lesions = np.empty(len(trials)), _lesions_of(recording, layer)
         for first in range(0, len(trials), step):
             rows = trials.index[first : first + step].to_numpy()
-            gaps = np.abs(one.isel(trial=rows).values - other.isel(trial=rows).values)
-            sizes[first : first + step] = gaps.reshape(len(rows), -1).mean(axis=1)
+            ends = [x.isel(trial=rows).values.reshape(len(rows), -1) for x in (one, other)]
+            epochs = trials.epoch.to_numpy()[first : first + step, None]
+            gone = np.zeros(ends[0].shape, bool)
+            for since, until, units in lesions:
+                # A lesion may begin or end within an epoch. While it lasts, activity is exactly 0.
+                during = (since <= epochs) & (epochs <= until + 1)
+                gone |= during & units & (ends[0] == 0) & (ends[1] == 0)
+            counts = (~gone).sum(axis=1)
+            totals = np.abs(ends[0] - ends[1]).sum(axis=1)
+            sizes[first : first + step] = totals / np.where(counts, counts, np.nan)
         columns[layer.name] = sizes
     table = pd.DataFrame(columns, pd.Index(trials.epoch)).groupby(level=0).mean()
     table.attrs["contrast"] = f"|{contrast.plus} − {contrast.minus}|"
     return table.rename_axis(columns="layer")
+
+
+def _lesions_of(recording: Recording, layer: Layer) -> list[tuple[int, float, Array]]:
+    """Each set of lesioned units, with the epochs that had ended when it began and ended."""
+    turns = list(lesions_in_turn(recording.plan, agenda_at(recording)))
+    ends = [*(epoch for epoch, _ in turns), np.inf][1:]
+    return [
+        (since, until, conditions.of(layer).alive == 0)
+        for (since, conditions), until in zip(turns, ends, strict=True)
+    ]
 
 
 def plot_phase_differences(
@@ -124,7 +144,9 @@ def unsettled_phases(source: Recorded) -> pd.DataFrame:
     recording = as_recording(source)
     counts = recording.epochs.set_index("epoch").reindex(columns=["unsettled"])
     phases = sum(not phase.formulas for phase in recording.plan.phases)
-    trials = recording.splits["train"]["patterns"] * recording.plan.settings.data.transforms.copies
+    tables = pd.DataFrame(recording.training_data)
+    sizes = tables.patterns.to_numpy(float)[np.searchsorted(tables.epoch, counts.index) - 1]
+    trials = sizes * recording.plan.settings.data.transforms.copies
     return counts.assign(share=counts.unsettled / (phases * trials))
 
 
@@ -138,15 +160,19 @@ def plot_unsettled_phases(source: Recorded, *, ax: Axes | None = None) -> Figure
     return finish(ax, "", "epoch", "training phases unsettled")
 
 
-def replay(source: Network, sets: Iterable[Patterns], epoch: Epoch = None) -> list[Frames]:
-    """Every step of a trial of each pattern, with learning off."""
+def replay(source: Network, sets: Iterable[Sample], epoch: Epoch = None) -> list[Frames]:
+    """Every step of a trial of each pattern, after those before it in its sequence."""
     network = network_of(source, epoch)
     names = [layer.name for layer in network.plan.layers]
     passes = {phase.name for phase in network.plan.phases if phase.formulas}
     steps: list[list[Array]] = []
     trials: list[Frames] = []
 
+    wanted = -1
+
     def keep(event: Event) -> None:
+        if event.pattern != wanted:
+            return
         if event.name == "phase_settled" or event.phase not in passes:
             # A phase's result replaces its last step, which `iterate` may have averaged.
             steps[event.step :] = [[event[name].ravel() for name in names]]
@@ -157,9 +183,9 @@ def replay(source: Network, sets: Iterable[Patterns], epoch: Epoch = None) -> li
     for name in ("phase_started", "step_ended", "phase_settled"):
         network.on(name, keep)
     for patterns in sets:
-        for place in range(len(patterns)):
+        for wanted in patterns.rows:
             trials.append({})
-            network.engine.probe(patterns, np.array([place]))
+            network.engine.probe(patterns.whole, np.array([wanted]))
     return trials
 
 
@@ -179,9 +205,9 @@ def settling_traces(
     """
     source = opened(source)
     name = layer_of(source.plan, layer, "output" if source.plan.readouts else "hidden").name
-    patterns = some_patterns(source, data, split, 1 if pattern is None else None)
+    patterns = some_patterns(source, data, split, 1 if pattern is None else None, epoch)
     if pattern is not None and pattern not in patterns.labels["pattern"]:
-        patterns = patterns_of(source, data, split)
+        patterns = patterns_of(source, data, split, epoch=epoch)
     numbers = patterns.labels["pattern"]
     if not (rows := np.flatnonzero(numbers == (numbers[0] if pattern is None else pattern))).size:
         raise BionetError(f"there is no pattern {pattern}. They are 0 to {len(numbers) - 1}.")

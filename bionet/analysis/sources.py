@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet import streams
-from bionet.data import DataSource, Patterns
+from bionet.analysis.samples import Sample, from_trials, recorded_rows, sample, settled
+from bionet.analysis.samples import take as take
+from bionet.data import Dataset, DataSource, Patterns
 from bionet.errors import BionetError, DataError, RecordingError, suggest
 from bionet.plan import Layer, Phase, Plan, Weights
+from bionet.plan.events import phase_and_step
 from bionet.recording import Recording, as_recording
+from bionet.recording.history import agenda_at, living_connections
 from bionet.recording.reader import Epoch
-from bionet.recording.weights import engine_weights
-from bionet.scheduler.agenda import Agenda
+from bionet.recording.weights import engine_weights, living
 from bionet.simulation import Simulation
 
 Array = NDArray[Any]
@@ -49,27 +51,40 @@ def network_of(source: Network, epoch: Epoch = None) -> Simulation:
 
 
 def weights_of(source: Recording | Simulation, epoch: Epoch) -> Weights:
+    """With 0 for each connection that was lesioned at the time."""
     if isinstance(source, Recording):
-        return engine_weights(source.plan, source, epoch)
+        return living(engine_weights(source.plan, source, epoch), living_connections(source, epoch))
     _check_present(epoch)
-    return source.engine.weights()
+    return living(source.engine.weights(), source.engine.conditions.alive)
 
 
 def through_training(recording: Recording, most: int | None = None) -> Iterator[Simulation]:
     """One network, as it was at each sampled epoch in turn, or at `most` of them."""
     network, epochs = network_of(recording, recording.weight_epochs[0]), recording.weight_epochs
-    checkpoint, preparation = recording.checkpoint(), network.preparation
-    history = Agenda.restored(checkpoint).history if "agenda" in checkpoint else []
+    preparation = network.preparation
     for place in np.unique(np.linspace(0, len(epochs) - 1, most or len(epochs)).round()):
         epoch, engine = epochs[int(place)], network.engine
-        for when, event in history[len(preparation.agenda.history) :]:
-            if when < epoch:
-                preparation.apply(event, when)
+        then = agenda_at(recording, epoch)
+        for when, event in then.history[len(preparation.agenda.history) :]:
+            preparation.apply(event, when)
+        preparation.agenda.trials = then.trials
         weights = engine_weights(network.plan, recording, epoch)
         if all(np.isfinite(each).all() for each in weights.values()):
             engine.restore(engine.checkpoint() | {"epoch": np.array(epoch)})
             engine.set_weights(weights)
             yield network
+
+
+def lesioned_units(network: Simulation, phase: Phase) -> dict[str, Array]:
+    """For each layer, whether each unit is lesioned when this phase ends."""
+    plan, conditions, timed = network.plan, network.preparation.conditions, []
+    for entry in network.preparation.agenda.within_phases(network.epoch):
+        within, step = phase_and_step(plan, entry.event, entry.key)
+        if within.name == phase.name and (entry.event.lesion or entry.event.restore):
+            timed.append((step, entry.event))
+    for _, event in sorted(timed, key=lambda each: each[0]):
+        conditions = conditions.after(plan, event)
+    return {layer.name: conditions.of(layer).alive == 0 for layer in plan.layers}
 
 
 def layer_of(plan: Plan, name: str | None, role: str) -> Layer:
@@ -87,69 +102,85 @@ def phase_of(plan: Plan, name: str | None) -> Phase:
     return plan.phases[0] if name is None else plan.phase(name)
 
 
-def sample(count: int, most: int | None) -> NDArray[np.intp]:
-    """All of so many places, or always the same `most` of them."""
-    if most is not None and most < 1:
-        raise BionetError(f"most is a count of patterns from 1 up, not {most!r}")
-    if most is None or count <= most:
-        return np.arange(count)
-    return np.sort(streams.generator(0, "sample", "analysis").choice(count, most, replace=False))
-
-
-def take(patterns: Patterns, rows: Any) -> Patterns:
-    labels = {"pattern": np.arange(len(patterns)), **patterns.labels}
-    arrays = {name: values[rows] for name, values in patterns.arrays.items()}
-    return Patterns(arrays, patterns.source, {name: v[rows] for name, v in labels.items()})
-
-
 def recorded_patterns(
-    recording: Recording, split: str = "train", most: int | None = None
-) -> Patterns:
-    """The patterns of a split's latest recorded trials, which need no data files."""
-    split, trials = recording.known("split", split, recording.splits), recording.table("trials")
-    if not (ours := np.flatnonzero(trials.get("split", np.zeros(0, object)) == split)).size:
+    recording: Recording, split: str = "train", most: int | None = None, epoch: Epoch = None
+) -> Sample:
+    """The patterns of a split's recorded trials, of the data that were in use at an epoch.
+
+    They need no data files, unless the recording lacks something that running them again takes.
+    """
+    split = recording.known("split", split, recording.splits)
+    if "trials" not in recording.store:
         raise RecordingError(f"{recording.path} holds no {split} trials. See `record.trials`.")
-    _, latest = np.unique(trials["pattern"][ours[::-1]], return_index=True)
-    rows = ours[::-1][latest][sample(len(latest), most)]
-    order, plan = np.argsort(rows), recording.plan
-    back, arrays = np.argsort(order), {}
-    for layer in plan.visible:
-        # Backpropagation never clamps its outputs, but its last phase holds their targets.
-        phase = next((p for p in plan.phases if layer in p.clamped), plan.phases[-1])
-        values = recording.activity(layer.name, phase.name).isel(trial=rows[order]).values
-        arrays[layer.name] = values.reshape(len(rows), -1)[back]
-    labels = {name: v[back] for name, v in recording.table("labels", rows[order]).items()}
-    source = f"the recorded sample of {split}"
-    return Patterns(arrays, source, labels | {"pattern": trials["pattern"][rows]})
+    try:
+        return from_trials(recording, split, most, epoch)
+    except RecordingError as lack:
+        try:
+            patterns = _split_of(recording, None, split, epoch)
+        except DataError as error:
+            raise RecordingError(
+                f"{recording.path}: {lack}, and the data are not at hand ({error})"
+            ) from None
+    numbers = np.unique(recorded_rows(recording, split, epoch)["pattern"])
+    numbers = numbers if len(numbers) else np.arange(len(patterns))
+    return take(patterns, numbers[sample(len(numbers), most)])
+
+
+def data_of_run(
+    recording: Recording, moved: DataSource | None = None, epoch: Epoch = None
+) -> Dataset:
+    """The data that a run was using at an epoch. Those that it began with may have `moved`."""
+    network, test = network_of(recording, epoch), recording.origin.get("test_data")
+    # The fingerprint covers test data too, so it cannot be checked if those were arrays.
+    lacks_test = moved is not None and isinstance(test, dict)
+    dataset = network.load_data(*((moved,) if lacks_test else network._sources.recall(moved)))
+    if not lacks_test and dataset.fingerprint != recording.attrs["data_fingerprint"]:
+        raise DataError(
+            f"these are not the data that {recording.path} was trained on"
+            if moved is not None
+            else f"the data have changed since {recording.path} was recorded. "
+            "Name the data to analyse it with."
+        )
+    network.preparation.agenda.switched = agenda_at(recording, epoch).switched
+    return network._director().switched(dataset)
+
+
+def _split_of(
+    source: Network, data: DataSource | None, split: str | None, epoch: Epoch
+) -> Patterns:
+    if isinstance(source, Simulation):
+        dataset = source.load_data(data, whole=split is None)
+    elif data is None and split is not None:
+        dataset = data_of_run(as_recording(source), epoch=epoch)
+    else:
+        dataset = network_of(source, epoch).load_data(data, whole=split is None)
+    if split is not None and split not in dataset.splits:
+        raise DataError(f"there is no split {split!r}. {suggest(split, dataset.splits)}")
+    return dataset.splits[split or next(iter(dataset.splits))]
 
 
 def patterns_of(
-    source: Network, data: Data = None, split: str | None = "train", most: int | None = None
-) -> Patterns:
-    """A split of these data or of those trained on; with no split, the data taken whole."""
+    source: Network,
+    data: Data = None,
+    split: str | None = "train",
+    most: int | None = None,
+    epoch: Epoch = None,
+) -> Sample:
+    """A split of these data or of those in use at an epoch; with no split, the data taken whole."""
     if not isinstance(data, Patterns):
-        network = source if isinstance(source, Simulation) else network_of(source)
-        dataset = network.load_data(data, whole=split is None)
-        if data is None and split is not None and not isinstance(source, Simulation):
-            recording = as_recording(source)
-            if dataset.fingerprint != recording.attrs["data_fingerprint"]:
-                raise DataError(
-                    f"the data have changed since {recording.path} was recorded. "
-                    "Name the data to analyse it with."
-                )
-        if split is not None and split not in dataset.splits:
-            raise DataError(f"there is no split {split!r}. {suggest(split, dataset.splits)}")
-        data = dataset.splits[split or next(iter(dataset.splits))]
+        data = _split_of(source, data, split, epoch)
     return take(data, sample(len(data), most))
 
 
-def some_patterns(source: Network, data: Data, split: str | None, most: int | None) -> Patterns:
+def some_patterns(
+    source: Network, data: Data, split: str | None, most: int | None, epoch: Epoch = None
+) -> Sample:
     """As `patterns_of`, but a recording's own sample serves where it has one."""
     if data is None and split is not None and not isinstance(source, Simulation):
         source = as_recording(source)
         if "trials" in source.store:
-            return recorded_patterns(source, split, most)
-    return patterns_of(source, data, split, most)
+            return recorded_patterns(source, split, most, epoch)
+    return patterns_of(source, data, split, most, epoch)
 
 
 def classes_of(plan: Plan, patterns: Patterns) -> Array:
@@ -181,6 +212,8 @@ class Responses:
     patterns: Patterns
     activity: dict[str, Array]
     unit_names: dict[str, list[Any]]
+    lesioned: dict[str, Array]
+    """For each layer, whether each unit is lesioned."""
 
     @cached_property
     def classes(self) -> Array:
@@ -211,7 +244,7 @@ def responses(
     source
         A recording, its path, or a simulation.
     data, split
-        By default the data that it was trained on. With `split=None` they are taken whole.
+        By default those that it was training on at that epoch. `split=None` takes them whole.
     epoch
         Whose weights: the last, one of a recording's `weight_epochs`, or `"best"`.
     phase
@@ -224,8 +257,8 @@ def responses(
             raise BionetError("these responses are settled already; give `responses` the options")
         return source
     source = opened(source)
-    network, patterns = network_of(source, epoch), patterns_of(source, data, split, most)
-    found = network.predict(patterns, phase=phase_of(network.plan, phase).name)
-    activity = {x.name: found[x.name].reshape(len(patterns), -1) for x in network.plan.layers}
-    names = {x.name: unit_names(source, x) for x in network.plan.layers}
-    return Responses(network.plan, patterns, activity, names)
+    network, patterns = network_of(source, epoch), patterns_of(source, data, split, most, epoch)
+    plan, chosen = network.plan, phase_of(network.plan, phase)
+    activity = settled(network.engine, patterns, dict.fromkeys(plan.layers, chosen))
+    names = {x.name: unit_names(source, x) for x in plan.layers}
+    return Responses(plan, patterns, activity, names, lesioned_units(network, chosen))

@@ -19,7 +19,7 @@ from bionet.analysis.canvas import (
     name_ticks,
     whole_ticks,
 )
-from bionet.analysis.sources import Array, Data, Source, layer_of, responses
+from bionet.analysis.sources import Array, Data, Responses, Source, layer_of, responses
 from bionet.errors import BionetError
 from bionet.plan import Layer
 from bionet.topology.connectivity import as_grid
@@ -51,6 +51,11 @@ def columns_of(layer: Layer, pool: Pool) -> int | None:
     return layer.shape[1] // across if len(layer.shape) == 2 else None
 
 
+def is_dead(found: Responses, layer: Layer) -> Array:
+    """Whether each unit is silent for every pattern, though it is not lesioned."""
+    return np.asarray((found.strength(layer).max(axis=0) <= SILENT) & ~found.lesioned[layer.name])
+
+
 def selectivity(
     source: Source,
     layer: str | None = None,
@@ -59,10 +64,11 @@ def selectivity(
     split: str | None = "train",
     **options: Any,
 ) -> xr.DataArray:
-    """How much each unit favours one class: 0 for none, 1 for that alone, NaN if it is dead.
+    """How much each unit favours one class: 0 for none, 1 for that alone.
 
     It is (best − rest) / (best + rest), of the unit's mean activity for its `preferred` class and
-    the mean of that for the other classes. The options are those of `responses`.
+    the mean of that for the other classes. It is NaN for a unit that is dead or `lesioned`. The
+    options are those of `responses`.
     """
     found = responses(source, data, split, **options)
     chosen = layer_of(found.plan, layer, "hidden")
@@ -71,11 +77,12 @@ def selectivity(
     means = pd.DataFrame(strength, dtype=float).groupby(found.classes).mean()
     if len(means) < 2:
         raise BionetError("selectivity needs patterns of at least two classes")
-    best, dead = means.max().to_numpy(), strength.max(axis=0) <= SILENT
+    best, lesioned = means.max().to_numpy(), found.lesioned[chosen.name][units]
+    silent = is_dead(found, chosen)[units] | lesioned
     rest = (means.sum().to_numpy() - best) / (len(means) - 1)
-    index = (best - rest) / np.where(dead, np.nan, best + rest)
-    preferred = np.where(dead, "", means.index.to_numpy(str)[means.to_numpy().argmax(axis=0)])
-    coords = {"unit": units, "preferred": ("unit", preferred)}
+    index = (best - rest) / np.where(silent, np.nan, best + rest)
+    preferred = np.where(silent, "", means.index.to_numpy(str)[means.to_numpy().argmax(axis=0)])
+    coords = {"unit": units, "preferred": ("unit", preferred), "lesioned": ("unit", lesioned)}
     return xr.DataArray(index, coords, ["unit"], "selectivity", {"layer": chosen.name})
 
 
@@ -87,12 +94,17 @@ def dead_units(
     split: str | None = "train",
     **options: Any,
 ) -> xr.DataArray:
-    """Whether each unit stays within the lowest tenth of its range for every pattern."""
+    """Whether each unit stays within the lowest tenth of its range for every pattern.
+
+    A unit that is `lesioned` is not dead.
+    """
     found = responses(source, data, split, **options)
     chosen = layer_of(found.plan, layer, "hidden")
     units = units_of(chosen, pool)
-    dead = found.strength(chosen).max(axis=0)[units] <= SILENT
-    return xr.DataArray(dead, {"unit": units}, ["unit"], "dead", {"layer": chosen.name})
+    coords = {"unit": units, "lesioned": ("unit", found.lesioned[chosen.name][units])}
+    return xr.DataArray(
+        is_dead(found, chosen)[units], coords, ["unit"], "dead", {"layer": chosen.name}
+    )
 
 
 def sparseness(
@@ -102,18 +114,21 @@ def sparseness(
 
     `population` is (1 − mean(a)² / mean(a²)) / (1 − 1/n) across the n units, averaged over the
     patterns: 0 if all are equally active and 1 if one alone is. `lifetime` is the same across
-    the patterns, averaged over the units that are not dead.
+    the patterns, averaged over the units that are not dead. Units that are `lesioned` are counted
+    apart, and left out of the rest.
     """
     found, rows = responses(source, data, split, **options), {}
     for layer in found.plan.layers:
-        strength = found.strength(layer)
+        lesioned = found.lesioned[layer.name]
+        strength = found.strength(layer)[:, ~lesioned]
         on = strength > SILENT
         rows[layer.name] = {
             "units": layer.size,
             "dead": int((~on.any(axis=0)).sum()),
-            "active": float(on.mean()),
+            "active": float(on.mean()) if on.size else np.nan,
             "population": _sparseness(strength[on.any(axis=1)]),
             "lifetime": _sparseness(strength[:, on.any(axis=0)].T),
+            "lesioned": int(lesioned.sum()),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("layer")
 
@@ -131,21 +146,25 @@ def plot_selectivity(source: Source, *args: Any, ax: Axes | None = None, **optio
     live = index.dropna("unit").values
     ax.hist(np.clip(live, 0, 1), np.linspace(0, 1, 21).tolist(), color=colour(0), rwidth=0.92)
     ax.yaxis.set_major_locator(whole_ticks())
-    title = f"{index.layer}: {len(live)} live units, {index.size - len(live)} dead"
+    lesioned = int(index.lesioned.sum())
+    title = f"{index.layer}: {len(live)} live units, {index.size - len(live) - lesioned} dead"
+    title += f", {lesioned} lesioned" * bool(lesioned)
     return finish(ax, title, "class selectivity", "units")
 
 
 def plot_dead_units(
     source: Source, layer: str | None = None, *, ax: Axes | None = None, **options: Any
 ) -> Figure:
-    """Each unit's greatest activity on the layer's sheet, with a cross on the dead ones."""
+    """Each unit's greatest activity on the layer's sheet. Dead ones are crossed, lesioned blank."""
     found = responses(source, **options)
     chosen = layer_of(found.plan, layer, "hidden")
-    peaks = found.strength(chosen).max(axis=0).reshape(1, *as_grid(chosen.shape))
-    mosaic, (rows, columns) = Mosaic(peaks), np.nonzero(peaks[0] <= SILENT)
+    lesioned, grid = found.lesioned[chosen.name], as_grid(chosen.shape)
+    peaks = np.where(lesioned, np.nan, found.strength(chosen).max(axis=0)).reshape(1, *grid)
+    mosaic, (rows, columns) = Mosaic(peaks), np.nonzero(is_dead(found, chosen).reshape(grid))
     mosaic.show(ax := axes(ax), "greatest activity", cmap=ACTIVITY, vmin=0, vmax=1)
     ax.plot((columns + 0.5) * mosaic.zoom, (rows + 0.5) * mosaic.zoom, "wx", markersize=4)
-    return finish(ax, f"{chosen.name}: {len(rows)} of {chosen.size} units are dead (×)")
+    title = f"{chosen.name}: {len(rows)} of {(~lesioned).sum()} units are dead (×)"
+    return finish(ax, title + f"\n{lesioned.sum()} more lesioned (blank)" * bool(lesioned.any()))
 
 
 def plot_sparseness(source: Source, *args: Any, ax: Axes | None = None, **options: Any) -> Figure:
@@ -153,7 +172,7 @@ def plot_sparseness(source: Source, *args: Any, ax: Axes | None = None, **option
     table, ax = sparseness(source, *args, **options), axes(ax)
     shares = {
         "active units": table.active,
-        "dead units": table.dead / table.units,
+        "dead units": table.dead / (table.units - table.lesioned),
         "population\nsparseness": table.population,
         "lifetime\nsparseness": table.lifetime,
     }

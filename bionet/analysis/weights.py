@@ -1,7 +1,5 @@
 """The weights themselves: on the sheets that they come from, and against their feedback."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -20,7 +18,7 @@ from bionet.analysis.canvas import (
 from bionet.analysis.sources import Array, Network, opened, unit_names, weights_of
 from bionet.analysis.units import Pool, columns_of, units_of
 from bionet.errors import BionetError
-from bionet.plan import Projection
+from bionet.plan import Projection, Weights
 from bionet.recording import Recording
 from bionet.recording.reader import Epoch
 from bionet.topology.connectivity import as_grid
@@ -33,11 +31,17 @@ def arrow(projection: Projection) -> str:
 def weight_sheets(
     source: Network, sender: str, receiver: str, pool: Pool = None, *, epoch: Epoch = None
 ) -> xr.DataArray:
-    """Each receiver's weights on the sending sheet: (unit, row, column), NaN if unconnected."""
+    """Each receiver's weights on the sending sheet: (unit, row, column), NaN if unconnected.
+
+    A connection that was lesioned at that epoch is 0.
+    """
     source = opened(source)
     projection = source.plan.projection(sender, receiver)
-    wiring, units = projection.wiring, units_of(projection.receiver, pool)
-    blocks = weights_of(source, epoch)[projection.key].astype(float)
+    return _sheets(projection, weights_of(source, epoch), units_of(projection.receiver, pool))
+
+
+def _sheets(projection: Projection, weights: Weights, units: Array) -> xr.DataArray:
+    wiring, blocks = projection.wiring, weights[projection.key].astype(float)
     blocks[wiring.holes] = np.nan
     places = np.full(projection.receiver.size, -1)
     places[units] = np.arange(len(units))
@@ -58,12 +62,13 @@ def plot_weight_sheets(
     *,
     ax: Axes | None = None,
     most_units: int = 1024,
-    **options: Any,
+    epoch: Epoch = None,
 ) -> Figure:
-    """The `weight_sheets`, cut to the part of the sender that the units hear."""
+    """The first `most_units` of the `weight_sheets`, cut to the senders that they hear."""
     source = opened(source)
     projection = source.plan.projection(sender, receiver)
-    sheets = weight_sheets(source, sender, receiver, pool, **options)
+    units = units_of(projection.receiver, pool)
+    sheets = _sheets(projection, weights_of(source, epoch), units[:most_units])
     sheets = sheets.dropna("row", how="all").dropna("column", how="all")
     images = sheets.values
     if not images.size:
@@ -72,6 +77,7 @@ def plot_weight_sheets(
     low, high = (limits[0], largest) if limits else (-largest, largest)
     colours = {"cmap": ACTIVITY if limits else SIGNED, "vmin": low, "vmax": high}
     title = arrow(projection) + ("" if pool is None else f", pool {pool}")
+    title += f": the first {most_units} of {len(units):,} units" * (len(units) > most_units)
     names = unit_names(source, projection.receiver)
     if len(projection.sender.shape) == 1:
         ax = axes(ax, 5.0, 3.2)
@@ -80,13 +86,12 @@ def plot_weight_sheets(
         name_ticks(ax.xaxis, list(sheets.column.values))
         name_ticks(ax.yaxis, [names[unit] for unit in sheets.unit.values])
         return finish(ax, title, f"unit of {sender}", f"unit of {receiver}")
-    title += f": the first {most_units} of {len(images):,} units" * (len(images) > most_units)
-    images, named = images[:most_units], len(projection.receiver.shape) == 1 and len(images) <= 20
+    named = len(projection.receiver.shape) == 1 and len(units) <= 20
     gap = max(9, images.shape[1] // 3) * named
     mosaic = Mosaic(images, columns_of(projection.receiver, pool), gap)
     mosaic.show(ax := axes(ax, *mosaic.inches(0.6 + 0.3 * named, 6)), "weight", **colours)
     if named:
-        mosaic.name(ax, [names[unit] for unit in sheets.unit.values[:most_units]])
+        mosaic.name(ax, [names[unit] for unit in sheets.unit.values])
     return finish(ax, title)
 
 
@@ -118,9 +123,12 @@ def _correlation(forward: Projection, ahead: Array, feedback: Projection, back: 
     if forward.partner == feedback.index:
         one, other = ahead.ravel(), back.swapaxes(1, 2).ravel()
     else:
-        both = forward.wiring.to_matrix(np.ones_like(ahead, bool))
-        both &= feedback.wiring.to_matrix(np.ones_like(back, bool)).T
-        one, other = forward.wiring.to_matrix(ahead)[both], feedback.wiring.to_matrix(back).T[both]
+        senders, receivers, one = forward.wiring.connections(ahead)
+        receivers_back, senders_back, other = feedback.wiring.connections(back)
+        size = forward.receiver.size
+        pairs = senders * size + receivers, senders_back * size + receivers_back
+        _, there, back = np.intersect1d(*pairs, assume_unique=True, return_indices=True)
+        one, other = one[there], other[back]
     if len(one) < 2 or not np.isfinite([one, other]).all() or not (np.ptp(one) and np.ptp(other)):
         return np.nan
     return float(np.corrcoef(one, other)[0, 1])

@@ -47,7 +47,10 @@ class Recording(Reader):
     layers
         The `shape`, `pools`, `role` and `range` of each layer, from the inputs upward.
     splits
-        The `source` and the number of `patterns` of each split.
+        The `source` and the number of `patterns` of each split, when the run ended.
+    training_data
+        The same for each training split in turn, with the `data` `event` that put it in, if one
+        did, and the `epoch` that had ended by then.
     classes
         The name of each unit, for the output layers whose targets are class labels.
     origin
@@ -67,6 +70,9 @@ class Recording(Reader):
         self.phases: list[str] = self.network["phases"]
         data = store.document("data")
         self.splits: dict[str, dict[str, Any]] = data["splits"]
+        self.training_data: list[dict[str, Any]] = data.get("training_data", [])
+        if not self.training_data:
+            self._find_training_data()
         self.classes: dict[str, list[str]] = data["classes"]
         self.fitted: dict[str, Any] = data["fitted"]
         self.epoch = int(store.read("checkpoint/epoch")[0])
@@ -74,6 +80,20 @@ class Recording(Reader):
         self.last_epoch = int(store.read("checkpoint/run_last_epoch"))
         """The most that the run was to train for."""
         self.best_epoch = int(store.read("best/epoch")) if "best" in store else None
+
+    def _find_training_data(self) -> None:
+        """Format 1 describes only the first training split and, in its result, the last."""
+        first = self.splits["train"]
+        tables = [{"event": None, "epoch": self.weight_epochs[0], **first}]
+        for row in (row for row in self.actions() if row["action"] == "data"):
+            unknown = {"source": f"the data of event {row['event']}", "patterns": None}
+            tables.append({"event": row["event"], "epoch": row["epoch"], **unknown})
+        if self.result:
+            self.splits["train"] = {key: self.result["train"][key] for key in first}
+            tables[-1] |= self.splits["train"]
+        elif len(tables) > 1:
+            first["source"] += f", until {tables[-1]['source']} replaced them"
+        self.training_data = tables
 
     def __repr__(self) -> str:
         return f"<Recording {self.path}: {self.status}, epoch {self.epoch}, seed {self.seed}>"
@@ -86,6 +106,9 @@ class Recording(Reader):
         store = self.store
         rows = store.shape("epochs/epoch")[0] if "epochs" in store else 0
         latest = self.table("epochs", [rows - 1]) if rows else {}
+        if rows and self.training_data[-1]["epoch"] >= latest["epoch"].item():
+            # These scores are of data that an event has since replaced.
+            latest = {k: v for k, v in latest.items() if not k.startswith(("train_", "online_"))}
         return {
             "recording": str(self.path),
             "kind": "run",
@@ -99,6 +122,7 @@ class Recording(Reader):
             **(self.result or {}),
             "latest": {name: values.item() for name, values in latest.items()},
             "recorded_trials": store.shape("trials/epoch")[0] if "trials" in store else 0,
+            "training_data": self.training_data,
             "weight_epochs": self.weight_epochs,
             **{key: getattr(self, key) for key in ("network", "origin", "versions")},
         }
@@ -146,6 +170,16 @@ class Recording(Reader):
         import pandas as pd
 
         return pd.DataFrame(self.table("events"))
+
+    def actions(self) -> list[dict[str, Any]]:
+        """The `row`, `epoch`, `trial`, `event` and `action` of the `events` between trials."""
+        if "events" not in self.store:
+            return []
+        rows = np.flatnonzero(np.isnan(self.store.read("events/time")))
+        names = ("epoch", "trial", "event", "action")
+        columns = [rows, *(self.store.read(f"events/{name}", rows) for name in names)]
+        found = zip(*(column.tolist() for column in columns), strict=True)
+        return [dict(zip(("row", *names), row, strict=True)) for row in found]
 
     def traces(self, layer: str) -> "xr.DataArray":
         """A layer's activity after each `step` of the trials that `record.traces` asked for."""
@@ -238,7 +272,7 @@ class Recording(Reader):
         return list(self.store.read("weights/epoch").tolist())
 
     def weights(self, sender: str, receiver: str, epoch: Epoch = None) -> NDArray[Any]:
-        """Effective weights, senders × receivers, with 0 where there is no connection.
+        """Effective weights, senders × receivers, with 0 where a connection is absent or lesioned.
 
         They are the last, those of one of `weight_epochs`, or the `"best"` on the validation split.
         """
@@ -263,7 +297,13 @@ class Recording(Reader):
                 f"there is no projection {sender} -> {receiver}. "
                 f"{receiver} hears {', '.join(heard) or 'nothing'}."
             )
-        values = self.stored_weights(name := projection_name(*ends), epoch)
+        name = projection_name(*ends)
+        if self.attrs["format_version"] == 1:
+            from bionet.recording.weights import without_lesioned
+
+            values = without_lesioned(self, name, epoch)
+        else:
+            values = self.stored_weights(name, epoch)
         if values.ndim == 2:
             return values[None], *(np.arange(size)[None] for size in values.shape)
         return values, *(self.store.read(f"wiring/{name}:{x}") for x in ("senders", "receivers"))
@@ -279,16 +319,22 @@ class Recording(Reader):
 
     def stored_weights(self, name: str, epoch: Epoch) -> NDArray[Any]:
         """One array of the group `weights`, at one epoch."""
+        group, row = self.place_of(epoch)
+        if row is None:
+            return self.store.read(f"{group}/{name}")
+        return np.asarray(self.store.read(f"{group}/{name}", [row])[0])
+
+    def place_of(self, epoch: Epoch) -> tuple[str, int | None]:
+        """The group that holds these weights, and their row if it has several."""
         number = self.epoch_number(epoch)
         if isinstance(epoch, Snapshot):
-            return np.asarray(self.store.read(f"snapshots/{name}", [epoch.number])[0])
+            return "snapshots", epoch.number
         if epoch in (None, "last") and "latest" in self.store:
-            return self.store.read(f"latest/{name}")
-        if number not in self.weight_epochs:
-            return self.store.read(f"best/{name}")
-        # An event that stops a run partway through an epoch leaves a second entry for it.
-        place = np.searchsorted(self.weight_epochs, number, side="right") - 1
-        return np.asarray(self.store.read(f"weights/{name}", [place])[0])
+            return "latest", None
+        if epoch == "best" or number not in self.weight_epochs:
+            return "best", None
+        # An event that ends a run can leave a second entry for its last epoch.
+        return "weights", int(np.searchsorted(self.weight_epochs, number, side="right")) - 1
 
     @property
     def snapshots(self) -> list[Snapshot]:

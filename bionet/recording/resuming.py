@@ -101,4 +101,4 @@ def go_on(
     run.restore(recording.checkpoint(), epochs)
     if recording.best_epoch is not None:
         run.best_weights = engine_weights(engine.plan, recording, "best")
-    return RunWriter(parts, engine.plan, data).record(run)
+    return RunWriter(parts, engine.plan, data, recording).record(run)

@@ -1,15 +1,18 @@
 """Between an engine's weights and a recording's.
 
 A full projection is stored as a matrix of senders × receivers. Any other is stored as its blocks,
-with the units that each block joins under `wiring`.
+with the units that each block joins under `wiring`. Lesioned connections are stored as 0, and the
+weights that `restore` would give back under `unlesioned`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bionet.plan import Plan, Projection, Weights
+from bionet.recording.history import living_connections
 from bionet.recording.names import bias_name, escape, projection_name, unit_dims
 from bionet.recording.reader import Epoch, Recording
 from bionet.topology.connectivity import Sheet
@@ -38,8 +41,14 @@ def stored_wiring(plan: Plan) -> Iterator[Named]:
                 yield f"{name}:{end}s", units.astype("i4"), [f"{name}:block", f"{name}:{end}"]
 
 
+def living(weights: Weights, alive: Mapping[str, NDArray[Any]]) -> Weights:
+    """With 0 for each lesioned connection. `alive` is as `Conditions.alive`."""
+    return weights | {key: np.where(mask, weights[key], 0) for key, mask in alive.items()}
+
+
 def stored_weights(plan: Plan, weights: Weights) -> Iterator[Named]:
-    for projection in plan.projections:
+    """Of the projections and biases that are among these weights."""
+    for projection in (p for p in plan.projections if p.key in weights):
         name, values = _name(projection), weights[projection.key].astype(plan.dtype, copy=False)
         if _is_full(projection):
             sender, receiver = escape(projection.sender.name), escape(projection.receiver.name)
@@ -47,17 +56,36 @@ def stored_weights(plan: Plan, weights: Weights) -> Iterator[Named]:
             yield name, matrix, [f"{sender}:sender", f"{receiver}:receiver"]
         else:
             yield name, values, [f"{name}:block", f"{name}:sender", f"{name}:receiver"]
-    for bias in plan.biases:
+    for bias in (b for b in plan.biases if b.key in weights):
         name, dims = bias_name(bias.layer.name, bias.direction), [f"{escape(bias.layer.name)}:unit"]
         yield name, weights[bias.key].astype(plan.dtype, copy=False), dims
 
 
 def engine_weights(plan: Plan, recording: Recording, epoch: Epoch) -> Weights:
-    """The reverse of `stored_weights`."""
+    """The reverse of `stored_weights`. Lesioned connections have the weights that they kept."""
     weights = {b.key: recording.bias(b.layer.name, b.direction, epoch) for b in plan.biases}
     for projection in plan.projections:
-        values, wiring = recording.stored_weights(_name(projection), epoch), projection.wiring
+        values, wiring = _unlesioned(recording, _name(projection), epoch), projection.wiring
         if _is_full(projection):
             values = values[wiring.senders[:, :, None], wiring.receivers[:, None, :]]
         weights[projection.key] = values
     return weights
+
+
+def _unlesioned(recording: Recording, name: str, epoch: Epoch) -> NDArray[Any]:
+    store, (group, row) = recording.store, recording.place_of(epoch)
+    if (kept := f"unlesioned/{group}/{name}") in store:
+        if row is None:
+            return store.read(kept)
+        if len(places := np.flatnonzero(store.read(f"{kept}:row") == row)):
+            return np.asarray(store.read(kept, places)[0])
+    return recording.stored_weights(name, epoch)
+
+
+def without_lesioned(recording: Recording, name: str, epoch: Epoch) -> NDArray[Any]:
+    """One array of a recording of format 1, which stored lesioned connections as if alive."""
+    values = recording.stored_weights(name, epoch)
+    if alive := living_connections(recording, epoch):
+        masks = {key: mask for key, mask, _ in stored_weights(recording.plan, alive)}
+        return np.where(masks.get(name, True), values, 0)
+    return values

@@ -2,9 +2,10 @@
 
 import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import unquote
 
 import networkx as nx
 import numpy as np
@@ -15,10 +16,12 @@ from bionet.errors import DivergenceError
 from bionet.plan import Plan, Weights
 from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts
-from bionet.recording.weights import layer_dims, stored_weights, stored_wiring
+from bionet.recording.reader import Recording
+from bionet.recording.weights import layer_dims, living, stored_weights, stored_wiring
 from bionet.result import Result, summarise
-from bionet.scheduler.interfaces import Checkpoint
+from bionet.scheduler.interfaces import Checkpoint, SavedWeights
 from bionet.scheduler.run import Run
+from bionet.scheduler.sampling import sequence_positions
 from bionet.scheduler.trials import Trials
 from bionet.topology import to_node_link
 
@@ -31,18 +34,25 @@ def versions() -> dict[str, str]:
 
 
 class RunWriter:
-    """Implements `scheduler.interfaces.Recorder`."""
+    """Implements `scheduler.interfaces.Recorder`. A resumed run gives what is `recorded`."""
 
-    def __init__(self, parts: Parts, plan: Plan, data: Dataset) -> None:
+    def __init__(
+        self, parts: Parts, plan: Plan, data: Dataset, recorded: Recording | None = None
+    ) -> None:
         self.parts, self.plan, self.data = parts, plan, data
         self._saved = time.monotonic()
-        splits = data.splits.values()
-        self._labels = {
-            name: all(name in s.labels and s.labels[name].dtype.kind in "iu" for s in splits)
-            for split in splits
-            for name in split.labels
-        }
-        """Whether each label is a whole number in every split. Any other is kept as text."""
+        self._labels: dict[str, bool] | None = None
+        """Whether each label is a whole number in all the data. Any other is kept as text."""
+        self._keeps_positions = plan.is_sequential
+        self._training_data = list(recorded.training_data) if recorded else []
+        self._rows = dict.fromkeys(("weights", "snapshots", "events"), 0)
+        if recorded:
+            store = recorded.store
+            self._rows |= {x: store.shape(f"{x}/epoch")[0] for x in self._rows if x in store}
+            if "trials" in store:
+                self._keeps_positions = "trials/sequence_position" in store
+                types = {unquote(x): store.dtype(f"labels/{x}") for x in store.names("labels")}
+                self._labels = {name: dtype.kind == "i" for name, dtype in types.items()}
         # A run that goes on has yet to come to these again.
         parts.drop("result")
         parts.drop("answers")
@@ -60,13 +70,32 @@ class RunWriter:
         }
         parts.put_document("topology", to_node_link(graph, fill_defaults=True))
         parts.put_document("network", describe_network(plan))
-        splits = {k: {"source": v.source, "patterns": len(v)} for k, v in data.splits.items()}
-        parts.put_document(
-            "data", {"splits": splits, "classes": data.classes, "fitted": data.fitted}
-        )
         parts.put_document("origin", origin)
         for name, units, dims in stored_wiring(plan):
             parts.append(f"wiring/{name}", units, dims)
+
+    def begin(
+        self, train: Patterns, event: int | None, epoch: int, others: Iterable[Patterns]
+    ) -> None:
+        if not self._training_data:
+            self.add_training_data(train, event, epoch)
+        if self._labels is None:
+            splits = [*self.data.splits.values(), *others]
+            self._labels = {
+                name: all(name in s.labels and s.labels[name].dtype.kind in "iu" for s in splits)
+                for split in splits
+                for name in split.labels
+            }
+
+    def add_training_data(self, train: Patterns, event: int | None, epoch: int) -> None:
+        data = self.data
+        splits = {
+            name: {"source": split.source, "patterns": len(split)}
+            for name, split in {**data.splits, "train": train}.items()
+        }
+        self._training_data.append({"event": event, "epoch": epoch, **splits["train"]})
+        described = {"splits": splits, "classes": data.classes, "fitted": data.fitted}
+        self.parts.put_document("data", described | {"training_data": self._training_data})
 
     def add_epochs(self, columns: Mapping[str, NDArray[Any]]) -> None:
         self.parts.append_table("epochs", {escape(k): v for k, v in columns.items()}, "epoch")
@@ -81,6 +110,8 @@ class RunWriter:
             "pattern": trials.patterns,
             "learning": np.full(count, learning),
         }
+        if self._keeps_positions:
+            columns["sequence_position"] = sequence_positions(patterns)[trials.patterns]
         for phase in self.plan.phases:
             name = escape(phase.name)
             columns[f"{name}_steps"] = trials.steps[phase.name]
@@ -95,27 +126,38 @@ class RunWriter:
         self.parts.append_table("labels", self._labels_of(patterns, trials.patterns), "trial")
 
     def _labels_of(self, patterns: Patterns, chosen: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        """The columns are those of the run's first data, whatever an event has switched to."""
+        """The columns are those of all the data that were known when the run began."""
         columns = {}
-        for name, whole in self._labels.items():
+        for name, whole in (self._labels or {}).items():
             label = patterns.labels.get(name)
             if label is None or (whole and label.dtype.kind not in "iu"):
                 label = np.full(len(patterns), -1 if whole else "")
             columns[escape(name)] = label[chosen].astype(np.int64 if whole else str)
         return columns
 
-    def add_weights(self, weights: Weights, epoch: int) -> None:
-        self.parts.append("weights/epoch", [epoch], ["epoch"])
-        for name, values, dims in stored_weights(self.plan, weights):
-            self.parts.append(f"weights/{name}", values[None], ["epoch", *dims])
+    def add_weights(self, saved: SavedWeights) -> None:
+        self._append_weights("weights", "epoch", saved)
 
-    def add_snapshot(self, weights: Weights, epoch: int, trial: int) -> None:
-        self.parts.append_table("snapshots", {"epoch": [epoch], "trial": [trial]}, "snapshot")
-        for name, values, dims in stored_weights(self.plan, weights):
-            self.parts.append(f"snapshots/{name}", values[None], ["snapshot", *dims])
+    def add_snapshot(self, saved: SavedWeights) -> None:
+        self._append_weights("snapshots", "snapshot", saved)
+
+    def _append_weights(self, group: str, along: str, saved: SavedWeights) -> None:
+        parts = self.parts
+        parts.append_table(group, {k: [v] for k, v in self._moment(saved).items()}, along)
+        for name, values, dims in stored_weights(self.plan, living(saved.weights, saved.alive)):
+            parts.append(f"{group}/{name}", values[None], [along, *dims])
+        for name, values, dims in stored_weights(self.plan, _with_lesions(saved)):
+            own = f"{name}:lesioned_{along}"
+            parts.append(f"unlesioned/{group}/{name}", values[None], [own, *dims])
+            parts.append(f"unlesioned/{group}/{name}:row", [self._rows[group]], [own])
+        self._rows[group] += 1
+
+    def _moment(self, saved: SavedWeights) -> dict[str, int]:
+        return {"epoch": saved.epoch, "trial": saved.trial, "events": self._rows["events"]}
 
     def add_events(self, columns: Mapping[str, NDArray[Any]]) -> None:
         self.parts.append_table("events", columns, "entry")
+        self._rows["events"] += len(columns["epoch"])
 
     def set_traces(self, columns: Mapping[str, Any], activity: Mapping[str, NDArray[Any]]) -> None:
         for name, values in columns.items():
@@ -124,13 +166,17 @@ class RunWriter:
             dims = ["step", *layer_dims(layer)]
             self.parts.put(f"traces/activity/{escape(layer.name)}", activity[layer.name], dims)
 
-    def set_best_weights(self, weights: Weights, epoch: int) -> None:
-        self._put_weights("best", weights, epoch)
+    def set_best_weights(self, saved: SavedWeights) -> None:
+        self._put_weights("best", saved)
 
-    def _put_weights(self, group: str, weights: Weights, epoch: int) -> None:
-        self.parts.put(f"{group}/epoch", epoch, [])
-        for name, values, dims in stored_weights(self.plan, weights):
+    def _put_weights(self, group: str, saved: SavedWeights) -> None:
+        for name, count in self._moment(saved).items():
+            self.parts.put(f"{group}/{name}", count, [])
+        for name, values, dims in stored_weights(self.plan, living(saved.weights, saved.alive)):
             self.parts.put(f"{group}/{name}", values, dims)
+        self.parts.drop(f"unlesioned/{group}")
+        for name, values, dims in stored_weights(self.plan, _with_lesions(saved)):
+            self.parts.put(f"unlesioned/{group}/{name}", values, dims)
 
     def set_answers(
         self, split: str, patterns: Patterns, answers: Mapping[str, NDArray[Any]]
@@ -151,8 +197,8 @@ class RunWriter:
     def wants_checkpoint(self) -> bool:
         return time.monotonic() - self._saved > CHECKPOINT_SECONDS
 
-    def add_checkpoint(self, checkpoint: Checkpoint, weights: Weights) -> None:
-        self._put_weights("latest", weights, int(checkpoint["epoch"][0]))
+    def add_checkpoint(self, checkpoint: Checkpoint, saved: SavedWeights) -> None:
+        self._put_weights("latest", saved)
         self._put_checkpoint(checkpoint)
         self.parts.commit()
         self._saved = time.monotonic()
@@ -176,8 +222,13 @@ class RunWriter:
 
     def _finish(self, run: Run, status: str) -> None:
         self.parts.drop("latest")
+        self.parts.drop("unlesioned/latest")
         self._put_checkpoint(run.checkpoint())
         self.parts.finish(status)
+
+
+def _with_lesions(saved: SavedWeights) -> Weights:
+    return {key: saved.weights[key] for key, alive in saved.alive.items() if not alive.all()}
 
 
 def describe_network(plan: Plan) -> dict[str, Any]:

@@ -7,7 +7,7 @@ epoch's measures and its callbacks.
 import json
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -173,6 +173,17 @@ class Agenda:
         self.log.append(row)
         if self.unrecorded is not None:
             self.unrecorded.append(row)
+
+    def rewind(self, later: Sequence[Row], epoch: int, trials: int) -> None:
+        """Go back to this epoch and trial, as if these rows of the log had not happened."""
+        self.trials = trials
+        for row in reversed(later):
+            if row["action"] not in ("data", "test", "snapshot", "stop"):
+                self.history.pop()
+            if row["event"] >= 0:
+                entry = self.entries[row["event"]]
+                before = min(self._now(entry, epoch), row[entry.clock] - 1)
+                entry.fired = before if entry.event.every else None
 
     def checkpoint(self) -> dict[str, Any]:
         state = {

@@ -47,6 +47,10 @@ class Director:
             self._data_of(entry)
         if agenda.switched is not None:
             run.train_on(self.switched(run.data))
+        if run.recorder:
+            coming = (self._data_of(entry) for entry in agenda.entries if entry.event.data)
+            others = [data.splits["train"] for data in coming if data]
+            run.recorder.begin(run.data.splits["train"], agenda.switched, epoch, others)
 
     def _data_of(self, entry: Entry) -> Dataset | None:
         event = entry.event
@@ -69,7 +73,7 @@ class Director:
                 continue
             agenda.note(entry.number, event, epoch)
             if event.snapshot and run.recorder:
-                run.recorder.add_snapshot(run.engine.weights(), epoch, agenda.trials)
+                run.recorder.add_snapshot(run.saved_weights())
             elif event.snapshot:
                 self.subject.snapshots.append(run.engine.weights())
             elif event.stop:
@@ -81,6 +85,10 @@ class Director:
                     agenda.switched = entry.number
                     run.train_on(self.switched(run.data))
                     run.engine.restart_epoch()
+                    if run.recorder:
+                        run.recorder.add_training_data(
+                            run.data.splits["train"], entry.number, epoch
+                        )
                 if event.freeze or (event.set and all(map(_only_learning, event.set))):
                     continue
                 # What had been reached was reached by another network, or on another task.

@@ -1,6 +1,6 @@
 """What the scheduler needs of an engine, and what it tells a recorder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bionet.data.patterns import Patterns
 from bionet.plan import Plan, Weights
+from bionet.scheduler.conditions import Conditions
 from bionet.scheduler.events import Event
 from bionet.scheduler.stopping import Goal
 from bionet.scheduler.trials import Trials
@@ -35,7 +36,20 @@ class Stretch:
     taped: Trials | None
 
 
+@dataclass(frozen=True, eq=False)
+class SavedWeights:
+    """The weights after so many epochs and training trials, lesioned connections included."""
+
+    weights: Weights
+    alive: Mapping[str, NDArray[Any]]
+    """As `Conditions.alive`."""
+    epoch: int
+    trial: int
+
+
 class Engine(Protocol):
+    conditions: Conditions
+
     @property
     def plan(self) -> Plan: ...
 
@@ -80,16 +94,24 @@ class Engine(Protocol):
 class Recorder(Protocol):
     """Epochs count from 1; the weights of epoch 0 are those from before training."""
 
+    def begin(
+        self, train: Patterns, event: int | None, epoch: int, others: Iterable[Patterns]
+    ) -> None:
+        """Training starts on these patterns, which an `event` may have put in. `others` follow."""
+
+    def add_training_data(self, train: Patterns, event: int | None, epoch: int) -> None:
+        """An event has replaced the training split."""
+
     def add_epochs(self, columns: Mapping[str, NDArray[Any]]) -> None:
         """Rows of measures. They always have the same columns, the first being `epoch`."""
 
     def add_trials(
         self, trials: Trials, patterns: Patterns, epoch: int, split: str, learning: bool
     ) -> None: ...
-    def add_weights(self, weights: Weights, epoch: int) -> None: ...
-    def set_best_weights(self, weights: Weights, epoch: int) -> None: ...
+    def add_weights(self, saved: SavedWeights) -> None: ...
+    def set_best_weights(self, saved: SavedWeights) -> None: ...
 
-    def add_snapshot(self, weights: Weights, epoch: int, trial: int) -> None: ...
+    def add_snapshot(self, saved: SavedWeights) -> None: ...
     def add_events(self, columns: Mapping[str, NDArray[Any]]) -> None: ...
 
     def set_traces(self, columns: Mapping[str, Any], activity: Mapping[str, NDArray[Any]]) -> None:
@@ -103,5 +125,5 @@ class Recorder(Protocol):
     @property
     def wants_checkpoint(self) -> bool: ...
 
-    def add_checkpoint(self, checkpoint: Checkpoint, weights: Weights) -> None:
+    def add_checkpoint(self, checkpoint: Checkpoint, saved: SavedWeights) -> None:
         """Everything that was added before this belongs to it."""

@@ -16,7 +16,7 @@ from bionet.scheduler.agenda import Agenda
 from bionet.scheduler.director import Director
 from bionet.scheduler.events import Callback, Event
 from bionet.scheduler.features import features
-from bionet.scheduler.interfaces import Checkpoint, Engine, Recorder, Stretch
+from bionet.scheduler.interfaces import Checkpoint, Engine, Recorder, SavedWeights, Stretch
 from bionet.scheduler.sampling import (
     answering_layers,
     most_taped,
@@ -88,7 +88,7 @@ class Run:
     def train_on(self, data: Dataset) -> None:
         self.data, self.stopping.goal = data, Stopping(self.plan, data).goal
         self.samples = {
-            name: sampled_patterns(self.plan, name, len(split))
+            name: sampled_patterns(self.plan, name, split)
             for name, split in self.data.splits.items()
         }
         self._prepared: dict[int, Future[Patterns]] = {}
@@ -116,8 +116,7 @@ class Run:
                 self.director.begin(self)
             if self.weights_recorded is None:
                 self._record_weights()
-            if self.director:
-                self.director.fire(self)
+            self._fire_events()
             self._save()
             trials = 1
             while not self._is_over:
@@ -127,8 +126,7 @@ class Run:
                 trials = max(1, min(int(pace * STRETCH_SECONDS), 8 * trials))
                 if len(stretch.tested):
                     self._end_epochs(stretch)
-                if self.director:
-                    self.director.fire(self)
+                self._fire_events()
                 self.seconds += time.perf_counter() - started
                 if self.progress:
                     count = self._epoch_size
@@ -141,6 +139,21 @@ class Run:
             if self.seconds > 1:  # the closing tests take time in proportion
                 self._save()
         self._finish()
+
+    def _fire_events(self) -> None:
+        if self.director:
+            done = len(self.agenda.history)
+            self.director.fire(self)
+            if len(self.agenda.history) > done and self._is_over:
+                self.weights_recorded = None  # the last weights have every lesion
+
+    def saved_weights(self) -> SavedWeights:
+        """The log is brought up to date first, so that a recording can tell what came before."""
+        if self.director:
+            self.director.flush(self)
+        engine = self.engine
+        alive = engine.conditions.alive
+        return SavedWeights(engine.weights(), alive, engine.epoch, self.agenda.trials)
 
     def checkpoint(self) -> Checkpoint:
         own = {name: getattr(self, name) for name in _KEPT}
@@ -167,7 +180,7 @@ class Run:
 
     def _save(self) -> None:
         if self.recorder:
-            self.recorder.add_checkpoint(self.checkpoint(), self.engine.weights())
+            self.recorder.add_checkpoint(self.checkpoint(), self.saved_weights())
 
     def _training_patterns(self) -> Patterns:
         """Fresh ones are drawn an epoch ahead, while the engine trains."""
@@ -271,13 +284,14 @@ class Run:
         merit = self.stopping.sign * float(scores[self.stopping.measure]), -float(scores["sse"])
         if merit > self.best_merit:
             self.best_merit, self.best_epoch = merit, self.engine.epoch
-            self.best_weights = self.engine.weights()
+            saved = self.saved_weights()
+            self.best_weights = saved.weights
             if self.recorder:
-                self.recorder.set_best_weights(self.best_weights, self.best_epoch)
+                self.recorder.set_best_weights(saved)
 
     def _record_weights(self) -> None:
         if self.recorder and self.weights_recorded != self.engine.epoch:
-            self.recorder.add_weights(self.engine.weights(), self.engine.epoch)
+            self.recorder.add_weights(self.saved_weights())
             self.weights_recorded = self.engine.epoch
 
     def _record_tests(self, splits: Sequence[str]) -> None:

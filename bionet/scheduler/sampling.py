@@ -36,13 +36,31 @@ def next_sampled_epoch(plan: Plan, epoch: int) -> int:
     return next(decade * step for step in (1, 2, 5, 10) if decade * step > epoch)
 
 
-def sampled_patterns(plan: Plan, split: str, count: int) -> NDArray[np.intp]:
-    """The same patterns in every epoch, so that each can be followed through training."""
-    wanted = plan.settings.record.trials
+def sequence_positions(patterns: Patterns) -> NDArray[np.intp]:
+    """Each pattern's place in its sequence. Patterns with no such label are one sequence."""
+    places = np.arange(len(patterns))
+    labels = patterns.labels.get("sequence", np.zeros(len(patterns)))
+    return np.asarray(
+        places - np.maximum.accumulate(places * np.r_[True, labels[1:] != labels[:-1]])
+    )
+
+
+def sampled_patterns(plan: Plan, split: str, patterns: Patterns) -> NDArray[np.intp]:
+    """The same patterns in every epoch, so that each can be followed through training.
+
+    Where a trial depends on those before it, the sample is of whole sequences and the start of one
+    more, so that it can be run again without the data.
+    """
+    wanted, count = plan.settings.record.trials, len(patterns)
     if wanted == "sample":
         wanted = min(max(SAMPLE_BYTES // trial_bytes(plan), 8), 500)
     size = min({"all": count, "none": 0}.get(wanted, wanted), count)
-    return np.sort(streams.generator(plan.seed, "sample", split).choice(count, size, replace=False))
+    random = streams.generator(plan.seed, "sample", split)
+    if not plan.is_sequential:
+        return np.sort(random.choice(count, size, replace=False))
+    sequences = np.cumsum(sequence_positions(patterns) == 0) - 1
+    turns = random.permutation(sequences[-1] + 1)[sequences]
+    return np.sort(np.argsort(turns, kind="stable")[:size])
 
 
 def probes(
@@ -55,15 +73,23 @@ def probes(
 
 
 def responses(
-    engine: Engine, patterns: Patterns, phases: Mapping[Layer, Phase]
+    engine: Engine,
+    patterns: Patterns,
+    phases: Mapping[Layer, Phase],
+    wanted: NDArray[np.intp] | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """Each of these layers' activity in its phase, as (patterns, *shape), with learning off."""
-    found = {x.name: np.empty((len(patterns), *x.shape), engine.plan.dtype) for x in phases}
+    """Each of these layers' activity in its phase, as (patterns, *shape), with learning off.
+
+    It is for all the patterns, or for the `wanted` ones, whose numbers must rise.
+    """
+    wanted = np.arange(len(patterns)) if wanted is None else wanted
+    found = {x.name: np.empty((len(wanted), *x.shape), engine.plan.dtype) for x in phases}
     if phases:
         needed = 1 + max(phase.index for phase in phases.values())
-        for trials in probes(engine, patterns, np.arange(len(patterns)), needed):
+        for trials in probes(engine, patterns, wanted, needed):
+            rows = np.searchsorted(wanted, trials.patterns)
             for layer, phase in phases.items():
-                found[layer.name][trials.patterns] = trials.activity[phase.name][layer.name]
+                found[layer.name][rows] = trials.activity[phase.name][layer.name]
     return found
 
 

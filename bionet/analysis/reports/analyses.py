@@ -21,8 +21,8 @@ from bionet.analysis.reports.page import (
     attempt,
 )
 from bionet.analysis.reports.viewer import viewer
-from bionet.analysis.sources import Data, Responses, network_of, recorded_patterns, responses
-from bionet.data import Dataset
+from bionet.analysis.sources import Data, Responses, data_of_run, recorded_patterns, responses
+from bionet.data import Patterns
 from bionet.errors import BionetError, DataError, RecordingError
 from bionet.plan import Layer, Plan
 from bionet.recording import Recording
@@ -35,14 +35,15 @@ def analyses(run: Recording, data: Data) -> Sections:
     """Whatever applies to this network."""
     plan, sections = run.plan, Sections()
     epoch = _last_finite_epoch(run)
-    data = None if data is None else _same_data(run, data, epoch)
+    if data is not None and not isinstance(data, Patterns):
+        data = data_of_run(run, data, _kept(run, epoch))
     first = next((x for x in plan.layers if x.role == "hidden"), None)
     if any(x.role == "output" for x in plan.layers) and (run.result or epoch == run.epoch):
         given = {} if run.result else {"data": data, "most": MOST_PATTERNS}
         plots = [attempt("", performance.plot_confusion, run, x, **given) for x in run.splits]
         sections["Confusion"] = [x for i, x in enumerate(plots) if x not in plots[:i]]
     if "trials" in run.store:
-        sections["A trial, step by step"] = [viewer(run, epoch)]
+        sections["A trial, step by step"] = [_viewer(run, epoch)]
         sections["Settling"] = _settling(run, epoch)
     if first:
         try:
@@ -60,16 +61,11 @@ def analyses(run: Recording, data: Data) -> Sections:
     return sections
 
 
-def _same_data(run: Recording, data: Any, epoch: int) -> Dataset:
-    """The page calls these the training patterns, so they must be."""
-    test = run.origin.get("test_data")
-    dataset = network_of(run, _kept(run, epoch)).load_data(
-        data, None if isinstance(test, dict) else test
-    )
-    # The fingerprint covers test data too, so it cannot be checked if those were arrays.
-    if not isinstance(test, dict) and dataset.fingerprint != run.attrs["data_fingerprint"]:
-        raise DataError(f"these are not the data that {run.path} was trained on")
-    return dataset
+def _viewer(run: Recording, epoch: int) -> Block:
+    try:
+        return viewer(run, epoch)
+    except BionetError as error:
+        return Text(f"Not shown: {error}", "note")
 
 
 def _last_finite_epoch(run: Recording) -> int:
@@ -87,7 +83,7 @@ def _responses(run: Recording, data: Data, epoch: int) -> tuple[Responses, Text]
     except (DataError, RecordingError) as error:
         if data is not None or "trials" not in run.store:
             raise
-        sample = recorded_patterns(run, most=MOST_PATTERNS)
+        sample = recorded_patterns(run, most=MOST_PATTERNS, epoch=_kept(run, epoch))
         found = responses(run, sample, epoch=_kept(run, epoch))
         why = (
             f" They are those that the recording holds, because the data are not at hand ({error})"
@@ -124,11 +120,12 @@ def _units(found: Responses, first: Layer) -> list[Block]:
         "A unit is active above a tenth of its range, and dead if it never is. Sparseness is 100 % "
         "when a pattern excites one unit (population) or a unit answers one pattern (lifetime)."
     )
+    sparse += " Lesioned units are left out." * any(x.any() for x in found.lesioned.values())
     blocks = [
         attempt(sparse, units.plot_sparseness, found),
         attempt("At 1, a unit answers one class alone.", units.plot_selectivity, found, first.name),
     ]
-    if units.dead_units(found, first.name).any():
+    if units.dead_units(found, first.name).any() or found.lesioned[first.name].any():
         blocks.append(attempt("", units.plot_dead_units, found, first.name))
     shown = attempt("", fields.plot_fields, found, first.name, _pool(first), most_units=MOST_UNITS)
     return [*blocks, shown]
@@ -169,7 +166,8 @@ def _weights(run: Recording, epoch: int) -> list[Block]:
         blocks.append(attempt(caption, weights.plot_weight_symmetry, run))
     # Under any other protocol this would compile a network of its own.
     if backward.reaches_input(plan) and plan.protocol.backward_answer:
-        blocks.append(attempt("Backward images.", backward.plot_backward_images, run, epoch=kept))
+        plot = backward.plot_backward_images
+        blocks.append(attempt("Backward images.", plot, run, epoch=kept, most_units=MOST_UNITS))
     return blocks
 
 

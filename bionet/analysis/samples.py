@@ -1,0 +1,184 @@
+"""Some of a split's patterns, run as they are run within the whole split.
+
+A trial can depend on more than its pattern: on those before it in its sequence, and through its
+noise on its number. So a sample keeps the patterns that it was taken from, and is run among them.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bionet import streams
+from bionet.data import Patterns
+from bionet.errors import BionetError, DataError, RecordingError
+from bionet.plan import Layer, Phase, Plan
+from bionet.plan.events import by_layer
+from bionet.recording import Recording
+from bionet.recording.history import agenda_at, plans_in_turn, training_data_at
+from bionet.recording.names import escape
+from bionet.recording.reader import Epoch
+from bionet.scheduler.agenda import Agenda
+from bionet.scheduler.interfaces import Engine
+from bionet.scheduler.sampling import responses
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample(Patterns):
+    """These `rows` of the `whole`. The label `pattern` is each one's number in its split."""
+
+    whole: Patterns
+    rows: NDArray[np.intp]
+
+
+def sample(count: int, most: int | None) -> NDArray[np.intp]:
+    """All of so many places, or always the same `most` of them."""
+    if most is not None and most < 1:
+        raise BionetError(f"most is a count of patterns from 1 up, not {most!r}")
+    if most is None or count <= most:
+        return np.arange(count)
+    return np.sort(streams.generator(0, "sample", "analysis").choice(count, most, replace=False))
+
+
+def take(patterns: Patterns, rows: Any) -> Sample:
+    numbers = np.arange(len(patterns))
+    whole, places = (
+        (patterns.whole, patterns.rows) if isinstance(patterns, Sample) else (patterns, numbers)
+    )
+    labels = {name: v[rows] for name, v in {"pattern": numbers, **patterns.labels}.items()}
+    arrays = {name: values[rows] for name, values in patterns.arrays.items()}
+    return Sample(arrays, patterns.source, labels, whole=whole, rows=places[rows])
+
+
+def settled(engine: Engine, patterns: Sample, phases: Mapping[Layer, Phase]) -> dict[str, Array]:
+    """Each of these layers' activity in its phase, as (patterns, units), with learning off."""
+    for phase in phases.values():
+        for layer in (x for x in phase.clamped if x.role != "context"):
+            if layer.name not in patterns.arrays:
+                raise DataError(
+                    f"{patterns.source}: the {phase.name} phase needs values for {layer.name}"
+                )
+    rows, back = np.unique(patterns.rows, return_inverse=True)
+    found = responses(engine, patterns.whole, phases, rows)
+    is_in_order = np.array_equal(rows, patterns.rows)
+    return {k: (v if is_in_order else v[back]).reshape(len(back), -1) for k, v in found.items()}
+
+
+def recorded_rows(recording: Recording, split: str, epoch: Epoch) -> dict[str, Array]:
+    """The `row` and the columns of a split's recorded trials, of the data in use at an epoch."""
+    trials = recording.table("trials")
+    ours = trials["split"] == split
+    if split == "train" and len(tables := recording.training_data) > 1:
+        place, entries = training_data_at(recording, epoch), agenda_at(recording).entries
+        # In halves of an epoch: an epoch's training trials come before its events, the closing
+        # tests come after them, and an event at a trial may fall anywhere in the next epoch.
+        time = 2 * trials["epoch"] - trials["learning"]
+        if place:
+            is_within = entries[tables[place]["event"]].clock == "trial"
+            ours &= time >= 2 * (tables[place]["epoch"] + is_within)
+        if place + 1 < len(tables):
+            ours &= time < 2 * tables[place + 1]["epoch"]
+    return {"row": np.flatnonzero(ours), **{name: x[ours] for name, x in trials.items()}}
+
+
+def from_trials(recording: Recording, split: str, most: int | None, epoch: Epoch) -> Sample:
+    """Patterns read back from the recorded activity, or an error if that does not tell them."""
+    agenda, trials = agenda_at(recording), recorded_rows(recording, split, epoch)
+    plans = list(plans_in_turn(recording, agenda))
+    plan, targets = plans[0], _kept_targets(recording, split, epoch)
+    usable = np.ones(len(trials["row"]), bool)
+    for layer in (x for x in plan.visible if x.name not in targets):
+        usable &= _shows_pattern(plans, agenda, layer, trials)
+    if not usable.any():
+        raise RecordingError(f"the recorded {split} trials do not show what their patterns were")
+    places = np.flatnonzero(usable)[::-1]
+    numbers, latest = np.unique(trials["pattern"][places], return_index=True)
+    trials = {name: values[places[latest]] for name, values in trials.items()}
+    labels = recording.table("labels", trials["row"])
+    positions = np.zeros(len(numbers), int)
+    if any(each.is_sequential for each in plans):
+        positions = _positions(numbers, trials.get("sequence_position"), labels.get("sequence"))
+    chosen = sample(len(numbers), most)
+    firsts = np.arange(len(numbers)) - positions
+    last_wanted = np.full(len(numbers), -1)
+    np.maximum.at(last_wanted, firsts[chosen], chosen)
+    needed = np.flatnonzero(np.arange(len(numbers)) <= last_wanted[firsts])
+
+    slots = numbers[needed] if _draws_by_number(plans, agenda) else np.arange(len(needed))
+    arrays, sequences = {}, np.full(slots[-1] + 1, -1)
+    sequences[slots] = firsts[needed]
+    for layer in plan.visible:
+        if layer.name in targets:
+            values = recording.store.read(targets[layer.name], numbers[needed])
+        else:
+            name = f"phases/{escape(_clamping_phase(plan, layer).name)}/{escape(layer.name)}"
+            values = recording.store.read(name, trials["row"][needed])
+        arrays[layer.name] = np.zeros((len(sequences), layer.size), values.dtype)
+        arrays[layer.name][slots] = values.reshape(len(needed), -1)
+    whole = Patterns(arrays, f"the recorded sample of {split}", {"sequence": sequences})
+    rows = slots[np.searchsorted(needed, chosen)]
+    # A label that only another split has is blank in these trials.
+    own = {
+        k: v[chosen] for k, v in labels.items() if (v != ("" if v.dtype == object else -1)).any()
+    }
+    arrays = {name: values[rows] for name, values in arrays.items()}
+    return Sample(arrays, whole.source, own | {"pattern": numbers[chosen]}, whole=whole, rows=rows)
+
+
+def _kept_targets(recording: Recording, split: str, epoch: Epoch) -> dict[str, str]:
+    """The array of targets beside each layer's last answers, if it is of these data."""
+    if split == "train" and training_data_at(recording, epoch) < len(recording.training_data) - 1:
+        return {}
+    names = {x: f"answers/{escape(split)}/{escape(x)}:target" for x in recording.layers}
+    return {layer: name for layer, name in names.items() if name in recording.store}
+
+
+def _clamping_phase(plan: Plan, layer: Layer) -> Phase:
+    """Backpropagation never clamps its outputs, but its last phase holds their targets."""
+    return next((p for p in plan.phases if layer in p.clamped), plan.phases[-1])
+
+
+def _shows_pattern(plans: list[Plan], agenda: Agenda, layer: Layer, trials: Any) -> Array:
+    """Whether the layer's recorded activity in each trial is the pattern that it was given."""
+    plan = plans[0]
+    phase = _clamping_phase(plan, layer)
+    shows = np.full(len(trials["row"]), layer in phase.clamped or bool(phase.formulas))
+    if any(each.layer(layer.name).dropout for each in plans):
+        shows &= ~trials["learning"]
+    timed = [
+        (e.event.at.epoch or 0, e.event) for e in agenda.entries if e.event.at and e.event.in_phase
+    ]
+    for epoch, event in (*agenda.history, *timed):
+        for part in by_layer(plan, event):
+            target = part.clamp or part.release or part.lesion
+            if target and target.layer == layer.name and not getattr(target, "sender", None):
+                shows &= trials["epoch"] - trials["learning"] < epoch
+    return shows
+
+
+def _positions(numbers: Array, recorded: Array | None, sequences: Array | None) -> Array:
+    """Each pattern's place in its sequence, if all that come before it there were recorded."""
+    follows = np.diff(numbers, prepend=-1) == 1
+    if recorded is not None:
+        starts = recorded == 0
+    else:  # format 1, in which a start shows only beside the end of the sequence before
+        starts = numbers == 0
+        if sequences is not None:
+            starts[1:] = follows[1:] & (sequences[1:] != sequences[:-1])
+    if not (starts | follows).all():
+        raise RecordingError("the recorded trials lack those that came before them in a sequence")
+    places = np.arange(len(numbers))
+    return np.asarray(places - np.maximum.accumulate(places * starts))
+
+
+def _draws_by_number(plans: list[Plan], agenda: Agenda) -> bool:
+    """Whether a trial draws random numbers, which depend on its pattern's number."""
+    events = [*(event for _, event in agenda.history), *(e.event for e in agenda.entries)]
+    return any(event.noise or (event.set and event.in_phase) for event in events) or any(
+        any(x.noise for x in plan.layers) or any(p.order == "asynchronous" for p in plan.phases)
+        for plan in plans
+    )
