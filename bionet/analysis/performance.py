@@ -104,7 +104,7 @@ def confusion(
         raise BionetError(f"{output.name} has more than {MOST_CLASSES:,} units to confuse")
     if not isinstance(source, Simulation) and data is None and split and not options:
         try:
-            kept = source.answers(split, output.name)
+            kept = source.answers(split, output.name, as_activity=True)
         except RecordingError:
             kept = None  # the run is unfinished, or its answers were too many to keep
     if kept is None:

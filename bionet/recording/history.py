@@ -43,9 +43,11 @@ def _moment(
 ) -> tuple[int, int]:
     """How many rows the log of events had, and how many training trials were done."""
     store, (group, row) = recording.store, recording.place_of(epoch)
-    if f"{group}/events" in store:
+    if f"{group}/events_done" in store:
         rows = None if row is None else [row]
-        logged, trials = (store.read(f"{group}/{x}", rows).item() for x in ("events", "trial"))
+        logged, trials = (
+            store.read(f"{group}/{x}_done", rows).item() for x in ("events", "trials")
+        )
         return logged, trials
     # Format 1 does not say. An epoch's weights were kept before its events, but the last after.
     if isinstance(epoch, Snapshot):

@@ -237,13 +237,17 @@ class Recording(Reader):
         found = lazy_rows(self.store, names, rows, list(axes), {**coords, **axes}, layer)
         return found if phase is None else found.isel(phase=0)
 
-    def answers(self, split: str = "train", layer: str | None = None) -> "xr.Dataset":
+    def answers(
+        self, split: str = "train", layer: str | None = None, *, as_activity: bool = False
+    ) -> "xr.Dataset":
         """A scored layer's `answer` and `target` for every pattern, under the last weights.
 
-        `target_class` is the one unit that the target has on, or -1. The layer is by default the
-        first output.
+        They are in the data's units or, with `as_activity`, as stored. `target_class` is the one
+        unit that the target has on, or -1. The layer is by default the first output.
         """
         import xarray as xr
+
+        from bionet.data.scaling import Scale
 
         split = self.known("split", split, self.splits)
         scored = [name for x in self.network["readouts"].values() for name in x["layers"]]
@@ -254,11 +258,13 @@ class Recording(Reader):
                 f"{self.path} lacks the answers of {layer} to {split}, as {why}. "
                 "Simulation.from_recording(...).predict() works them out."
             )
-        answer = self.store.read(name)
+        answer, target = self.store.read(name), self.store.read(f"{name}:target")
+        if not as_activity and (scale := Scale.of(self.fitted, layer)):
+            answer, target = (scale.to_data(x).astype(x.dtype) for x in (answer, target))
         dims = ("pattern", *unit_dims(answer.shape[1:]))
         variables = {
             "answer": (dims, answer),
-            "target": (dims, self.store.read(f"{name}:target")),
+            "target": (dims, target),
             "target_class": ("pattern", self.store.read(f"{name}:class")),
         }
         coords: dict[str, Any] = dict(zip(dims, map(np.arange, answer.shape), strict=True))

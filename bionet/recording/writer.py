@@ -139,6 +139,7 @@ class RunWriter:
         self._append_weights("weights", "epoch", saved)
 
     def add_snapshot(self, saved: SavedWeights) -> None:
+        self.parts.append("snapshots/trial", [saved.trial], ["snapshot"])
         self._append_weights("snapshots", "snapshot", saved)
 
     def _append_weights(self, group: str, along: str, saved: SavedWeights) -> None:
@@ -153,7 +154,11 @@ class RunWriter:
         self._rows[group] += 1
 
     def _moment(self, saved: SavedWeights) -> dict[str, int]:
-        return {"epoch": saved.epoch, "trial": saved.trial, "events": self._rows["events"]}
+        return {
+            "epoch": saved.epoch,
+            "trials_done": saved.trial,
+            "events_done": self._rows["events"],
+        }
 
     def add_events(self, columns: Mapping[str, NDArray[Any]]) -> None:
         self.parts.append_table("events", columns, "entry")

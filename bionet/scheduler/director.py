@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from bionet.conversion import warn_of_clipping
 from bionet.data import Dataset
 from bionet.errors import DataError
 from bionet.plan import Weights
@@ -85,10 +86,10 @@ class Director:
                     agenda.switched = entry.number
                     run.train_on(self.switched(run.data))
                     run.engine.restart_epoch()
+                    train = run.data.splits["train"]
+                    warn_of_clipping(train.clipped, train.source)
                     if run.recorder:
-                        run.recorder.add_training_data(
-                            run.data.splits["train"], entry.number, epoch
-                        )
+                        run.recorder.add_training_data(train, entry.number, epoch)
                 if event.freeze or (event.set and all(map(_only_learning, event.set))):
                     continue
                 # What had been reached was reached by another network, or on another task.

@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import xarray as xr
 from networks import chain
 
 import bionet
@@ -54,6 +55,8 @@ def test_lesioned_connections_are_zero_while_they_are_lesioned(tmp_path):
     assert (rec.tidy("weights").weight == 0).sum() == 4
     with h5py.File(rec.path) as file:
         assert list((file["weights/h1->output"][:] == 0).sum((1, 2))) == [0, 0, 0, 2, 2, 0, 2]
+    with xr.open_datatree(rec.path) as tree:
+        assert list(tree["unlesioned/weights/h1->output:row"]) == [3, 4, 6]
     again = bionet.Simulation.from_recording(rec, 4)
     again.do(restore=CUT)
     np.testing.assert_array_equal(

@@ -55,7 +55,7 @@ def test_format_1_named_the_last_data_only_in_its_result(run, tmp_path):
         data = json.loads(file["data"][()])
         first = data.pop("training_data")[0]
         data["splits"]["train"] = {key: first[key] for key in ("source", "patterns")}
-        del file["data"], file["weights/events"]
+        del file["data"], file["weights/events_done"]
         file["data"] = json.dumps(data)
     with bionet.open_recording(run[0]) as rec, bionet.open_recording(tmp_path / "first.h5") as old:
         assert (old.splits, old.training_data) == (rec.splits, rec.training_data)

@@ -22,9 +22,9 @@ def test_selectivity_dead_units_and_sparseness(wired):
     assert list(index.preferred) == ["0", ""]
     assert list(analysis.dead_units(wired, "output")) == [False, True, True, False]
     table = analysis.sparseness(wired)
-    assert table.loc["input"].tolist() == pytest.approx([4, 0, 0.25, 1, 1])
+    assert table.loc["input"].tolist() == pytest.approx([4, 0, 0.25, 1, 1, 0])
     lifetime = (1 - (1.5 / 4) ** 2 / (1.25 / 4)) / (1 - 1 / 4)
-    assert table.loc["hidden"].tolist() == pytest.approx([2, 1, 0.25, 1, lifetime])
+    assert table.loc["hidden"].tolist() == pytest.approx([2, 1, 0.25, 1, lifetime, 0])
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +114,6 @@ def test_a_slip_is_named(encoder, call, message):
 
 def test_analyses_see_a_simulations_lesions(wired):
     wired.do(lesion={"layer": "hidden", "units": [0]})
-    assert list(analysis.dead_units(wired, "hidden")) == [True, True]
+    assert list(analysis.dead_units(wired, "hidden")) == [False, True]
     with pytest.raises(bionet.BionetError, match="does not allow for lesions"):
         analysis.true_gradient(wired)
