@@ -1,6 +1,7 @@
 """The `bionet` command, as a process of its own."""
 
 import gc
+import io
 import sys
 import threading
 
@@ -15,6 +16,10 @@ def program() -> None:
     gc.set_threshold(200_000)
     # Brian2 would load all of Matplotlib for `from brian2 import *`, and does without if it must.
     sys.modules["pylab"] = None  # type: ignore[assignment]
+    # On Windows, pipes and files would get a code page that lacks most characters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         main()
     finally:

@@ -62,14 +62,20 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file i
 Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
 
 
-def load_graph(topology: str, settings: Sequence[str] | None = None) -> "nx.DiGraph":
-    """The topology, with each `--set` applied. A recording stands for the graph it ran."""
+def load_graph(
+    topology: str, settings: Sequence[str] | None = None, sweeps: bool = False
+) -> "nx.DiGraph":
+    """The topology, with each `--set` applied.
+
+    A run's recording stands for the graph that it ran. With `sweeps`, so does a sweep's.
+    """
     from bionet.topology import parse_setting, read_topology, with_settings
 
     if Path(topology).suffix in (".h5", ".hdf5", ".parts"):
-        from bionet.recording import Recording
+        from bionet.recording import Recording, open_recording
 
-        graph = Recording(topology).graph
+        with (open_recording if sweeps else Recording)(topology) as recorded:
+            graph = recorded.graph if isinstance(recorded, Recording) else recorded.graph()
     else:
         graph = read_topology(topology)
     return with_settings(graph, dict(map(parse_setting, settings))) if settings else graph

@@ -1,7 +1,6 @@
 """What commands print. Users' text is never read as markup or as a terminal's control codes."""
 
 import re
-import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import typer
+
+from bionet.shell import command_line
+
+TITLES = {
+    "accuracy": "accuracy",
+    "pattern_success": "patterns right",
+    "bit_success": "bits right",
+    "r2": "R²",
+    "rmse": "rmse",
+}
+_SUITED = {"winner": ["accuracy"], "threshold": ["pattern_success"], "rmse": ["r2", "rmse"]}
 
 
 def _printable(text: object) -> str:
@@ -56,8 +66,37 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.2f} %"
 
 
+def suited_measures(split: Mapping[str, Any]) -> list[str]:
+    """Those that tell how well its targets are met. Without its `score`, one for each kind."""
+    return _SUITED.get(split.get("score", ""), ["accuracy", "pattern_success", "rmse"])
+
+
+def score_text(measure: str, value: float | None) -> str:
+    if value is None or value != value:
+        return "-"
+    if measure.endswith(("accuracy", "success")):
+        return percent(value)
+    return f"{value:.4f}" if measure.endswith("r2") or 0.01 <= abs(value) < 1e4 else f"{value:.4g}"
+
+
+def latest_scores(
+    latest: Mapping[str, Any], splits: Mapping[str, Mapping[str, Any]]
+) -> Iterator[str]:
+    """What suits each split in one epoch's measures, beside its baseline, if it was tested."""
+    for name, split in splits.items():
+        for key in suited_measures(split):
+            if (text := score_text(key, latest.get(f"{name}_{key}"))) != "-":
+                constant = split.get("baseline", {}).get(key) if key != "r2" else None
+                beside = f" (constant {score_text(key, constant)})" * (constant is not None)
+                yield f"{name} {TITLES[key]} {text}{beside}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def out_of(count: int, total: int) -> str:
+    return f"{count:,} of {total:,}"
 
 
 def size_of(count: float) -> str:
@@ -89,9 +128,8 @@ def progress_bar(unit: str, total: float | None) -> Iterator[Callable[[float, st
 
 
 @contextmanager
-def interruptible(recording: Path) -> Iterator[None]:
-    """On Ctrl+C or SIGTERM, say how to go on, and exit as a shell expects."""
-    from bionet.recording.store import HEAD, parts_folder
+def on_interrupt(last_words: Callable[[], None]) -> Iterator[None]:
+    """On Ctrl+C or SIGTERM, call `last_words`, and exit as a shell expects."""
 
     def terminate(number: int, frame: object) -> None:
         raise KeyboardInterrupt(number)
@@ -100,11 +138,25 @@ def interruptible(recording: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as interrupt:
-        if (parts_folder(recording) / HEAD).exists():
-            warn(f"Interrupted. Go on with: bionet resume {shlex.quote(str(recording))}")
+        last_words()
         raise typer.Exit(128 + (interrupt.args or [signal.SIGINT])[0]) from None
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def interruptible(recording: Path) -> Iterator[None]:
+    """On Ctrl+C or SIGTERM, say how to go on with the recording."""
+    from bionet.recording.store import HEAD, parts_folder
+
+    def advise() -> None:
+        if (parts_folder(recording) / HEAD).exists():
+            warn(f"Interrupted. Go on with: {command_line(['bionet', 'resume', recording])}")
+
+    try:
+        with on_interrupt(advise):
+            yield
+    finally:
         with suppress(OSError):
             parts_folder(recording).rmdir()  # a name that was reserved, but never used
 
@@ -112,33 +164,41 @@ def interruptible(recording: Path) -> Iterator[None]:
 def print_sources(splits: Mapping[str, Mapping[str, Any]]) -> None:
     for name, split in splits.items():
         say(f"{name}: {counted(split['patterns'], 'pattern')} from {split['source']}")
+        if clipped := split.get("clipped"):
+            say(f"  {counted(clipped, 'input value')} beyond the fitted scale, and so clipped")
 
 
 def print_scores(splits: Mapping[str, Mapping[str, Any]]) -> None:
     """Each split's source, size and scores, by direction and layer, beside its baseline."""
     print_sources(splits)
+    kinds = {split.get("score") for split in splits.values()}
+    keys = [key for key in TITLES if key != "r2" or "rmse" in kinds]
+    # Only graded targets, with no other layer or direction that might have classes.
+    if kinds == {"rmse"} and all(
+        len(x["layers"]) == 1 and "backward" not in x for x in splits.values()
+    ):
+        keys = ["r2", "rmse", "pattern_success"]
     rows = []
     for name, split in splits.items():
         two_way = "backward" in split
         directions = {f"{name}, forward" if two_way else name: split} if "rmse" in split else {}
         for title, scores in (directions | {f"{name}, backward": split.get("backward")}).items():
             if scores:
-                rows.append(_score_row(title, scores))
+                rows.append((title, scores))
                 layers = scores["layers"] if len(scores["layers"]) > 1 else {}
-                rows += [_score_row(f"  layer {k}", each) for k, each in layers.items()]
+                rows += [(f"  layer {k}", each) for k, each in layers.items()]
             if scores is split:
-                rows.append(_score_row("  constant output", split["baseline"]))
+                rows.append(("  constant output", split["baseline"]))
     if rows:
         say()
-        print_table(["", "accuracy", "patterns right", "bits right", "rmse"], rows)
+        texts = [[title, *(score_text(key, x.get(key)) for key in keys)] for title, x in rows]
+        print_table(["", *(TITLES[key] for key in keys)], texts)
+    distributed = [split for split in splits.values() if split.get("score") == "threshold"]
+    if any(split["accuracy"] > split["pattern_success"] for split in distributed):
+        say("Go by patterns right: accuracy asks only that the most active output is a target.")
 
 
-def _score_row(title: str, scores: Mapping[str, Any]) -> list[str]:
-    shares = [percent(scores.get(key)) for key in ("accuracy", "pattern_success", "bit_success")]
-    return [title, *shares, "-" if scores["rmse"] is None else f"{scores['rmse']:.4f}"]
-
-
-def print_result(result: Mapping[str, Any]) -> None:
+def print_result(result: Mapping[str, Any], network: Mapping[str, Any]) -> None:
     """What `run`, `resume` and `show` say of a finished run."""
     splits = {name: split for name, split in result.items() if isinstance(split, Mapping)}
     ending = {"goal": "Reached its goal", "patience": "Stopped improving", "epochs": "Ended"}
@@ -155,7 +215,16 @@ def print_result(result: Mapping[str, Any]) -> None:
         say(f"Best on the validation split: epoch {result['best_epoch']}, whose weights are kept.")
     if unfired := result.get("unfired_events"):
         say(f"Events that never fired, counting from 0: {', '.join(map(str, unfired))}.")
-    in_tests = sum(split["unsettled"] for split in splits.values())
-    say(f"Unsettled phases: {result['unsettled']:,} in training, {in_tests:,} in the last tests.")
-    if result["unsettled"] or in_tests:
-        say("These ended at settling.max_steps. With k-winners inhibition, that is common.")
+    in_training = out_of(result["unsettled"], result["trials"] * len(network["phases"]))
+    in_tests = unsettled_in_tests(splits, network)
+    say(f"Unsettled phases: {in_training} in training, {in_tests} in the last tests.")
+    if result["unsettled"] or any(split["unsettled"] for split in splits.values()):
+        say("These were still moving at settling.max_steps. Raise it, or lower settling.dt.")
+
+
+def unsettled_in_tests(splits: Mapping[str, Mapping[str, Any]], network: Mapping[str, Any]) -> str:
+    """A test runs the phases as far as the last in which some layers answer."""
+    phases = network["phases"]
+    answering = [phases.index(each["phase"]) + 1 for each in network["readouts"].values()]
+    count, patterns = (sum(x[key] for x in splits.values()) for key in ("unsettled", "patterns"))
+    return out_of(count, patterns * max(answering, default=0))

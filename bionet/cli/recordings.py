@@ -1,6 +1,5 @@
 """`show` and `export`."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,9 +7,18 @@ import typer
 
 from bionet.cli import options
 from bionet.cli.options import app
-from bionet.cli.output import counted, print_json, print_result, print_sources, say
+from bionet.cli.output import (
+    counted,
+    latest_scores,
+    out_of,
+    print_json,
+    print_result,
+    print_sources,
+    say,
+)
 from bionet.cli.sweeps import print_sweep
 from bionet.errors import RecordingError
+from bionet.shell import command_line
 
 if TYPE_CHECKING:
     from bionet.recording import Recording
@@ -22,6 +30,7 @@ _SWEEP_TABLES = ("replicates", "cells", "timeline")
 def show(recording: options.RecordingPath, json: options.Json = False) -> None:
     """Summarise a recording, finished or not."""
     from bionet.recording import Recording, open_recording
+    from bionet.recording.rerun import rerun_command
 
     recorded = open_recording(recording)
     if not isinstance(recorded, Recording):
@@ -31,8 +40,8 @@ def show(recording: options.RecordingPath, json: options.Json = False) -> None:
     else:
         _print_run(recorded, recorded.summary())
     if not json and recorded.store.in_parts and recorded.status != "running":
-        say(f"Go on with: bionet resume {shlex.quote(str(recorded.path))}")
-    if not json and (command := recorded.origin.get("command")):
+        say(f"Go on with: {command_line(['bionet', 'resume', recorded.path])}")
+    if not json and (command := rerun_command(recorded)):
         say(f"Rerun with: {command}")
 
 
@@ -48,14 +57,31 @@ def _print_run(recorded: "Recording", summary: dict[str, Any]) -> None:
     )
     say()
     if recorded.result:
-        print_result(recorded.result)
+        print_result(recorded.result, network)
     else:
         say(f"{recorded.epoch:,} of at most {counted(recorded.last_epoch, 'epoch')} done.")
         print_sources(recorded.splits)
-        for name, value in summary["latest"].items():
-            if name.endswith(("accuracy", "rmse")) and value == value:  # NaN: not tested
-                say(f"  {name}: {value:.4f}")
-        say(f"Unsettled phases: {summary['unsettled']:,} in training.")
+        for text in latest_scores(_last_tested(recorded), described_splits(recorded)):
+            say(f"  {text}")
+        trials, pending = (
+            recorded.store.read(f"checkpoint/{x}") for x in ("run_trials", "position")
+        )
+        phases = (trials.item() - pending.item()) * len(network["phases"])
+        say(f"Unsettled phases: {out_of(summary['unsettled'], phases)} in the epochs done.")
+
+
+def described_splits(recorded: "Recording") -> dict[str, Any]:
+    """With each one's kind of `score` and its `baseline`, which format 1 lacks."""
+    return dict(recorded.store.document("data").get("scoring", recorded.splits))
+
+
+def _last_tested(recorded: "Recording") -> dict[str, Any]:
+    if "epochs/train_rmse" not in recorded.store:
+        return {}
+    errors = recorded.store.read("epochs/train_rmse")
+    rows = (errors == errors).nonzero()[0][-1:]  # an epoch that was not tested has NaN
+    found = recorded.table("epochs", rows) if len(rows) else {}
+    return {name: values.item() for name, values in found.items()}
 
 
 def _some(items: list[Any]) -> str:

@@ -1,7 +1,5 @@
 """`reproduce`."""
 
-import shlex
-import signal
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +8,10 @@ import typer
 
 from bionet.cli import options
 from bionet.cli.options import app
-from bionet.cli.output import print_json, print_table, progress_bar, say, warn
+from bionet.cli.output import on_interrupt, print_json, print_table, progress_bar, say, warn
 from bionet.cli.sweeps import Cores, Scheduler
 from bionet.errors import RecordingError
+from bionet.shell import command_line
 
 
 @app.command()
@@ -62,9 +61,9 @@ def reproduce(
     ]
     words = ["bionet", "reproduce", study, *["--quick"] * quick, *words, "--seed", str(seed)]
     (warn if json else say)(f"{study}: seed {seed}")
-    previous = signal.signal(signal.SIGTERM, _terminate)
+    advice = f"Interrupted. Go on with: {command_line([*words, '-o', folder])}"
     try:
-        with progress_bar("per cent", 100) as advance:
+        with on_interrupt(lambda: warn(advice)), progress_bar("per cent", 100) as advance:
             advance(0, "preparing")
             summary = running.reproduce(
                 study,
@@ -79,20 +78,12 @@ def reproduce(
                 progress=lambda name, done, total: advance(
                     100 * done // total, f"{name}: {done:,} of {total:,} networks"
                 ),
-                command=shlex.join(words),
+                command=command_line(words),
             )
-    except KeyboardInterrupt as interrupt:
-        warn(f"Interrupted. Go on with: {shlex.join([*words, '-o', str(folder)])}")
-        raise typer.Exit(128 + (interrupt.args or [signal.SIGINT])[0]) from None
     finally:
-        signal.signal(signal.SIGTERM, previous)
         if output is None and not any(folder.iterdir()):
             folder.rmdir()  # a name that was reserved, but never used
     (print_json if json else _print_study)(summary)
-
-
-def _terminate(number: int, frame: object) -> None:
-    raise KeyboardInterrupt(number)
 
 
 def _fresh_folder(stem: str) -> Path:

@@ -1,6 +1,5 @@
 """`sweep`."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,14 +10,18 @@ import typer
 from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import (
+    TITLES,
     counted,
     interruptible,
+    out_of,
     percent,
     print_json,
     print_sources,
     print_table,
     progress_bar,
     say,
+    score_text,
+    suited_measures,
     warn,
 )
 from bionet.errors import BionetError
@@ -75,7 +78,8 @@ def sweep(
             "one of their networks on another."
         )
     options.check_ending(output, "HDF5")
-    graph, grid = options.load_graph(topology, settings), dict(map(parse_variation, vary or ()))
+    graph = options.load_graph(topology, settings, sweeps=True)
+    grid = dict(map(parse_variation, vary or ()))
     if len(grid) < len(vary or ()):
         raise BionetError("--vary names a setting twice. List its values once, with commas.")
     cells = [_parse_cell(text) for text in cell] if cell else None
@@ -83,24 +87,14 @@ def sweep(
     epochs = parse_variation(f"timeline={timeline}")[1] if timeline else ()
 
     from bionet.experiments.sweeps import sweep as run_sweep
+    from bionet.recording.rerun import command_origin
+    from bionet.recording.resuming import Sources
     from bionet.simulation import choose_seed
 
     seed = choose_seed(seed)
-    given: dict[str, Any] = {"set": settings, "vary": vary, "cell": cell}
-    given |= {"timeline": [timeline], "data": [data], "test-data": [test_data]}
-    words = [
-        w for k, texts in given.items() for text in texts or () if text for w in (f"--{k}", text)
-    ]
-    command = [
-        "bionet",
-        "sweep",
-        topology,
-        "--replicates",
-        str(replicates),
-        *words,
-        "--seed",
-        str(seed),
-    ]
+    given: dict[str, Any] = {"--replicates": [replicates], "--set": settings, "--vary": vary}
+    given |= {"--cell": cell, "--timeline": timeline and [timeline], "--seed": [seed]}
+    origin = command_origin("sweep", topology, Sources(data, test_data), given)
     (warn if json else say)(f"{topology}: seed {seed}")
     path = output or options.fresh_recording(f"{Path(topology).stem}-sweep")
     with interruptible(path), network_bar() as progress:
@@ -119,7 +113,7 @@ def sweep(
             scheduler=scheduler,
             cores=cores,
             progress=progress,
-            origin={"topology": topology, "command": shlex.join(command)},
+            origin=origin,
         )
     print_sweep(result, json)
 
@@ -153,19 +147,27 @@ def print_sweep(result: "SweepRecording", json: bool) -> None:
     )
     print_sources(summary["splits"])
     keys = list(dict.fromkeys(key for cell in cells for key in cell["settings"]))
-    others = [name for name in summary["splits"] if name != "train"]
+    scores = [
+        (name, measure)
+        for name in summary["splits"]
+        for measure in TITLES
+        if any(measure in suited_measures(x[name]) for x in cells if measure in x.get(name, {}))
+    ]
     header = ["cell", *keys, "solved", "95 % (Wilson)", "median epochs", "mean epochs", "failed"]
-    header += ["diverged", "unsettled", *(f"{name} accuracy" for name in ("train", *others))]
+    header += ["diverged", "unsettled phases"]
     say()
-    rows = [_row(number, cell, keys, ["train", *others]) for number, cell in enumerate(cells)]
+    rows = [_row(number, cell, keys) for number, cell in enumerate(cells)]
     print_table(header, rows, left=1 + len(keys))
     say("Epochs are those of the networks that succeeded. The failures would have needed more.")
+    if scores:
+        _print_scores(cells, keys, scores)
     if 1 < len(cells) <= 12 and networks:
-        _print_differences(result, ["success", "epochs", *(f"{x}_accuracy" for x in others)])
+        held_out = [f"{name}_{measure}" for name, measure in scores if name != "train"]
+        _print_differences(result, ["success", "epochs", *held_out])
     say(f"Recording: {result.path}")
 
 
-def _row(number: int, cell: dict[str, Any], keys: list[str], splits: list[str]) -> list[object]:
+def _row(number: int, cell: dict[str, Any], keys: list[str]) -> list[object]:
     low, high = (100 * end for end in cell["interval"])
     epochs = [cell[f"{kind}_epochs"] for kind in ("median", "mean")]
     return [
@@ -174,19 +176,44 @@ def _row(number: int, cell: dict[str, Any], keys: list[str], splits: list[str]) 
         percent(cell["success_rate"] if cell["replicates"] else None),
         f"{low:.2f} to {high:.2f}",
         *("-" if value is None else f"{value:,.1f}" for value in epochs),
-        *(f"{cell[key]:,}" for key in ("failures", "diverged", "unsettled")),
-        *(percent(cell.get(split, {}).get("accuracy")) for split in splits),
+        *(f"{cell[key]:,}" for key in ("failures", "diverged")),
+        _unsettled(cell),
     ]
+
+
+def _print_scores(
+    cells: list[dict[str, Any]], keys: list[str], scores: list[tuple[str, str]]
+) -> None:
+    header = ["cell", *keys]
+    rows = [[n, *(cell["settings"].get(key, "") for key in keys)] for n, cell in enumerate(cells)]
+    for name, measure in scores:
+        splits = [cell.get(name, {}) for cell in cells]
+        columns = {f"{name} {TITLES[measure]}": splits}
+        if measure != "r2" and any("baseline" in split for split in splits):
+            columns["constant output"] = [split.get("baseline", {}) for split in splits]
+        for title, column in columns.items():
+            header.append(title)
+            for row, found in zip(rows, column, strict=True):
+                row.append(score_text(measure, found.get(measure)))
+    say()
+    print_table(header, rows, left=1 + len(keys))
+
+
+def _unsettled(cell: dict[str, Any]) -> str:
+    if cell["phases"] is None:
+        return f"{cell['unsettled']:,} in {counted(cell['trials'], 'trial')}"
+    return out_of(cell["unsettled"], cell["phases"])
 
 
 def _print_differences(result: "SweepRecording", measures: list[str]) -> None:
     rows = []
     for measure in (name for name in measures if name in result.measures()):
-        scale, unit = (1, "failures at the cap") if measure == "epochs" else (100, "points")
+        is_share = measure.endswith(("success", "accuracy"))
+        unit = " (points)" if is_share else " (failures at the cap)" * (measure == "epochs")
+        scale, form = 100 if is_share else 1, "+.2f" if unit else "+.3g"
         for cell, row in result.compare(measure).iterrows():
-            found, low, high = (scale * row[key] for key in ("difference", "low", "high"))
-            interval = f"{low:+.2f} to {high:+.2f}"
-            rows.append([f"{measure} ({unit})", cell, f"{found:+.2f}", interval, row["interval"]])
+            found, low, high = (format(scale * row[x], form) for x in ("difference", "low", "high"))
+            rows.append([measure + unit, cell, found, f"{low} to {high}", row["interval"]])
     say()
     print_table(["paired difference from cell 0", "cell", "mean", "95 %", "interval"], rows)
     say()

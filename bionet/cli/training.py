@@ -1,6 +1,5 @@
 """`run` and `resume`."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,16 @@ import typer
 
 from bionet.cli import options
 from bionet.cli.options import app
-from bionet.cli.output import interruptible, print_json, print_result, progress_bar, say, warn
+from bionet.cli.output import (
+    interruptible,
+    latest_scores,
+    print_json,
+    print_result,
+    progress_bar,
+    say,
+    warn,
+)
+from bionet.cli.recordings import described_splits
 from bionet.cli.sweeps import Cores, Scheduler, network_bar, print_sweep
 from bionet.errors import BionetError
 
@@ -30,6 +38,10 @@ def run(
         typer.Option(metavar="K", min=0, max=2**31, help="Be this replicate of a sweep's seed."),
     ] = 0,
     settings: options.Settings = None,
+    until: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", min=0, help="The last epoch. Given again, it extends the run."),
+    ] = None,
     output: options.Output = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
@@ -38,8 +50,11 @@ def run(
     from bionet.data import load_data
     from bionet.plan import build_plan, check_learnable
     from bionet.recording.parts import refuse_existing
+    from bionet.recording.rerun import command_origin
     from bionet.recording.resuming import Sources
+    from bionet.result import describe_splits
     from bionet.simulation import Simulation, choose_seed
+    from bionet.simulation import resume as extend
 
     # What can be refused is refused before anything is compiled.
     options.check_ending(output, "HDF5")
@@ -48,25 +63,27 @@ def run(
     if output is not None and not overwrite:
         refuse_existing(output)
     dataset = load_data(data, plan.settings.data, plan.visible, seed, test=test_data)
-    given = {"--data": data, "--test-data": test_data, "--replicate": replicate or None}
-    pairs = [*given.items(), *(("--set", each) for each in settings or ())]
-    words = [str(word) for pair in pairs if pair[1] is not None for word in pair]
-    command = shlex.join(
-        ["bionet", "run", topology, *words, "--engine", engine, "--seed", str(seed)]
-    )
-    origin = {"topology": topology, "settings": settings or [], "command": command}
+    last, *extensions = until or [plan.settings.training.epochs]
+    given: dict[str, Any] = {"--replicate": replicate and [replicate], "--set": settings}
+    given |= {"--engine": [engine], "--seed": [seed], "--until": until and [last]}
+    origin = command_origin("run", topology, Sources(data, test_data), given)
+    origin["settings"] = settings or []
     origin |= Sources(plan.settings.data.source).recall(data, test_data).describe()
 
     (warn if json else say)(f"{topology}: seed {seed}, {engine} engine")
     path = output or options.fresh_recording(topology)
-    with interruptible(path), _epoch_bar(plan.settings.training.epochs) as progress:
+    splits = describe_splits(plan, dataset, {name: {} for name in dataset.splits})
+    with interruptible(path), _epoch_bar([last, *extensions][-1], splits) as progress:
         result = Simulation(graph, seed, engine, replicate).train(
             dataset,
             record=path,
             overwrite=overwrite and output is not None,
+            epochs=last,
             progress=progress,
             origin=origin,
         )
+        for epochs in extensions:
+            result = extend(path, epochs=epochs, progress=progress)
     _report(result, json)
 
 
@@ -93,6 +110,7 @@ def resume(
 
     with open_recording(recording) as recorded:
         path = recorded.path
+        splits = described_splits(recorded) if isinstance(recorded, Recording) else {}
     if not isinstance(recorded, Recording):
         from bionet.experiments.sweeps import resume_sweep
 
@@ -109,7 +127,7 @@ def resume(
     (warn if json else say)(
         f"{path}: seed {recorded.seed}, {recorded.engine} engine, from epoch {recorded.epoch}"
     )
-    with interruptible(path), _epoch_bar(epochs or recorded.last_epoch) as progress:
+    with interruptible(path), _epoch_bar(epochs or recorded.last_epoch, splits) as progress:
         result = simulation.resume(
             path, data, test_data=test_data, epochs=epochs, progress=progress
         )
@@ -117,21 +135,22 @@ def resume(
 
 
 @contextmanager
-def _epoch_bar(total: int) -> Iterator["Progress"]:
+def _epoch_bar(total: int, splits: Mapping[str, Any]) -> Iterator["Progress"]:
     with progress_bar("epoch", total) as advance:
 
         def show(done: float, measures: Mapping[str, Any]) -> None:
-            names = ("train_accuracy", "validation_accuracy", "test_accuracy")
-            tested = [name for name in names if measures.get(name, -1) >= 0]
-            advance(done, ", ".join(f"{x.split('_')[0]} {measures[x]:.1%}" for x in tested))
+            advance(done, ", ".join(latest_scores(measures, splits)))
 
         advance(0, "preparing")
         yield show
 
 
 def _report(result: "Result", json: bool) -> None:
+    from bionet.recording import Recording
+
     if json:
         print_json(result)
     else:
-        print_result(result)
+        with Recording(result["recording"]) as recorded:
+            print_result(result, recorded.network)
         say(f"Recording: {result.recording}")

@@ -1,9 +1,9 @@
 """`tune`."""
 
 import json as json_text
-import shlex
 import tempfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,9 +11,19 @@ import typer
 
 from bionet.cli import options
 from bionet.cli.options import app
-from bionet.cli.output import counted, percent, print_json, print_table, progress_bar, say, warn
+from bionet.cli.output import (
+    counted,
+    on_interrupt,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    score_text,
+    warn,
+)
 from bionet.cli.sweeps import Cores, Scheduler
 from bionet.errors import BionetError
+from bionet.shell import command_line
 from bionet.writing import check_free
 
 if TYPE_CHECKING:
@@ -64,8 +74,13 @@ def tune(
         raise BionetError("--search names a setting twice. Give it one range.")
     (warn if json else say)(f"{topology}: seed {(seed := choose_seed(seed))}")
     best: dict[str, Any] = {}
+
+    def give_best() -> None:
+        if best:
+            warn(f"Stopped. The best so far: {_as_options(best)}")
+
     try:
-        with progress_bar("tries", tries) as advance:
+        with on_interrupt(give_best), progress_bar("tries", tries) as advance:
 
             def note(done: int, found: Mapping[str, Any], score: float) -> None:
                 best.update(found)
@@ -86,9 +101,8 @@ def tune(
                 progress=note,
             )
         write_topology(result.graph, path, overwrite)
-    except (KeyboardInterrupt, BionetError):
-        if best:
-            warn(f"Stopped. The best so far: {_as_options(best)}")
+    except BionetError:
+        give_best()
         raise
     if json:
         print_json({"output": str(path), **result.summary()})
@@ -99,12 +113,11 @@ def tune(
 
 def _as_options(settings: Mapping[str, Any]) -> str:
     written = {k: v if isinstance(v, str) else json_text.dumps(v) for k, v in settings.items()}
-    return shlex.join(word for k, v in written.items() for word in ("--set", f"{k}={v}"))
+    return command_line(word for k, v in written.items() for word in ("--set", f"{k}={v}"))
 
 
 def _print_tuning(result: "Tuning") -> None:
-    is_share = not result.measure.endswith(("rmse", "sse"))
-    show = percent if is_share else "{:.4g}".format
+    show = partial(score_text, result.measure)
     refusals = [text for text in result.tried["refused"] if text]
     say(f"Best of {counted(len(result.tried), 'setting')}: {_as_options(result.settings)}")
     if refusals:
@@ -113,12 +126,14 @@ def _print_tuning(result: "Tuning") -> None:
     say()
     rows = {"untuned": result.start, "tuned": result.confirmed, "paired difference": result.gain}
     fresh = counted(result.confirmation.replicate_count, "fresh network")
-    print_table(
-        [f"on {fresh}", result.measure, "95 %"],
-        [[name, show(x.value), f"{show(x.low)} to {show(x.high)}"] for name, x in rows.items()],
-    )
+    texts = [[name, show(x.value), f"{show(x.low)} to {show(x.high)}"] for name, x in rows.items()]
+    if (baseline := result.baseline) is not None:
+        texts.append(["constant output", show(baseline), ""])
+    print_table([f"on {fresh}", result.measure, "95 %"], texts)
     say()
-    if not (result.gain.low > 0 if is_share else result.gain.high < 0):
+    if not (
+        result.gain.high < 0 if result.measure.endswith(("rmse", "sse")) else result.gain.low > 0
+    ):
         say(f"The tuned settings' {result.measure} is not clearly better than the untuned ones'.")
     if result.measure == "success":
         before, after = result.confirmation.cells["median_epochs"].fillna("-")

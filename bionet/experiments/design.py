@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from bionet.errors import BionetError, DataError, TopologyError, check_count
 from bionet.plan import Plan, build_plan
 from bionet.recording.resuming import Sources
 from bionet.topology import parse_setting, with_settings
+from bionet.topology.data_paths import _named_data
+from bionet.topology.data_schema import BUILT_IN_DATA
 from bionet.topology.validation import plain
 
 MOST_CELLS = 100_000
@@ -103,8 +106,11 @@ class Design:
     fingerprints: dict[int, str] = field(default_factory=dict)
     """Of each cell's data, as they were when the sweep was first started."""
     bionet: str = field(default_factory=lambda: version("bionet"))
+    folder: str = field(default_factory=lambda: str(Path.cwd()))
+    """What paths to data are relative to. A cluster's workers have working folders of their own."""
 
     def __post_init__(self) -> None:
+        self.sources = Sources(*map(self._located, self.sources))
         self._loaded: dict[str, Dataset] = {}
         self._loading = threading.Lock()
 
@@ -112,7 +118,15 @@ class Design:
         return Design, tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
     def cell_graph(self, cell: int) -> nx.DiGraph:
-        return with_settings(self.graph, self.cells[cell])
+        graph = with_settings(self.graph, self.cells[cell])
+        for holder, (*_, name) in _named_data(graph.graph):
+            holder[str(name)] = self._located(holder[str(name)])
+        return graph
+
+    def _located(self, source: Any) -> Any:
+        if not isinstance(source, str | PathLike) or source in BUILT_IN_DATA:
+            return source
+        return str(Path(self.folder, Path(source).expanduser()))
 
     def prepare(self, cell: int) -> tuple[Plan, Dataset]:
         """A cell's plan and data, refusing data or a version other than the sweep's own."""

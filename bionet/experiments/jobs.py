@@ -1,5 +1,6 @@
 """Train one job's replicates, in vector lanes or alone, and measure them."""
 
+import json
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +18,8 @@ from bionet.engines.ensemble import Ensemble, Networks, fits_lanes
 from bionet.errors import DivergenceError
 from bionet.experiments.design import Design, Job, run_name
 from bionet.plan import Plan, Weights, initial_weights
+from bionet.recording.names import to_json
+from bionet.result import describe_splits
 from bionet.scheduler.events import Event
 from bionet.scheduler.features import features
 from bionet.scheduler.scores import columns, measure_names, measures
@@ -25,6 +28,7 @@ from bionet.scheduler.trials import Trials
 from bionet.simulation import Simulation
 
 Table = dict[str, NDArray[Any]]
+Splits = dict[str, dict[str, Any]]
 
 
 @dataclass
@@ -32,6 +36,8 @@ class Finished:
     job: Job
     replicates: Table = field(default_factory=dict)
     timeline: list[Table] = field(default_factory=list)
+    splits: Splits = field(default_factory=dict)
+    """The sources, sizes and baselines of the data that gave the last scores."""
     started: float = 0.0
     ended: float = 0.0
     """By the clock, and after any compiling."""
@@ -72,7 +78,7 @@ def run_job(design: Design, job: Job, cancelled: threading.Event | None = None) 
     plan, data = design.prepare(job.cell)
     finished = Finished(job)
     train = _in_lanes if uses_lanes(design, plan, data) else _alone
-    status, epochs, unsettled, scores = train(design, plan, data, finished, check)
+    status, epochs, trials, unsettled, scores = train(design, plan, data, finished, check)
     has_goal = plan.settings.training.stop.value is not None
     solved = (scores.get("train_solved", np.zeros(len(status))) == 1) & (status != DIVERGED)
     finished.replicates = {
@@ -80,11 +86,16 @@ def run_job(design: Design, job: Job, cancelled: threading.Event | None = None) 
         "success": status == REACHED if has_goal else solved,
         "diverged": status == DIVERGED,
         "epochs": epochs,
-        "trials": epochs * data.epoch_size,
+        "trials": trials,
         "unsettled": unsettled,
     }
     finished.ended = time.time()
     return finished
+
+
+def _described(plan: Plan, data: Dataset) -> Splits:
+    """As JSON holds them, so that they equal those that a resumed sweep reads."""
+    return dict(json.loads(to_json(describe_splits(plan, data, {x: {} for x in data.splits}))))
 
 
 def _labelled(
@@ -99,8 +110,8 @@ def _labelled(
     }
 
 
-Outcome = tuple[NDArray[Any], NDArray[Any], NDArray[Any], Table]
-"""Each replicate's status, epochs and unsettled phases, and its last measures."""
+Outcome = tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any], Table]
+"""Each replicate's status, epochs, trials and unsettled phases, and its last measures."""
 
 
 def _in_lanes(
@@ -132,7 +143,9 @@ def _in_lanes(
         if pause in design.timeline:
             diverged = networks["status"] == DIVERGED
             finished.timeline.append(_labelled(job, meter(["train"]), diverged, pause))
-    return networks["status"], networks["epoch"], networks["unsettled"], meter(list(data.splits))
+    finished.splits, epochs = _described(plan, data), networks["epoch"]
+    scores = meter(list(data.splits))
+    return networks["status"], epochs, epochs * data.epoch_size, networks["unsettled"], scores
 
 
 def _watch(ensemble: Ensemble, networks: Networks, stopping: Stopping, split: Patterns) -> None:
@@ -149,8 +162,18 @@ def _alone(
     engine = simulation.engine
     engine.cores = 1  # the other replicates have the others
     finished.started = time.time()
-    meter = _Meter(simulation.plan, data, engine.test, engine.probe, engine.living_weights)
-    pending, unsettled = sorted(design.timeline), [0]
+    agenda, pending, unsettled = simulation.preparation.agenda, sorted(design.timeline), [0]
+    loaded: dict[int | None, Dataset] = {None: data}
+
+    def present_data() -> Dataset:
+        """An event may have put in another training split."""
+        if agenda.switched not in loaded:
+            loaded[agenda.switched] = simulation.load_data()
+        return loaded[agenda.switched]
+
+    def meter(splits: Sequence[str]) -> Table:
+        weights = engine.living_weights
+        return _Meter(engine.plan, present_data(), engine.test, engine.probe, weights)(splits)
 
     def note(event: Event) -> None:
         unsettled[0] += int(event.measures.get("unsettled", 0))
@@ -174,4 +197,6 @@ def _alone(
         scores = {name: np.array([flat.get(name)], float) for name in scores} | meter([])
     last = {name: scores[name] for name in measure_names(plan, ["train"])}
     finished.timeline += [_labelled(job, last, status == DIVERGED, epoch) for epoch in pending]
-    return np.array([status]), np.array([simulation.epoch]), np.array(unsettled), scores
+    finished.splits = _described(plan, present_data())
+    epochs, trials = np.array([simulation.epoch]), np.array([agenda.trials])
+    return np.array([status]), epochs, trials, np.array(unsettled), scores

@@ -18,10 +18,11 @@ from bionet.data import DataSource
 from bionet.engines.threads import available_cores
 from bionet.errors import BionetError, RecordingError, check_count
 from bionet.experiments.design import Design, Settings, make_cells, run_name
-from bionet.experiments.jobs import Finished, Table, uses_lanes
+from bionet.experiments.jobs import Finished, Splits, Table, uses_lanes
 from bionet.experiments.workers import on_cluster, on_cores
 from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts, refuse_existing
+from bionet.recording.rerun import resumed_origin
 from bionet.recording.resuming import Sources
 from bionet.recording.sweep import OUTCOME_COLUMNS, SweepRecording
 from bionet.recording.writer import CHECKPOINT_SECONDS, versions
@@ -29,6 +30,7 @@ from bionet.scheduler.checks import check_run
 from bionet.scheduler.scores import measure_names
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, to_node_link
+from bionet.topology.data_paths import absolute_source
 
 Progress = Callable[[int, int], None]
 """Is told how many networks have finished, and how many there are."""
@@ -97,7 +99,7 @@ def sweep(
     try:
         with Parts.create(path, "sweep", overwrite) as parts:
             _describe(parts, design, survey, origin or {})
-            _work(parts, design, survey, set(), scheduler, cores, progress)
+            _work(parts, design, survey, set(), [], scheduler, cores, progress)
         result = SweepRecording(path)
     except BaseException:
         if folder:
@@ -122,24 +124,34 @@ def resume_sweep(
     with SweepRecording(recording) as recorded:
         if not recorded.store.in_parts:
             raise RecordingError(f"{recorded.path} is finished")
-    with Parts.reopen(recording) as parts, SweepRecording(recording) as recorded:
-        stored = recorded.design
-        design = Design(
-            recorded.graph(),
-            recorded.settings,
-            recorded.replicate_count,
-            recorded.seed,
-            Sources.of(recorded).recall(data, test_data),  # type: ignore[arg-type]
-            stored["timeline"],
-            stored["runs"] and Path(stored["runs"]),
-            dict(enumerate(stored["fingerprints"])),
-            recorded.versions["bionet"],
-        )
-        jobs = [recorded.store.read(f"jobs/{k}").tolist() for k in recorded.store.names("jobs")]
-        _work(
-            parts, design, _survey(design), set(zip(*jobs, strict=True)), scheduler, cores, progress
-        )
+    with Parts.reopen(recording) as parts:
+        with SweepRecording(recording) as recorded:  # Windows cannot replace a file that is open
+            design = _recorded_design(recorded, data, test_data)
+            parts.put_document("origin", resumed_origin(recorded, design.sources))
+            done, scored = recorded.finished_jobs(), recorded.scored
+        _work(parts, design, _survey(design), done, scored, scheduler, cores, progress)
     return SweepRecording(recording)
+
+
+def _recorded_design(
+    recorded: SweepRecording, data: DataSource | None, test_data: DataSource | None
+) -> Design:
+    stored = recorded.design
+    given = (absolute_source(x) if isinstance(x, str | PathLike) else x for x in (data, test_data))
+    design = Design(
+        recorded.graph(),
+        recorded.settings,
+        recorded.replicate_count,
+        recorded.seed,
+        Sources.of(recorded).recall(*given),  # type: ignore[arg-type]
+        stored["timeline"],
+        stored["runs"] and Path(stored["runs"]),
+        dict(enumerate(stored["fingerprints"])),
+        recorded.versions["bionet"],
+    )
+    if Path(folder := stored.get("folder", design.folder)).is_dir():
+        design.folder = folder
+    return design
 
 
 def _usable(cores: int | None) -> int:
@@ -152,6 +164,7 @@ def _usable(cores: int | None) -> int:
 class _Survey:
     in_lanes: list[bool]
     caps: list[int]
+    phases: list[int]
     splits: dict[str, Any]
     measures: dict[str, dict[str, None]]
     """The columns of each table. Cells that lack one, such as a backward score, hold NaN."""
@@ -159,12 +172,13 @@ class _Survey:
 
 def _survey(design: Design) -> _Survey:
     """Check every cell and its data before anything is trained."""
-    survey = _Survey([], [], {}, {"replicates": {}, "timeline": {}})
+    survey = _Survey([], [], [], {}, {"replicates": {}, "timeline": {}})
     for cell in range(len(design.cells)):
         plan, data = design.prepare(cell)
         check_run(design.cell_graph(cell) if plan.settings.events else design.graph, plan, data)
         survey.in_lanes.append(uses_lanes(design, plan, data))
         survey.caps.append(plan.settings.training.epochs)
+        survey.phases.append(len(plan.phases))
         for name, split in data.splits.items():
             survey.splits.setdefault(name, {"source": split.source, "patterns": len(split)})
         survey.measures["replicates"] |= dict.fromkeys(measure_names(plan, list(data.splits)))
@@ -178,9 +192,10 @@ def _describe(parts: Parts, design: Design, survey: _Survey, origin: Mapping[str
     parts.put_document("topology", to_node_link(design.graph))
     parts.put_document("origin", {**design.sources.describe(), **origin})
     described = {
-        name: getattr(design, name) for name in ("cells", "replicates", "timeline", "runs")
+        name: getattr(design, name)
+        for name in ("cells", "replicates", "timeline", "runs", "folder")
     }
-    described |= {"caps": survey.caps, "splits": survey.splits}
+    described |= {"caps": survey.caps, "phases": survey.phases, "splits": survey.splits}
     parts.put_document("design", {**described, "fingerprints": list(design.fingerprints.values())})
     parts.commit()
 
@@ -190,6 +205,7 @@ def _work(
     design: Design,
     survey: _Survey,
     done: set[tuple[int, ...]],
+    scored: list[Splits],
     scheduler: Any,
     cores: int,
     progress: Progress | None,
@@ -206,19 +222,23 @@ def _work(
     with closing(results):
         for finished in results:
             if finished:
-                _append(parts, finished, survey)
+                if finished.splits not in scored:
+                    scored.append(finished.splits)
+                _append(parts, finished, survey, scored.index(finished.splits))
                 count, unsaved = count + finished.job.stop - finished.job.first, True
                 busy = _merged([*busy, (finished.started, finished.ended)])
                 parts.attrs["train_seconds"] = earlier + sum(end - start for start, end in busy)
             if unsaved and time.monotonic() - saved > CHECKPOINT_SECONDS / 3:
+                parts.put_document("scored", scored)
                 parts.commit()
                 saved, unsaved = time.monotonic(), False
             if progress:
                 progress(count, total)
+    parts.put_document("scored", scored)
     parts.finish()
 
 
-def _append(parts: Parts, finished: Finished, survey: _Survey) -> None:
+def _append(parts: Parts, finished: Finished, survey: _Survey, scored: int) -> None:
     def add(table: str, rows: Table, keys: Sequence[str]) -> None:
         blank = np.full(len(rows["cell"]), np.nan)
         names = *keys, *survey.measures[table]
@@ -227,7 +247,8 @@ def _append(parts: Parts, finished: Finished, survey: _Survey) -> None:
     add("replicates", finished.replicates, OUTCOME_COLUMNS)
     for rows in finished.timeline:
         add("timeline", rows, ("cell", "replicate", "epoch"))
-    parts.append_table("jobs", {k: [v] for k, v in finished.job._asdict().items()}, "job")
+    job = {**finished.job._asdict(), "scored": scored}
+    parts.append_table("jobs", {name: [value] for name, value in job.items()}, "job")
 
 
 def _merged(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:

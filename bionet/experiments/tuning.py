@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import networkx as nx
 import numpy as np
@@ -20,6 +20,7 @@ from bionet.experiments.sweeps import sweep
 from bionet.intervals import Estimate
 from bionet.plan import build_plan, check_learnable
 from bionet.recording.sweep import SweepRecording
+from bionet.scheduler.scores import SUITED_MEASURE, readout_kind
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, with_settings
 from bionet.topology.data_paths import absolute_source
@@ -55,11 +56,19 @@ class Tuning:
     """A row for each try: its settings, and its `score` or why it was `refused`."""
     seed: int
 
+    @property
+    def baseline(self) -> float | None:
+        """What the best constant output scores by the measure, unless that is `success`."""
+        split, _, measure = self.measure.partition("_")
+        scores = self.confirmation.summary()["cells"][1].get(split, {})
+        return cast(float | None, scores.get("baseline", {}).get(measure))
+
     def summary(self) -> dict[str, Any]:
         """What `bionet tune --json` prints."""
         return {
             **{key: getattr(self, key) for key in ("seed", "settings", "measure", "searched")},
             **{key: getattr(self, key)._asdict() for key in ("confirmed", "start", "gain")},
+            "baseline": self.baseline,
             "confirmation": {
                 "seed": self.confirmation.seed,
                 "cells": self.confirmation.summary()["cells"],
@@ -219,7 +228,8 @@ def _prepared(
         # Under another seed, patterns that chose the settings would turn up in the test split.
         graph = with_settings(graph, {"data.seed": seed})
     if measure is None and "validation" in loaded.splits:
-        measure = "validation_accuracy" if loaded.classes else "validation_rmse"
+        kind = readout_kind(plan, loaded.splits["validation"], loaded.classes)
+        measure = f"validation_{SUITED_MEASURE[kind]}"
     elif measure is None and len(loaded.splits) > 1:
         raise BionetError(
             "the data have no validation split, and held-out tests may not choose settings. Make "
@@ -262,10 +272,16 @@ def _tie_break(result: SweepRecording, measure: str) -> Any:
     Success then goes to the faster setting, and failure or equal accuracy to the smaller error.
     """
     if measure != "success":
-        return -1e-9 * result.column(f"{measure.partition('_')[0]}_rmse")
+        return -1e-9 * _error(result, measure.partition("_")[0])
     speed = 1 / np.log(math.e + result.column("epochs"))
-    error = np.nan_to_num(result.column("train_rmse"), nan=1).clip(0, 1)
+    error = np.nan_to_num(_error(result, "train"), nan=1).clip(0, 1)
     return np.where(result.column("success"), speed, -error) / (2 * result.replicate_count)
+
+
+def _error(result: SweepRecording, split: str) -> Any:
+    """The rmse, in units in which a constant output's is at most 0.5, whatever the data's are."""
+    constant = max(splits[split]["baseline"]["rmse"] for splits in result.scored)
+    return result.column(f"{split}_rmse") / max(1, 2 * constant)
 
 
 def _estimate(values: Any) -> Estimate:

@@ -1,5 +1,6 @@
 """A recorded sweep: every replicate's measures, summaries by cell, and paired comparisons."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from os import PathLike
@@ -48,6 +49,34 @@ class SweepRecording(Reader):
 
         graph = from_node_link(self.store.document("topology"))
         return graph if cell is None else with_settings(graph, self.settings[cell])
+
+    def finished_jobs(self, *more: str) -> set[tuple[int, ...]]:
+        """The cell, first replicate and stop of each range of replicates that has finished."""
+        columns = ("cell", "first", "stop", *more) if "jobs" in self.store else ()
+        return set(zip(*(self.store.read(f"jobs/{x}").tolist() for x in columns), strict=True))
+
+    @cached_property
+    def scored(self) -> list[dict[str, Any]]:
+        """Each set of splits on which some networks got their last scores."""
+        return self.store.document("scored") if "scored" in self.store else []
+
+    @cached_property
+    def _scored_by_cell(self) -> list[list[tuple[dict[str, Any], int]]]:
+        """The splits of each of a cell's jobs, with its count of networks."""
+        cells: list[list[tuple[dict[str, Any], int]]] = [[] for _ in self.settings]
+        for cell, first, stop, entry in sorted(self.finished_jobs("scored")) if self.scored else ():
+            cells[cell].append((self.scored[entry], stop - first))
+        return cells
+
+    @cached_property
+    def splits(self) -> dict[str, dict[str, Any]]:
+        """Each split's source and size at the last scores. Cells or events may give it several."""
+        jobs = [job for cell in self._scored_by_cell for job in cell]
+        return {
+            name: _sources([(splits[name], count) for splits, count in jobs if name in splits])
+            or planned
+            for name, planned in self.design["splits"].items()
+        }
 
     def measures(self, table: str = "replicates") -> list[str]:
         return [unquote(name) for name in self.store.names(table)]
@@ -105,6 +134,10 @@ class SweepRecording(Reader):
                 self.settings, outcomes, self.design["caps"], strict=True
             )
         ]
+        phases = self.design.get("phases")  # format 1 lacks them
+        for number, (cell, trials) in enumerate(zip(cells, self._by_cell("trials"), strict=True)):
+            cell["trials"] = int(trials.sum())
+            cell["phases"] = phases and phases[number] * cell["trials"]
         for name in (x for x in self.measures() if x not in OUTCOME_COLUMNS):
             split, _, measure = name.partition("_")
             for cell, values in zip(cells, self._by_cell(name), strict=True):
@@ -112,6 +145,9 @@ class SweepRecording(Reader):
                     scored = split in self.design["splits"]
                     group = cell.setdefault(split if scored else "features", {})
                     group[measure if scored else name] = float(known.mean())
+        for cell, jobs in zip(cells, self._scored_by_cell, strict=True):
+            for split in cell.keys() & self.design["splits"].keys() if jobs else ():
+                cell[split] |= _scoring([(splits[split], count) for splits, count in jobs])
         return cells
 
     @property
@@ -128,7 +164,7 @@ class SweepRecording(Reader):
             "kind": "sweep",
             "status": self.status,
             "seed": self.seed,
-            "splits": self.design["splits"],
+            "splits": self.splits,
             "cells": self._summaries,
             "trials": int(self.column("trials").sum()),
             "train_seconds": float(self.attrs["train_seconds"]),
@@ -164,6 +200,35 @@ class SweepRecording(Reader):
         return f"<p>{as_text(repr(self)[1:-1])}</p>{self.cells.to_html(max_rows=30)}"
 
 
+def _sources(jobs: list[tuple[dict[str, Any], int]]) -> dict[str, Any]:
+    """The first source with its size. Its text names any others, and how many networks had each."""
+    networks = Counter[tuple[int, str]]()
+    for split, count in jobs:
+        networks[split["patterns"], split["source"]] += count
+    if not networks:
+        return {}
+    (patterns, source), *others = networks
+    if others:
+        source += f" (in {networks[patterns, source]:,} of {networks.total():,} networks)"
+        source += "".join(f"; {n:,} from {x} (in {networks[n, x]:,})" for n, x in others[:3])
+        source += f"; and {len(others) - 3:,} more" * (len(others) > 3)
+    clipped = max(split.get("clipped", 0) for split, _ in jobs)
+    return {"source": source, "patterns": patterns, **({"clipped": clipped} if clipped else {})}
+
+
+def _scoring(jobs: list[tuple[dict[str, Any], int]]) -> dict[str, Any]:
+    """The first network's criterion, and the mean of all the networks' baselines."""
+    if "baseline" not in (first := jobs[0][0]):
+        return {}
+    baseline, counts = first["baseline"], [count for _, count in jobs]
+    if any(split["baseline"] != baseline for split, _ in jobs):
+        values = np.array(
+            [[split["baseline"][key] for key in baseline] for split, _ in jobs], float
+        )
+        baseline = dict(zip(baseline, np.average(values, 0, counts).tolist(), strict=True))
+    return {"score": first["score"], "baseline": baseline}
+
+
 def _outcome(cap: int, success: Any, diverged: Any, epochs: Any, unsettled: Any) -> dict[str, Any]:
     rate = intervals.proportion(int(success.sum()), len(success))
     # A failure would have needed more than the cap, by an amount that nobody knows.
@@ -189,8 +254,9 @@ def _flat(cell: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in cell.items():
         if key == "interval":
             yield from zip(("low", "high"), value, strict=True)
+        elif key in ("settings", "features"):
+            yield from value.items()
         elif isinstance(value, dict):
-            prefix = "" if key in ("settings", "features") else f"{key}_"
-            yield from ((prefix + name, item) for name, item in value.items())
+            yield from ((f"{key}_{name}", item) for name, item in _flat(value))
         else:
             yield key, np.nan if value is None else value

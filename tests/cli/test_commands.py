@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -12,26 +11,8 @@ import pandas as pd
 import pytest
 
 import bionet
-from bionet.cli import main
 
 QUICK = "--engine compiled --seed 1"
-
-
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    """Runs a command line in an empty folder, and gives its stdout or, if it fails, its stderr."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, code=0):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert ended.value.code == code, err
-        if code:
-            return err
-        return json.loads(out, parse_constant=pytest.fail) if "--json" in line else out
-
-    return call
 
 
 def test_run_trains_records_and_prints_json_alone(cli, engine):
@@ -62,7 +43,10 @@ def test_a_two_way_run_prints_both_directions_and_the_baseline(cli):
 
 def test_unsettled_phases_are_printed(cli):
     limits = "--set settling.max_steps=2 --set training.epochs=3"
-    assert "Unsettled phases: 24 in training, 4 in" in cli(f"run encoder {QUICK} {limits}")
+    printed = cli(f"run encoder {QUICK} {limits}")
+    assert "Unsettled phases: 24 of 24 in training, 4 of 4 in" in printed
+    assert "common" not in printed
+    assert " 48 of 48\n" in cli(f"sweep encoder --replicates 2 {QUICK} {limits}")
 
 
 def test_a_file_is_replaced_only_when_asked(cli):
