@@ -7,8 +7,9 @@ import networkx as nx
 
 from bionet.errors import suggest
 from bionet.topology.limits import check_nesting
+from bionet.topology.native import OF_LAYERS, native, with_weight
 from bionet.topology.origin import Key, Origin
-from bionet.topology.validation import OF_LAYERS, plain, validate
+from bionet.topology.validation import plain, validate
 
 NodeLink = dict[str, Any]
 
@@ -22,6 +23,7 @@ def to_node_link(graph: nx.DiGraph, fill_defaults: bool = False) -> NodeLink:
     `node_defaults` and `edge_defaults`. Inherited and derived keys stay unset, so the plan is
     the same.
     """
+    graph = native(graph)
     settings = graph.graph
     if fill_defaults:
         experiment = (topology := validate(graph)).experiment
@@ -50,8 +52,11 @@ def _entry(given: Mapping[str, Any], **names: str) -> dict[str, Any]:
 
 
 def from_node_link(document: Mapping[str, Any]) -> nx.DiGraph:
-    """The graph that node-link data describes, checked against the schema."""
+    """The graph that `to_node_link` described, checked against the schema."""
     graph = assemble(dict(document), Origin())
+    for _, _, given in graph.edges.data():
+        if with_weight(given) is not given:  # recorded by 0.1.0, which drew this edge's weight
+            given["weight"] = None
     validate(graph)
     return graph
 

@@ -13,14 +13,12 @@ from pydantic import ValidationError
 
 from bionet.errors import TopologyError
 from bionet.topology.event_schema import ScheduledEvent
+from bionet.topology.native import is_of_units, native
 from bionet.topology.origin import Key, Origin, origin_of
 from bionet.topology.schema import FORMAT, Edge, Experiment, Node
 from bionet.topology.section import Section
 
 S = TypeVar("S", bound=Section)
-
-OF_LAYERS = frozenset({"shape", "pools", "inhibition", "copies", "connect"})
-"""A graph with none of these keys is a graph of single units."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +47,12 @@ def validate(graph: nx.Graph) -> Topology:
             f"a {type(graph).__name__} may have parallel edges, which cannot run. Merge them, "
             "for example with networkx.DiGraph(graph) or networkx.Graph(graph)."
         )
-    origin = origin_of(graph)
+    origin, graph = origin_of(graph), native(graph)
     if isinstance(version := graph.graph.get("format"), int) and version > FORMAT:
         problem = f"this is format {version}, and bionet reads up to {FORMAT}. Upgrade bionet."
         raise origin.error(("format",), problem)
     listed = list(graph.edges.data())
-    defaults = (graph.graph.get(key) for key in ("node_defaults", "edge_defaults"))
-    parts = (*graph.nodes.values(), *defaults, *(given for _, _, given in listed))
-    of_units = all(OF_LAYERS.isdisjoint(part) for part in parts if isinstance(part, Mapping))
+    of_units = is_of_units(graph.graph, graph.nodes.values(), [given for _, _, given in listed])
     settings = _ours(Experiment, graph.graph) if of_units else graph.graph
     experiment = read_section(Experiment, settings, (), origin)
     if not graph:

@@ -1,11 +1,26 @@
-"""Settings in formats whose attributes are only numbers and text: the rest is JSON text."""
+"""Attributes in formats that hold only numbers and text: the rest of a setting is JSON text."""
 
 import json
+from collections import Counter
 from typing import Any
 
-from bionet.topology.formats.json_file import unique_keys
-
+_DRAWING = {
+    *("x", "y", "z", "vx", "vy", "fx", "fy", "pos", "index", "width", "height"),
+    *("r", "g", "b", "color", "colour", "fill", "viz", "graphics", "labelgraphics", "edgeanchor"),
+    *("id", "edge id", "edgeid", "creator", "version", "hierarchic", "gid"),
+    # networkx leaves these two, empty, on a graph that it has read from GraphML.
+    *("node_default", "edge_default"),
+}
+NOTES = {"label", "edge label", "edgelabel", "url", "description", "comment"}
+LEFT_OUT = _DRAWING | NOTES
 _PROSE = ("name", "description", "label")
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"{key} is given twice in one object. Keep one.")
+    return mapping
 
 
 def from_text(key: str, text: str) -> Any:

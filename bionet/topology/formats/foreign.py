@@ -3,20 +3,12 @@
 import warnings
 from typing import Any
 
+from bionet.topology.formats.attributes import LEFT_OUT, NOTES
+from bionet.topology.native import with_weight
 from bionet.topology.node_link import NodeLink, name_of, parts_of
 from bionet.topology.origin import Origin
 from bionet.topology.schema import Edge, Experiment, Node
 from bionet.topology.section import Section
-
-_DRAWING = {
-    *("x", "y", "z", "vx", "vy", "fx", "fy", "pos", "index", "width", "height"),
-    *("r", "g", "b", "color", "colour", "fill", "viz", "graphics", "labelgraphics", "edgeanchor"),
-    *("id", "edge id", "edgeid", "creator", "version", "hierarchic", "gid"),
-    # networkx leaves these two, empty, on a graph that it has read from GraphML.
-    *("node_default", "edge_default"),
-}
-_NOTES = {"label", "edge label", "edgelabel", "url", "description", "comment"}
-_LEFT_OUT = _DRAWING | _NOTES
 
 
 def without_drawing(document: NodeLink, origin: Origin, from_gephi: bool = False) -> NodeLink:
@@ -30,9 +22,9 @@ def without_drawing(document: NodeLink, origin: Origin, from_gephi: bool = False
     def kept(given: dict[str, Any], section: type[Section]) -> dict[str, Any]:
         known, result = section.model_fields, {}
         for key, value in given.items():
-            if key in known or key.lower() not in _LEFT_OUT or (key.endswith("_default") and value):
+            if key in known or key.lower() not in LEFT_OUT or (key.endswith("_default") and value):
                 result[key] = value
-            elif key.lower() in _NOTES and value != "":
+            elif key.lower() in NOTES and value != "":
                 notes.add(key)
         return result
 
@@ -60,7 +52,7 @@ def without_drawing(document: NodeLink, origin: Origin, from_gephi: bool = False
     layered = any(layer.get("shape", 1) != 1 for layer in layers)
     projections = []
     for edge in edges:
-        own = kept(edge, Edge)
+        own = kept(with_weight(edge), Edge)
         for end in ("source", "target"):
             if (identifier := name_of(own.get(end))) in groups:
                 problem = "this is a group, and an edge ends on it. Join the edge to a member."

@@ -11,6 +11,8 @@ from bionet.topology.node_link import NodeLink
 from bionet.topology.origin import Origin
 
 _KEY = re.compile("[A-Za-z][0-9A-Za-z_]*")
+# networkx reads 5e-05 as 5 and a key `e`, unless it has a decimal point. Text and comments stay.
+_EXPONENT = re.compile(r'"[^"]*"|#.*|(?<![\w.])([0-9]+)([eE][+-]?[0-9]+)\b')
 
 
 def read(content: bytes, file: str) -> tuple[NodeLink, Origin]:
@@ -19,6 +21,7 @@ def read(content: bytes, file: str) -> tuple[NodeLink, Origin]:
         text = content.decode("utf-8-sig")
         # As a multigraph, parallel edges get through to be refused by their nodes' names.
         opened = re.sub(r"(?m)^\s?graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+        opened = _EXPONENT.sub(lambda x: f"{x[1]}.0{x[2]}" if x[1] else x[0], opened)
         parsed = nx.parse_gml(opened.split("\n"), label=None)
     except UnicodeError as invalid:
         raise origin.error((), f"this is not UTF-8 text ({invalid}). Save it so.") from None
@@ -26,11 +29,10 @@ def read(content: bytes, file: str) -> tuple[NodeLink, Origin]:
         # The parser meets some malformed files with Python's own errors.
         problem = f"this cannot be read as the GML of one graph: {invalid!s:.200}"
         raise origin.error((), problem) from None
-    edges = []
-    for source, target, given in parsed.edges(data=True):
-        if "value" in given and "weight" not in given:
-            given["weight"] = given.pop("value")
-        edges.append({**_decoded("", given), "source": source, "target": target})
+    edges = [
+        {**_decoded("", given), "source": source, "target": target}
+        for source, target, given in parsed.edges(data=True)
+    ]
     document = {
         "directed": parsed.is_directed(),
         "graph": _decoded("", parsed.graph),

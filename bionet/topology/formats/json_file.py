@@ -1,9 +1,9 @@
 """Node-link JSON, as networkx and D3 write it. The YAML layout is read from JSON too."""
 
 import json
-from collections import Counter
 from typing import Any
 
+from bionet.topology.formats.attributes import unique_keys
 from bionet.topology.formats.foreign import without_drawing
 from bionet.topology.formats.yaml_file import from_layout
 from bionet.topology.limits import check_nesting
@@ -28,13 +28,6 @@ def read(content: bytes, file: str) -> tuple[NodeLink, Origin]:
         if isinstance(document.get("nodes"), list):
             return without_drawing(document, origin), origin
     return from_layout(document, origin), origin
-
-
-def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(mapping := dict(pairs)) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"{key} is given twice in one object. Keep one.")
-    return mapping
 
 
 def write(document: NodeLink) -> str:
