@@ -41,10 +41,12 @@ class Table:
     source: str
     header: list[str]
     cells: NDArray[np.object_]
-    """Text, as (rows, columns)."""
+    """Text, or a DataFrame's numbers, as (rows, columns)."""
     rows: NDArray[np.intp]
     """Each row's number, as a spreadsheet shows it."""
     separator: str
+    index_columns: int = 0
+    """How many of the first columns were a DataFrame's index."""
 
     def error(self, row: int, column: int, problem: str) -> DataError:
         name = repr(self.header[column]) if self.header[column] else column + 1
@@ -52,12 +54,12 @@ class Table:
 
     def text(self, column: int) -> NDArray[np.str_]:
         which, found = pd.factorize(self.cells[:, column])
-        texts = [unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip() for cell in found]
+        texts = [unicodedata.normalize("NFC", str(x)).replace("\xa0", " ").strip() for x in found]
         return np.asarray(np.array(texts, str)[which])
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of its cells are numbers, so that one bad cell does not change its kind."""
-        filled = [cell for cell in self.cells[:200, column] if cell.strip()]
+        filled = [cell for cell in map(str, self.cells[:200, column]) if cell.strip()]
         return 2 * sum(map(_is_number, filled)) >= max(len(filled), 1)
 
     def numbers(self, columns: Sequence[int], decimal: str | None) -> NDArray[np.float64]:
@@ -69,6 +71,7 @@ class Table:
             except ValueError:
                 pass
         which, found = pd.factorize(cells.ravel())
+        found = list(map(str, found))
         texts = [_SWITCHES.get(text := _plain(cell), text) for cell in found]
 
         def refuse(index: int, problem: str) -> DataError:
@@ -114,9 +117,16 @@ def read_cells(path: Path, is_wanted: Callable[[str], bool]) -> Table:
     if not kept:
         raise DataError(f"{path}: the table is empty")
 
+    codes = pd.factorize(cells[kept[:_TOP]].ravel())[0].reshape(-1, cells.shape[1])
+
+    def recurs(row: int) -> NDArray[np.bool_]:
+        return np.asarray((codes == codes[kept.index(row)]).sum(axis=0) > 1)
+
     def merit(row: int) -> tuple[int, int]:
         words = [cell for cell in cells[row] if cell.strip() and not _is_number(cell)]
-        return sum(map(is_wanted, words)) if len(words) > 1 or _full(cells[row]) else 0, len(words)
+        # A word that comes again in its column, as `target` may, is as likely a value as a name.
+        names = [x for x in cells[row][~recurs(row)] if x.strip() and not _is_number(x)]
+        return sum(map(is_wanted, names)) if len(words) > 1 or _full(cells[row]) else 0, len(words)
 
     top = max(kept[:_TOP], key=merit)
     header = [unicodedata.normalize("NFKC", cell).strip() for cell in cells[top]]
@@ -131,8 +141,41 @@ def read_cells(path: Path, is_wanted: Callable[[str], bool]) -> Table:
     if not len(body):
         raise DataError(f"{path}: there are no rows below the header (row {top + 1})")
     table = Table(str(path), header, cells[body], body + 1, separator)
+    for row in np.flatnonzero(table.cells[:, 0] == cells[top, 0]):
+        if (
+            len(header) > 1
+            and (table.cells[row] == cells[top]).all()
+            and any(map(is_wanted, header))
+        ):
+            raise table.error(row, 0, "the header comes again here. Remove this row.")
+    if _lacks_header(table, is_wanted):
+        raise DataError(
+            f"{path}, row {top + 1}: this looks like a pattern, so there is no header. Start with "
+            "a row that names the columns, such as input_0, input_1, output."
+        )
     _check_body(table)
     return table
+
+
+def _lacks_header(table: Table, is_wanted: Callable[[str], bool]) -> bool:
+    """Whether the row that was taken for the header is like those below it."""
+    numbers, words = [], {}
+    for column, name in enumerate(table.header):
+        if _is_number(name):
+            numbers.append(name)
+        elif table.is_numeric(column):
+            if name.casefold() not in ("na", "nan", "n/a", "?") and (name or not column):
+                return False
+        elif name:
+            words[column] = name
+    again = sum(name in table.text(column) for column, name in words.items())
+    is_named = any(map(is_wanted, words.values()))
+    if not numbers:
+        return 2 * again > len(words) if is_named else again > 0
+    # Columns may be named by rising numbers, such as 0, 1, 2 or years.
+    whole = [int(name) for name in numbers if re.fullmatch("[0-9]{1,9}", name)]
+    is_numbered = len(whole) == len(numbers) > 1 and whole == sorted(set(whole))
+    return not (is_named and is_numbered) if again else not (is_named or is_numbered)
 
 
 def _full(row: NDArray[Any]) -> bool:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from bionet.data.patterns import Patterns, Visible
 from bionet.data.samples import Samples
 from bionet.errors import DataError, suggest
+from bionet.topology.data_schema import DataSettings
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -31,9 +32,25 @@ def as_pattern(values: Mapping[str, ArrayLike], layers: Sequence[Visible]) -> Pa
     return Patterns(arrays, "one pattern")
 
 
-def as_numbers(values: Any, layer: Visible, source: str) -> NDArray[Any]:
+def as_numbers(
+    values: Any, layer: Visible, source: str, names: Sequence[str] = (), gaps: bool = False
+) -> NDArray[Any]:
+    """A layer's values as an array of real numbers.
+
+    A Series is one pattern. It, and a DataFrame's columns, are matched with the layer's nodes, with
+    the `names` of its units (see `unit_names`) or with their numbers. With `gaps`, masked values
+    and units that are not named become NaN; without, they are an error.
+    """
+    if is_pandas(values):
+        from bionet.data.frames import in_unit_order
+
+        values = in_unit_order(values, layer, source, names, gaps)
+        values = values.to_numpy(na_value=np.nan) if values.isna().any(axis=None) else values
+    is_masked = type(values) is not np.ndarray and has_mask(values)
+    if is_masked and not gaps:
+        raise masked_error(source, f"layer {layer.name}")
     try:
-        array = np.asarray(values)
+        array = np.asarray(_unmasked(values) if is_masked else values)
         if array.dtype.kind == "O":
             array = array.astype(float)
         if array.dtype.kind in "biuf":
@@ -41,6 +58,35 @@ def as_numbers(values: Any, layer: Visible, source: str) -> NDArray[Any]:
     except (TypeError, ValueError, OverflowError):
         pass
     raise DataError(f"{source}: layer {layer.name} needs real numbers, in rows of equal length")
+
+
+def unit_names(layer: Visible, settings: DataSettings, fitted: Mapping[str, Any]) -> Sequence[str]:
+    """The columns or classes that the layer's units stand for, or nothing if they have no names."""
+    known = (settings.columns, fitted.get("columns", {}), fitted.get("classes", {}))
+    lists = [each.get(layer.name) for each in known] + [layer.role == "output" and settings.classes]
+    return next((names for names in lists if names and len(names) == layer.size), ())
+
+
+def is_pandas(values: Any) -> bool:
+    """Whether this is a Series or a DataFrame, without the time that importing pandas takes."""
+    return hasattr(values, "iloc")
+
+
+def has_mask(values: Any) -> bool:
+    """Whether any value is masked, in a masked array or in a list of them."""
+    if isinstance(values, list | tuple):
+        return any(type(x) not in (float, int, str) and has_mask(x) for x in values)
+    return isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values)
+
+
+def _unmasked(values: Any) -> Any:
+    if isinstance(values, list | tuple):
+        return list(map(_unmasked, values))
+    return values.astype(float).filled(np.nan) if has_mask(values) else values
+
+
+def masked_error(source: str, what: str) -> DataError:
+    return DataError(f"{source}: {what} is given masked values. Fill them, or leave them out.")
 
 
 def fits(shape: tuple[int, ...], layer: Visible) -> bool:

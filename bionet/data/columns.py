@@ -9,19 +9,25 @@ import numpy as np
 
 from bionet.data.cells import Table
 from bionet.data.checks import fits, wrong_size
+from bionet.data.names import PERSON, plain_name
 from bionet.data.patterns import Visible
 from bionet.data.samples import label_key
+from bionet.data.split_labels import SPLIT_KEYS, meanings
+from bionet.data.vectors import vector_size
 from bionet.errors import DataError
 
 _TENSOR = re.compile(r"(.*)\[\d{1,2}:([\d ]{1,60})\](?:<\d{1,2}:([\d ]{1,60})>)?")
 _INDEXED = re.compile(r"(.*?)((?:_?\d{1,9})(?:_\d{1,9}){0,3})")
 
-
-NOT_FEATURES = re.compile(
-    r"|h|unnamed_\d+|(.*_)?id|name|index|row|no|trial|pattern|subject|participant|writer|group|split"
-    r"|sequence"
+TARGETS = ("label", "class", "target", "category")
+_NOT_FEATURES = re.compile(
+    r"|h|unnamed_\d+(_\d+)?|(.*_)?id|name|index|idx|no|pattern|group|sequence|level_0"
+    rf"|(row|trial)_?(id|no|nr|num|number|index|names?)?|{PERSON.pattern}|{SPLIT_KEYS.pattern}"
+    r"|is_?(train|test)(ing)?"
 )
 """The keys of columns that say which pattern a row is, and so are not guessed to be inputs."""
+ROW_NAMES = re.compile(r"row[._ ]?names?|X|\.\.\.\d+")
+"""What R calls a column of row names."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,52 @@ class Column:
             if same(self.stem + "".join(map(str, self.index[:cut])), name):
                 return self.index[cut:]
         return None
+
+
+def identifiers(table: Table, columns: Sequence[Column]) -> set[int]:
+    """The columns that say which pattern a row is, or which split it is in."""
+    found = {c for c, column in enumerate(columns) if _NOT_FEATURES.fullmatch(column.key)}
+    found |= {*range(table.index_columns)}
+    found |= {c for c, name in enumerate(table.header) if name != "X" and ROW_NAMES.fullmatch(name)}
+    rest = [c for c, column in enumerate(columns) if c not in found and not column.tensor]
+    numeric = [c for c in rest if table.is_numeric(c)]
+    for place in {c for c in rest if columns[c].key not in TARGETS} - set(numeric):
+        if len(words := set(table.text(place))) <= 32 and meanings(columns[place].key, words):
+            found.add(place)
+    # A lone column of numbers is the input even if it counts, as the x of y = f(x) does.
+    if sum(columns[c].key not in TARGETS for c in numeric) > 1:
+        found |= {c for c in numeric if _numbers_the_rows(table, c, c == rest[0])}
+    return found
+
+
+def _numbers_the_rows(table: Table, column: int, is_first: bool) -> bool:
+    """Whether it counts from 0 or 1. The first column may have been shuffled or filtered since."""
+    count = len(table.rows)
+    if count < (3 if is_first else 10):
+        return False
+    if not is_first and plain_name(table.cells[9, column]) not in ("9", "10"):
+        return False
+    texts = [plain_name(cell) for cell in table.cells[:, column]]
+    if not all(re.fullmatch("[0-9]{1,9}", text) for text in texts) or len(set(texts)) < count:
+        return False
+    numbers = np.array(texts, int)
+    rises = bool((np.diff(numbers) > 0).all())
+    if numbers.min() <= 1 and np.ptp(numbers) == count - 1:
+        return rises or (is_first and count >= 10)
+    return is_first and rises and table.header[column] == "X" and "Y" not in table.header
+
+
+def cell_size(table: Table, column: int, units: int | None = None) -> int | None:
+    """How many values each of this column's cells holds, if they are vectors."""
+    if re.fullmatch(r"\s*(\d|-?\d+\.\d+)\s*", str(table.cells[0, column])):
+        return None  # spares a look at the rest of most columns of numbers
+    return vector_size(list(map(str, table.cells[:200, column])), units)
+
+
+def feature_size(table: Table, column: int) -> int:
+    """How many numbers a column gives each pattern, if it is one of several features."""
+    is_digits = str(table.cells[0, column]).replace(",", "", 1).strip().isdecimal()
+    return (not is_digits and cell_size(table, column)) or int(table.is_numeric(column))
 
 
 def same(key: str, name: str) -> bool:

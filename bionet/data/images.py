@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from bionet.data.patterns import Visible
 from bionet.data.samples import Ink, Samples, labelled_pictures, natural_order
-from bionet.data.splits import SPLITS
+from bionet.data.split_labels import split_named
 from bionet.errors import DataError
 
 SUFFIXES = {
@@ -42,10 +42,12 @@ def read_image_folder(
     """
     folders = {"train": path}
     if path.is_dir():
-        aliases = {"val": "validation", "valid": "validation"}
         inner = [each for each in _entries(path) if each.is_dir()]
-        named = {aliases.get(each.name.lower(), each.name.lower()): each for each in inner}
-        if named and named.keys() <= set(SPLITS):
+        # Two letters, such as `tr`, are more likely a class than a split.
+        named = {split_named(each.name) or "": each for each in inner if len(each.name) > 2}
+        if inner and all(len(x.name) > 2 and split_named(x.name) for x in inner):
+            for twice in (each for each in inner if each not in named.values()):
+                raise DataError(f"{twice}: another folder holds the same split. Join the two.")
             folders = named
     found = {split: _image_files(folder) for split, folder in folders.items()}
     if ink == "auto" and "ink" not in fitted:
@@ -103,7 +105,12 @@ def _image_files(path: Path) -> dict[Path, str]:
 def read_brightness(path: Path) -> Ink:
     """An image, upright, from 0 for black to 1 for white."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
+        # Given a path, Pillow maps a plain TIFF into memory, and scrambles one that is turned.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as opened,
+            Image.open(opened, formats=_FORMATS) as file,
+        ):
             if file.width * file.height > MOST_PIXELS:
                 raise Image.DecompressionBombError(f"{file.width}×{file.height} pixels")
             if file.format != "MPO" and getattr(file, "is_animated", False):  # MPO: a camera's JPEG
@@ -112,6 +119,8 @@ def read_brightness(path: Path) -> Ink:
     except Image.DecompressionBombError as why:
         limit = f"The limit is {MOST_PIXELS:,} pixels; scale it down."
         raise DataError(f"{path}: the image is too large ({why}). {limit}") from None
+    except UnidentifiedImageError:
+        raise DataError(f"{path}: cannot read this image. Replace or remove it.") from None
     except (OSError, ValueError, SyntaxError) as why:
         raise DataError(f"{path}: cannot read this image ({why}). Replace or remove it.") from None
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bionet.data.samples import Samples
+from bionet.data.samples import Samples, label_key
 from bionet.data.splits import label_of
 from bionet.errors import DataError
 
 
 def with_sequences(samples: Samples, name: str | None) -> Samples:
     """Take the label `name`, or else any called `sequence`, for the patterns' sequences."""
-    if name is None and "sequence" not in samples.labels:
+    if name is None and "sequence" not in map(label_key, samples.labels):
         return samples
     label = label_of(samples, name or "sequence", "sequence")
     starts = np.r_[0, np.flatnonzero(label[1:] != label[:-1]) + 1]
@@ -22,7 +22,7 @@ def with_sequences(samples: Samples, name: str | None) -> Samples:
             f"{samples.source}, {samples.place(again[0])}: sequence '{label[again[0]]}' starts "
             "again after another. Keep a sequence's rows together, and give each its own name."
         )
-    kept = label if name else samples.labels["sequence"]
+    kept = label if name else samples.labels.get("sequence", label)
     return replace(samples, labels={**samples.labels, "sequence": kept})
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from bionet.data.arrays import load_npz, read_arrays
+from bionet.data.checks import is_pandas
 from bionet.data.idx import IDX_NAME, read_idx_folder
+from bionet.data.names import with_one_spelling
 from bionet.data.patterns import Visible
 from bionet.data.samples import Samples
+from bionet.data.split_labels import own_splits
 from bionet.data.tasks import TASKS
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
@@ -23,16 +26,41 @@ def read_source(
     whole: bool = False,
 ) -> dict[str, Samples]:
     """The source's own splits. One that has none gives `train`."""
+    splits = _read(source, settings, layers, seed, fitted, whole)
+    splits = with_one_spelling(splits, settings, fitted.get("classes", {}))
+    if "train" not in splits or splits["train"].pictures:
+        return splits
+    stated = own_splits(train := splits.pop("train"), settings)
+    for name in stated.keys() & splits.keys():
+        raise DataError(f"{train.source}: some are marked {name}, and there are {name} arrays too")
+    return stated | splits
+
+
+def _read(
+    source: Any,
+    settings: DataSettings,
+    layers: Sequence[Visible],
+    seed: int,
+    fitted: dict[str, Any],
+    whole: bool,
+) -> dict[str, Samples]:
     if source is None:
         raise DataError(
             "no data were given. Pass --data, or set data.source to a path or to one of: "
             f"{', '.join(BUILT_IN_DATA)}."
         )
     if isinstance(source, Mapping):
-        return read_arrays(source, layers)
+        return read_arrays(source, layers, settings, fitted)
+    if is_pandas(source) and source.ndim == 2:
+        from bionet.data.frames import frame_table
+        from bionet.data.tables import table_samples
+
+        return {"train": table_samples(frame_table(source), layers, settings, fitted, whole)}
     if not isinstance(source, str | PathLike):
         kind = type(source).__name__
-        raise DataError(f"data are a built-in name, a path or {{layer: array}}, not a {kind}")
+        raise DataError(
+            f"data are a built-in name, a path, a DataFrame or {{layer: array}}, not a {kind}"
+        )
     try:
         if isinstance(source, str) and source in BUILT_IN_DATA:
             return _built_in(source, settings, layers, seed)
@@ -71,7 +99,7 @@ def _read_path(
     if any(IDX_NAME.fullmatch(file.name) for file in (path.iterdir() if path.is_dir() else [path])):
         return read_idx_folder(path, layers, _reshapes(settings))
     if path.suffix.lower() in (".npz", ".npy") and path.is_file():
-        return read_arrays(load_npz(path), layers, str(path))
+        return read_arrays(load_npz(path), layers, settings, fitted, str(path))
     if path.is_file() and (path.suffix.lower() == ".zip" or path.name == "ujipenchars2.txt"):
         from bionet.data.uji import read_uji
 
@@ -82,7 +110,7 @@ def _read_path(
         return images.read_image_folder(path, layers, settings.images.ink, fitted)
     from bionet.data.tables import read_table
 
-    return read_table(path, layers, settings, fitted, whole)
+    return {"train": read_table(path, layers, settings, fitted, whole)}
 
 
 def _reshapes(settings: DataSettings) -> bool:

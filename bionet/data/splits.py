@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet import streams
+from bionet.data.names import class_key, group_key, plain_name, spelling_of
 from bionet.data.samples import Samples, label_key, natural_order
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import SplitSettings
@@ -48,12 +49,13 @@ def split_writers(
 
 
 def _position(novel: int | str, writers: list[str], source: str) -> int:
+    named = spelling_of(str(novel), writers, group_key)
     if isinstance(novel, str):
-        if novel not in writers:
+        if not named:
             advice = suggest(novel, writers)
             raise DataError(f"{source}: data.split.novel: there is no writer {novel!r}. {advice}")
-        return writers.index(novel)
-    if str(novel) in writers and writers.index(str(novel)) != novel - 1:
+        return writers.index(named[0])
+    if named and writers.index(named[0]) != novel - 1:
         raise DataError(
             f"{source}: data.split.novel: {novel} could be a writer's name or a position among "
             f"the writers. Put the name in quotes: '{novel}'."
@@ -86,10 +88,14 @@ def hold_out(samples: Samples, settings: SplitSettings, seed: int) -> dict[str, 
             note = f"a random {share * 100:g} %"
         else:
             known = names if settings.by else label_of(samples, "name", f"split.{split}")
-            for name in sorted(set(share) - set(known)):
+            is_group = settings.by and label_key(settings.by) != "class"
+            key = group_key if is_group else class_key
+            keys = np.array([key(name) for name in known])
+            for name in (name for name in share if key(name) not in keys):
                 where = f"{samples.source}: data.split.{split}"
                 raise DataError(f"{where}: {name!r} is not there. {suggest(name, known)}")
-            chosen, note = np.flatnonzero(np.isin(known, share)), _listed("pattern", share)
+            chosen = np.flatnonzero(np.isin(keys, [key(name) for name in share]))
+            note = _listed("pattern", share)
             if not free[chosen].all():
                 twice = known[chosen[~free[chosen]][0]]
                 raise DataError(f"data.split: '{twice}' is in both test and validation")
@@ -117,7 +123,9 @@ def _stratified(classes: NDArray[Any], random: np.random.Generator) -> NDArray[n
 def label_of(samples: Samples, name: str, key: str) -> NDArray[np.str_]:
     for known, values in samples.labels.items():
         if label_key(known) == label_key(name):
-            if (blank := (label := values.astype(str)) == "").any():
+            names, which = np.unique(values.astype(str), return_inverse=True)
+            label = np.array([plain_name(each) for each in names], str)[which]
+            if (blank := (label == "") | (values != values)).any():
                 place = samples.place(int(blank.argmax()))
                 raise DataError(f"{samples.source}, {place}: {known!r} is empty. Fill it in.")
             return label

@@ -11,11 +11,13 @@ import numpy as np
 
 from bionet.data.arrays import load_npz
 from bionet.data.cells import Table, read_cells
-from bionet.data.columns import NOT_FEATURES, Column, unit_order
+from bionet.data.columns import Column, cell_size, feature_size, identifiers, unit_order
 from bionet.data.idx import IDX_NAME
 from bionet.data.images import SUFFIXES
+from bionet.data.names import class_key
 from bionet.data.samples import label_key
 from bionet.data.sources import read_source
+from bionet.data.split_labels import meanings
 from bionet.data.splits import SPLITS
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
@@ -83,6 +85,10 @@ def _chosen(source: Path, names: Sequence[str], targets: Sequence[str]) -> list[
     return [by_key[key] for key in wanted] or [by_key[k] for k in _OUTPUTS if k in by_key][:1]
 
 
+def _count_classes(values: Any) -> int:
+    return len({class_key(name) for name in np.unique(values).astype(str)})
+
+
 def _holds_classes(values: Any) -> bool:
     whole = values.dtype.kind in "USb" or (values == np.round(values)).all()
     return bool(whole) and (values.dtype.kind != "f" or len(np.unique(values)) <= MOST_CLASSES)
@@ -98,7 +104,7 @@ def _of_arrays(path: Path, targets: Sequence[str]) -> list[Needed]:
     for name, (values, *others) in arrays.items():
         shape = values.shape[1:] if values.ndim < 4 else (math.prod(values.shape[1:]),)
         if name in outputs and values.ndim == 1 and _holds_classes(values):
-            count = len(np.unique(np.concatenate([values, *others], axis=None)))
+            count = _count_classes(np.concatenate([values, *others], axis=None))
             layers.append(_class_layer(path, name, count))
         elif name in outputs or shape:
             layers.append(Needed(name, shape or (1,), "output" if name in outputs else "input"))
@@ -117,13 +123,12 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
     loose = {name: c for c, name in enumerate(table.header) if name and c not in taken}
     outputs = _chosen(path, [*loose, *families], targets)
     # Subjects, trial numbers and the like are not features, unless they are asked for as targets.
-    loose = {k: c for k, c in loose.items() if not NOT_FEATURES.fullmatch(columns[c].key)} | {
-        k: c for k, c in loose.items() if k in outputs
-    }
+    left_out = identifiers(table, columns)
+    loose = {k: c for k, c in loose.items() if c not in left_out or k in outputs}
     if not outputs and len(families) > 1:
         outputs = list(families)[-1:]
     if not outputs:
-        kinds = {k: len(set(table.text(c))) for k, c in loose.items() if not table.is_numeric(c)}
+        kinds = {k: len(set(table.text(c))) for k, c in loose.items() if not feature_size(table, c)}
         outputs = [name for name, count in kinds.items() if 1 < count < len(table.rows)]
         if len(outputs) > 1 or not (outputs or families):
             raise DataError(
@@ -134,14 +139,26 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
         Needed(k, _sheet(table, columns, each, k), "output" if k in outputs else "input")
         for k, each in families.items()
     ]
-    features = [k for k, c in loose.items() if k not in outputs and table.is_numeric(c)]
+    features = {
+        k: n for k, c in loose.items() if k not in outputs and (n := feature_size(table, c))
+    }
+    for name in (k for k, c in loose.items() if columns[c].key == "input" and k not in outputs):
+        features = {name: size} if (size := cell_size(table, loose[name])) else features
     if features and all(layer.role == "output" for layer in layers):
-        layers.insert(0, Needed("input", (len(features),), columns=features))
+        for name in (k for k in features if columns[loose[k]].key in ("train", "test")):
+            if meanings(columns[loose[name]].key, set(table.text(loose[name]))):
+                raise DataError(
+                    f"{path}: the column {name!r} could be an input, or mark a split. Call it "
+                    f"is_{name.lower()} if it marks a split, and anything else if not."
+                )
+        layers.insert(0, Needed("input", (sum(features.values()),), columns=list(features)))
     for name, place in ((k, c) for k, c in loose.items() if k in outputs):
-        values = table.numbers([place], None) if table.is_numeric(place) else table.text(place)
-        layer = Needed("output" if len(outputs) == 1 else label_key(name), (1,), "output")
-        if _holds_classes(values):
-            layer = _class_layer(path, layer.name, len(np.unique(values)))
+        size = cell_size(table, place)
+        layer = Needed("output" if len(outputs) == 1 else label_key(name), (size or 1,), "output")
+        if not size:
+            values = table.numbers([place], None) if table.is_numeric(place) else table.text(place)
+            if _holds_classes(values):
+                layer = _class_layer(path, layer.name, _count_classes(values))
         layer.columns = [name]
         layers.append(layer)
     return _checked(path, layers, table.header)

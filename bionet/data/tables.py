@@ -1,7 +1,7 @@
 """Pattern tables: columns named after layers, features with a label, and emergent's own."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,21 @@ from numpy.typing import NDArray
 
 from bionet.data.cells import EMPTY, Table, read_cells
 from bionet.data.checks import check_known, wrong_size
-from bionet.data.columns import NOT_FEATURES, Column, same, unit_order
+from bionet.data.columns import (
+    ROW_NAMES,
+    TARGETS,
+    Column,
+    cell_size,
+    feature_size,
+    identifiers,
+    same,
+    unit_order,
+)
 from bionet.data.patterns import Visible, node_names
 from bionet.data.samples import Samples, label_key
-from bionet.data.sequences import check_whole, with_sequences
-from bionet.data.splits import SPLITS
+from bionet.data.vectors import vector_values
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import DataSettings
-
-_TARGETS = ("label", "class", "target", "category")
 
 
 def read_table(
@@ -28,15 +34,10 @@ def read_table(
     settings: DataSettings,
     fitted: dict[str, Any],
     whole: bool,
-) -> dict[str, Samples]:
-    """Read a table. `fitted["columns"]` notes the columns that were not chosen by name.
-
-    Under `whole`, the targets may be missing or empty.
-    """
+) -> Samples:
+    """Read a table whose header is the row that best names these layers' columns."""
     names = [layer.name for layer in layers]
-    if layers:
-        check_known("data.columns", settings.columns, layers)
-    listed = [*settings.columns.values(), *fitted.get("columns", {}).values(), names, _TARGETS]
+    listed = [*settings.columns.values(), *fitted.get("columns", {}).values(), names, TARGETS]
     listed += map(node_names, layers)
     wanted = {label_key(name).replace("_", "") for each in listed for name in each}
 
@@ -44,7 +45,22 @@ def read_table(
         column = Column.parse(cell.strip())
         return column.tensor or bool({column.key.replace("_", ""), column.stem} & wanted)
 
-    table = read_cells(path, is_wanted)
+    return table_samples(read_cells(path, is_wanted), layers, settings, fitted, whole)
+
+
+def table_samples(
+    table: Table,
+    layers: Sequence[Visible],
+    settings: DataSettings,
+    fitted: dict[str, Any],
+    whole: bool,
+) -> Samples:
+    """Each layer's values. `fitted["columns"]` notes the columns that were not chosen by name.
+
+    Under `whole`, the targets may be missing or empty.
+    """
+    if layers:
+        check_known("data.columns", settings.columns, layers)
     columns = [Column.parse(name) for name in table.header]
     chosen = _choose(table, columns, layers, settings, fitted, whole)
     for layer in (layer for layer in layers if layer.role == "output"):
@@ -52,22 +68,10 @@ def read_table(
             chosen.pop(layer.name, None)
         elif layer.name not in chosen:
             raise _no_targets(table, layer)
-    values = _values(table, chosen, layers, settings.decimal)
+    values, headers = _values(table, chosen, layers, settings, fitted.get("classes", {}))
     used = {column for each in chosen.values() for column in each if len(each) > 1}
     used |= {each[0] for name, each in chosen.items() if values[name].ndim > 1}
-    headers = {name: [table.header[column] for column in each] for name, each in chosen.items()}
-    samples = Samples(table.source, values, _labels(table, columns, used), (), table.rows, headers)
-    samples = with_sequences(samples, settings.sequence)
-    own = np.char.lower(samples.labels.get("split", np.array([""])))
-    if ("train" not in own and "test" not in own) or label_key(settings.split.by or "") == "split":
-        return {"train": samples}
-    own = np.where(np.isin(own, ["val", "valid", "dev"]), "validation", own)
-    for row in np.flatnonzero(~np.isin(own, SPLITS)):
-        column = [column.key for column in columns].index("split")
-        raise table.error(row, column, f"'{own[row]}' is no split. {suggest(own[row], SPLITS)}")
-    splits = {name: samples.take(own == name, f"{name} rows") for name in SPLITS if name in own}
-    check_whole(samples, splits.values(), "the split column")
-    return splits
+    return Samples(table.source, values, _labels(table, columns, used), (), table.rows, headers)
 
 
 def _choose(
@@ -151,27 +155,29 @@ def _features_and_label(
 ) -> dict[str, list[int]]:
     """A lone output takes the label column, and a lone input the other columns of numbers."""
     taken = {column for each in chosen.values() for column in each}
+    groups = label_key(settings.split.by or ""), label_key(settings.sequence or "")
+    left_out = identifiers(table, columns) - taken
     free = [
         place
         for place, column in enumerate(columns)
-        if place not in taken
-        and not (column.tensor or NOT_FEATURES.fullmatch(column.key))
-        and column.key
-        not in (label_key(settings.split.by or ""), label_key(settings.sequence or ""))
+        if not (place in taken or place in left_out or column.tensor or column.key in groups)
     ]
-    labels = [c for c in free if columns[c].key in _TARGETS]
-    features = [c for c in free if c not in labels and table.is_numeric(c)]
+    labels = [c for c in free if columns[c].key in TARGETS]
+    sizes = {c: feature_size(table, c) for c in free if c not in labels}
+    features, count = [c for c, size in sizes.items() if size], sum(sizes.values())
     inputs, outputs = (
         [x for x in layers if (x.role == "output") == side] for side in (False, True)
     )
     guessed = {}
-    if inputs and (len(inputs) > 1 or len(features) != inputs[0].size):
+    if inputs and (len(inputs) > 1 or count != inputs[0].size):
         name, size = inputs[0].name, inputs[0].size
         shown = ", ".join(table.header[c] for c in features[:8]) + ", ..." * (len(features) > 8)
+        passed = [table.header[c] for c in sorted(left_out) if table.is_numeric(c)]
+        note = f" Identifiers are left out: {', '.join(filter(None, passed)):.200}." * any(passed)
         raise DataError(
             f"{table.source}: layer {name} has {size} units, but no columns have its name, and "
             f"{len(features)} others hold numbers{f' ({shown})' if shown else ''}. Call them "
-            f"{name}_0, {name}_1, ..., or list them under data.columns.{name}."
+            f"{name}_0, {name}_1, ..., or list them under data.columns.{name}.{note}"
         )
     if inputs:
         guessed[inputs[0].name] = features
@@ -186,26 +192,57 @@ def _features_and_label(
 
 
 def _values(
-    table: Table, chosen: Mapping[str, list[int]], layers: Sequence[Visible], decimal: str | None
-) -> dict[str, NDArray[Any]]:
-    values, numeric = {}, {}
+    table: Table,
+    chosen: Mapping[str, list[int]],
+    layers: Sequence[Visible],
+    settings: DataSettings,
+    classes: Mapping[str, Sequence[str]],
+) -> tuple[dict[str, NDArray[Any]], dict[str, list[str]]]:
+    """Each layer's classes or numbers, and the header over each of them."""
+    values: dict[str, NDArray[Any]] = {}
+    numeric, headers = {}, {}
     for layer in (layer for layer in layers if layer.name in chosen):
         found = chosen[layer.name]
-        if len(found) == 1 and (layer.size > 1 or not table.is_numeric(found[0])):
-            if (empty := (classes := table.text(found[0])) == "").any():
+        if len(found) > 1:
+            sizes = [feature_size(table, column) or 1 for column in found]
+            is_vector = max(sizes) > 1
+        else:
+            names, listed = table.text(found[0]), classes.get(layer.name) or settings.classes or ()
+            if (empty := names == "").any():
                 raise table.error(int(empty.argmax()), found[0], EMPTY)
-            names, which = np.unique(classes, return_inverse=True)
-            plain = [re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", name) for name in names]
-            values[layer.name] = np.array(plain)[which]
-        elif len(found) != layer.size:
-            raise wrong_size(table.source, layer, (len(found),))
+            size = None if np.isin(names, listed).any() else cell_size(table, found[0], layer.size)
+            sizes, is_vector = [size or 1], size is not None
+            if not is_vector and (layer.size > 1 or not table.is_numeric(found[0])):
+                values[layer.name], headers[layer.name] = names, [table.header[found[0]]]
+                continue
+        if sum(sizes) != layer.size:
+            raise wrong_size(table.source, layer, (sum(sizes),))
+        headers[layer.name] = [table.header[column] for column in np.repeat(found, sizes)]
+        if is_vector:
+            is_packed = [len(found) == 1 or size > 1 for size in sizes]
+            parts = [
+                _unpacked(table, column, size) if packed else table.cells[:, [column]]
+                for column, size, packed in zip(found, sizes, is_packed, strict=True)
+            ]
+            units = replace(table, header=headers[layer.name], cells=np.hstack(parts))
+            values[layer.name] = units.numbers(range(layer.size), settings.decimal)
         else:
             numeric[layer.name] = found
     if numeric:
-        numbers = table.numbers([column for each in numeric.values() for column in each], decimal)
+        numbers = table.numbers([c for each in numeric.values() for c in each], settings.decimal)
         ends = np.cumsum([len(each) for each in numeric.values()])
         values |= dict(zip(numeric, np.split(numbers, ends[:-1], axis=1), strict=True))
-    return values
+    return values, headers
+
+
+def _unpacked(table: Table, column: int, size: int) -> NDArray[np.object_]:
+    """A column of vectors as a column for each of their values."""
+    vectors = [vector_values(str(cell)) for cell in table.cells[:, column]]
+    for row in (row for row, vector in enumerate(vectors) if len(vector) != size):
+        raise table.error(
+            row, column, f"it has {len(vectors[row])} values, and others have {size}."
+        )
+    return np.array(vectors, object)
 
 
 def _labels(table: Table, columns: Sequence[Column], used: set[int]) -> dict[str, NDArray[Any]]:
@@ -216,5 +253,11 @@ def _labels(table: Table, columns: Sequence[Column], used: set[int]) -> dict[str
         if ((text := table.text(place)) != "").any():
             key = column.key or f"column_{place + 1}"
             labels[f"{key}_{place + 1}" if key in labels else key] = text
-    names = next((labels[key] for key in ("name", "id", "column_1") if key in labels), None)
+    keys = [
+        "name",
+        "id",
+        "column_1",
+        *[columns[0].key] * bool(ROW_NAMES.fullmatch(table.header[0])),
+    ]
+    names = next((labels[key] for key in keys if key in labels), None)
     return labels if names is None else {"name": names, **labels}

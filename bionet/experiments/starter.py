@@ -10,6 +10,8 @@ from typing import Any
 import jinja2
 
 from bionet.data import load_data
+from bionet.data.names import PERSON
+from bionet.data.samples import label_key
 from bionet.data.sources import read_source
 from bionet.data.survey import Needed, needed_layers
 from bionet.topology.data_paths import relative_source
@@ -41,7 +43,7 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
     is_sample = len(train) >= ENOUGH_TO_SPLIT and (measured or graded or bool(data.classes))
     lacking = [name for name in ("validation", "test") if name not in data.splits]
     held_out = dict.fromkeys(lacking, 0.15) if is_sample and outputs else {}
-    group = next((k for k in ("subject", "participant", "writer") if k in train.labels), None)
+    group = next((k for k in train.labels if PERSON.fullmatch(label_key(k))), None)
     drive = sum(float((train.arrays[x.name] ** 2).sum(axis=1).mean()) for x in inputs)
     hidden = _hidden_size(inputs, outputs)
     place = source if source in BUILT_IN_DATA else str(Path(source).expanduser().resolve())

@@ -71,6 +71,8 @@ def native(graph: nx.Graph) -> nx.Graph:
     settings = resolved(settings if is_graphml else graph.graph, Experiment)
     names = {x: decoded("label", x) if isinstance(x, str) else x for x in graph}
     nodes = {x: resolved(node_default | given, Node) for x, given in graph.nodes.items()}
+    for node in (x for x in graph if is_graphml and nodes[x].get("label") == x):
+        del nodes[node]["label"]
     edges = {}
     for source, target, given in graph.edges.data():
         # Most edges of a large graph have a weight or nothing.

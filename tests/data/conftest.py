@@ -37,3 +37,14 @@ def load():
         return load_data(source, data, _layers(**shapes), run_seed, **options)
 
     return load
+
+
+@pytest.fixture
+def csv(tmp_path):
+    """`csv(header, *rows)` writes a table."""
+
+    def write(*lines):
+        (path := tmp_path / "table.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        return path
+
+    return write

@@ -78,7 +78,7 @@ def test_a_split_by_writer_keeps_writers_whole(load):
     ("split", "message"),
     [
         ({"novel": 12}, "has 11 writers"),
-        ({"novel": "synthetic1"}, "no writer 'synthetic1'. Did you mean"),
+        ({"novel": "synthetik01"}, "no writer 'synthetik01'. Did you mean"),
         ({"novel": 1, "writers": 11}, "needs 11 writers to train on, but 10 are left"),
         ({"by": "subject", "test": 0.5}, "needs the label 'subject'"),
         ({"test": ["nobody"]}, "'nobody' is not there"),

@@ -1,0 +1,44 @@
+"""A whole pattern in one cell: `1 0 0`, `[1, 0, 0]`, `1;0;0` or `100`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_BRACKETS = re.compile(r"(?:\b(?:c|array|tensor))?[\[({]|[\])}]")
+_NUMBER = re.compile(r"[+−-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|true|false", re.I)
+_ONE_NUMBER = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([ ,.]\d{3})+)([.,]\d+)?(e[+-]?\d+)?", re.I)
+
+
+def vector_size(cells: Sequence[str], units: int | None = None) -> int | None:
+    """How many values most of these cells hold, or None if they are single numbers or words.
+
+    Digits with nothing between them are a vector only if there is one for each of the `units`.
+    Where those are not known, some must start with 0.
+    """
+    cells = [cell.strip() for cell in cells[:200] if cell.strip()]
+    if not cells:
+        return None
+    if all(re.fullmatch("[01]{2,}", cell) for cell in cells):
+        size = units or (len(cells[0]) if any(cell[0] == "0" for cell in cells) else 0)
+        return size if size and all(len(cell) == size for cell in cells) else None
+    if all(re.fullmatch("[01],[01]", cell) for cell in cells):  # or else decimal commas
+        return 2 if units in (2, None) and any(cell[-1] == "1" for cell in cells) else None
+    if 2 * sum(bool(_ONE_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):
+        return None
+    sizes = Counter(
+        len(values)
+        for cell in cells
+        if all(map(_NUMBER.fullmatch, values := vector_values(cell)))
+        and len(values) > (0 if cell.startswith("[") else 1)
+    )
+    return sizes.most_common(1)[0][0] if 2 * sizes.total() > len(cells) else None
+
+
+def vector_values(cell: str) -> list[str]:
+    """A cell's values. A comma between digits is a decimal mark if something else parts them."""
+    text, brackets = _BRACKETS.subn(" ", cell := cell.strip())
+    if re.fullmatch("[01]+", cell):
+        return list(cell)
+    if brackets or not re.search(r"[\s;|]", cell):
+        return re.findall(r"[^\s;|,]+", text)
+    return re.split(r"\s*[;|]\s*|\s*,\s+|\s+", cell)

@@ -1,0 +1,224 @@
+"""Test patterns stay out of training, however the data say which they are."""
+
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+
+from bionet import DataError
+from bionet.data import list_writers
+from bionet.experiments.starter import starter
+
+pytestmark = pytest.mark.quick
+
+ONE, NET = {"input": 1}, {"input": 2, "output": 2}
+
+
+def inputs(data):
+    """Each split's first input, in tenths."""
+    return {k: np.rint(10 * x.arrays["input"][:, 0]).tolist() for k, x in data.splits.items()}
+
+
+@pytest.fixture(params=["table", "arrays", "npz"])
+def labelled(request, csv, tmp_path):
+    """`labelled(name, values)` is a source with the inputs 0.1, 0.2, ... and this label."""
+
+    def source(name, values):
+        arrays = {"input": np.arange(1, len(values) + 1) / 10, name: values}
+        if request.param == "table":
+            return csv(
+                f"input,{name}", *(f"{x},{y}" for x, y in zip(*arrays.values(), strict=True))
+            )
+        np.savez(tmp_path / "arrays.npz", **arrays)
+        return arrays if request.param == "arrays" else tmp_path / "arrays.npz"
+
+    return source
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "test"),
+    [
+        ("split", "train", "test"),
+        ("split", "training", "testing"),
+        ("Split", "TR", " te "),
+        ("set", "Training set", "hold-out"),
+        ("subset", "trn", "tst"),
+        ("fold", "train", "test"),
+        ("Phase", "training", "test"),
+        ("is_test", 0, 1),
+        ("isTrain", True, False),
+        ("train", "T", "F"),
+    ],
+)
+def test_the_data_state_their_own_splits(load, labelled, name, train, test):
+    data = load(labelled(name, [train, test, train]), ONE)
+    assert inputs(data) == {"train": [1, 3], "test": [2]}
+
+
+def test_validation_has_several_names(load, labelled):
+    data = load(labelled("set", ["dev", "training", "Val", "testing"]), ONE)
+    assert inputs(data) == {"train": [2], "validation": [1, 3], "test": [4]}
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("split", [0, 0, 1]),
+        ("split", ["a", "b", "b"]),
+        ("split", ["train", "eval", "train"]),
+        ("split", ["train", "", "test"]),
+        ("set", [0, 0, 1]),
+        ("subset", ["train", "rest", "rest"]),
+        ("phase", ["practice", "training", "test"]),
+    ],
+)
+def test_unclear_splits_are_refused_with_a_way_to_choose(load, labelled, name, values):
+    with pytest.raises(DataError, match=f"which is no split.*by: {name}, test"):
+        load(labelled(name, values), ONE)
+    if "" not in values:
+        data = load(labelled(name, values), ONE, split={"by": name, "test": [values[2]]})
+        assert 3 in inputs(data)["test"] and 3 not in inputs(data)["train"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("vehicle", ["bus", "train", "car"]), ("fold", [1, 2, 3]), ("training", [0, 1, 1])],
+)
+def test_other_labels_are_no_splits(load, labelled, name, values):
+    assert inputs(load(labelled(name, values), ONE)) == {"train": [1, 2, 3]}
+
+
+def test_a_target_is_no_split_and_two_splits_must_agree(load, csv):
+    assert list(load(csv("a,b,label", "0,0,train", "1,1,test"), NET).splits) == ["train"]
+    with pytest.raises(DataError, match="'set' and 'phase' state different splits"):
+        load(csv("input,set,phase", "0,train,test", "1,test,train"), ONE)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "listed"),
+    [
+        ("S3", "s3", "S3"),
+        ("S3", " S3 ", "s3"),
+        ("S03", "S-3", "S3"),
+        ("3", "3.0", 3),
+        ("003", "3", 3),
+        (3.0, 3.0, 3),
+        ("Zoë", "ZOE\u0308", "zoë"),
+    ],
+)
+def test_one_subject_has_several_spellings(load, labelled, first, second, listed):
+    source = labelled("Subject", [first, 30, second])
+    data = load(source, ONE, split={"by": "subject", "test": [listed]})
+    assert inputs(data) == {"train": [2], "test": [1, 3]}
+    for seed in range(4):
+        drawn = inputs(load(source, ONE, seed, split={"by": "subject", "test": 0.4}))
+        assert sorted(drawn.values()) == [[1, 3], [2]]
+
+
+def test_a_subject_that_is_nan_is_missing(load):
+    for subjects in [1, np.nan, 2], ["a", np.nan, "b"]:
+        with pytest.raises(DataError, match="pattern 1: 'subject' is empty"):
+            load(
+                {"input": [0, 1, 0], "subject": subjects}, ONE, split={"by": "subject", "test": 0.4}
+            )
+
+
+def test_patterns_and_sequences_are_found_by_any_spelling(load, labelled):
+    data = load(labelled("name", ["Cat", "a", "cat", "A"]), ONE, split={"test": ["CAT", "a"]})
+    assert inputs(data) == {"train": [4], "test": [1, 2, 3]}
+    data = load(labelled("Sequence", ["s1", "S1", "2", "2.0"]), ONE, split={"test": [2]})
+    assert inputs(data) == {"train": [1, 2], "test": [3, 4]}
+    assert len(set(data.splits["train"].labels["sequence"])) == 1
+
+
+def test_one_class_has_several_spellings(load, csv):
+    path = csv("input,label", "0.1,left", "0.2,Left", "0.3,left", "0.4,RIGHT")
+    shapes = {"input": 1, "output": 2}
+    assert load(path, shapes).classes == {"output": ("left", "RIGHT")}
+    data = load(path, shapes, classes=["right", "left"])
+    assert data.splits["train"].arrays["output"].argmax(axis=1).tolist() == [1, 1, 1, 0]
+    later = load({"input": [0], "output": [" LEFT"]}, shapes, fitted=data.fitted, whole=True)
+    assert later.splits["test"].arrays["output"].tolist() == [[0, 1]]
+    assert yaml.safe_load(starter(str(path), path.parent))["nodes"]["output"]["shape"] == 2
+
+
+@pytest.mark.parametrize(
+    ("names", "listed"),
+    [(["A", "a", "B"], None), (["AA", "Aa", "aa"], None), (["Bill", "bill", "x"], True)],
+)
+def test_letters_and_listed_classes_differ_by_case(load, names, listed):
+    arrays = {"input": [0, 0.5, 1], "output": names}
+    data = load(arrays, {"input": 1, "output": 3}, classes=listed and names)
+    assert sorted(data.classes["output"]) == sorted(names)
+
+
+def draw(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.eye(4, dtype=np.uint8) * 255).save(folder / name)
+    return folder
+
+
+def test_a_writer_has_several_spellings(load, tmp_path):
+    draw(tmp_path, "x/Ann_1.png", "x/bob_1.png", "y/ann_1.png", "y/bob_1.png")
+    assert len(list_writers(tmp_path)) == 2
+    data = load(tmp_path, {"input": (4, 4), "output": 2}, split={"novel": "ANN"})
+    assert data.splits["novel"].labels["name"].tolist() == ["x/Ann_1.png", "y/ann_1.png"]
+
+
+def test_folders_of_training_and_testing_images(load, tmp_path):
+    draw(tmp_path, "Training/cat/1.png", "Training/dog/1.png", "testing/Dog/1.png")
+    data = load(tmp_path, {"input": (4, 4), "output": 2})
+    assert data.splits["test"].arrays["output"].tolist() == [[0, 1]]
+    with pytest.raises(DataError, match="another folder holds the same split"):
+        load(draw(tmp_path, "val/cat/1.png", "valid/cat/1.png"), {"input": (4, 4), "output": 2})
+
+
+def numbered(csv, header, numbers):
+    rows = (f"{x},0.{n % 7},0.{n % 5},{'ab'[2 * n >= len(numbers)]}" for n, x in enumerate(numbers))
+    return csv(f"{header},height,width,side", *rows)
+
+
+@pytest.mark.parametrize(
+    ("header", "numbers"),
+    [
+        *((name, range(1, 7)) for name in ("rownames", "X", "...1", "V1", "Obs")),
+        *((name, range(6)) for name in ("Unnamed: 0", "Unnamed: 0.1", "index", "n")),
+        ("X", [2, 3, 7, 8]),
+        ("rownames", [12, 3, 7, 8]),
+        ("case", [3, 1, 4, 5, 9, 2, 6, 8, 7, 10]),
+        ("SubjectID", [1, 1, 2, 2]),
+        ("fold", [1, 2, 1, 2]),
+    ],
+)
+def test_row_numbers_are_no_input(load, csv, header, numbers):
+    path = numbered(csv, header, numbers)
+    columns = yaml.safe_load(starter(str(path), path.parent))["data"]["columns"]
+    assert columns == {"input": ["height", "width"], "output": ["side"]}
+    assert load(path, NET).fitted["columns"] == columns
+    with pytest.raises(DataError, match=r"2 others hold numbers.*Identifiers are left out"):
+        load(path, {"input": 3, "output": 2}, scale="minmax")
+
+
+def test_r_row_names_name_the_rows(load, csv):
+    data = load(numbered(csv, "rownames", range(1, 5)), NET, split={"test": [2]})
+    assert data.splits["test"].labels["name"].tolist() == ["2"]
+
+
+def test_a_column_that_counts_is_an_input_if_it_is_alone_or_listed(load, csv):
+    path = csv("x,label", "1,a", "2,a", "3,b")
+    assert inputs(load(path, {"input": 1, "output": 2}, scale=10)) == {"train": [1, 2, 3]}
+    path, columns = numbered(csv, "day", range(1, 4)), {"input": ["day", "width"]}
+    assert inputs(load(path, NET, scale=10, columns=columns)) == {"train": [1, 2, 3]}
+
+
+def test_a_new_graph_keeps_people_whole_and_takes_no_split_for_a_feature(csv):
+    rows = [
+        f"{n % 9},0.{n % 7},{'ab'[n % 2]},{('training', 'test')[n % 9 > 7]}" for n in range(120)
+    ]
+    path = csv("subj_id,rt,answer,phase", *rows)
+    data = yaml.safe_load(starter(str(path), path.parent))["data"]
+    assert data["columns"] == {"input": ["rt"], "output": ["answer"]}
+    assert data["split"] == {"by": "subj_id", "validation": 0.15}
+    with pytest.raises(DataError, match="'train' could be an input, or mark a split"):
+        starter(str(csv("rt,train,label", "0.1,TRUE,a", "0.2,FALSE,b")), path.parent)
