@@ -10,16 +10,8 @@ from typing import Any
 
 import typer
 
+from bionet.score_names import TITLES, score_text, suited_measures
 from bionet.shell import command_line
-
-TITLES = {
-    "accuracy": "accuracy",
-    "pattern_success": "patterns right",
-    "bit_success": "bits right",
-    "r2": "R²",
-    "rmse": "rmse",
-}
-_SUITED = {"winner": ["accuracy"], "threshold": ["pattern_success"], "rmse": ["r2", "rmse"]}
 
 
 def _printable(text: object) -> str:
@@ -64,19 +56,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: i
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.2f} %"
-
-
-def suited_measures(split: Mapping[str, Any]) -> list[str]:
-    """Those that tell how well its targets are met. Without its `score`, one for each kind."""
-    return _SUITED.get(split.get("score", ""), ["accuracy", "pattern_success", "rmse"])
-
-
-def score_text(measure: str, value: float | None) -> str:
-    if value is None or value != value:
-        return "-"
-    if measure.endswith(("accuracy", "success")):
-        return percent(value)
-    return f"{value:.4f}" if measure.endswith("r2") or 0.01 <= abs(value) < 1e4 else f"{value:.4g}"
 
 
 def latest_scores(

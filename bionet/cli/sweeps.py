@@ -10,7 +10,6 @@ import typer
 from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import (
-    TITLES,
     counted,
     interruptible,
     out_of,
@@ -20,11 +19,10 @@ from bionet.cli.output import (
     print_table,
     progress_bar,
     say,
-    score_text,
-    suited_measures,
     warn,
 )
 from bionet.errors import BionetError
+from bionet.score_names import TITLES, score_text
 
 if TYPE_CHECKING:
     from bionet.recording.sweep import SweepRecording
@@ -147,12 +145,7 @@ def print_sweep(result: "SweepRecording", json: bool) -> None:
     )
     print_sources(summary["splits"])
     keys = list(dict.fromkeys(key for cell in cells for key in cell["settings"]))
-    scores = [
-        (name, measure)
-        for name in summary["splits"]
-        for measure in TITLES
-        if any(measure in suited_measures(x[name]) for x in cells if measure in x.get(name, {}))
-    ]
+    scores = result.suited_scores()
     header = ["cell", *keys, "solved", "95 % (Wilson)", "median epochs", "mean epochs", "failed"]
     header += ["diverged", "unsettled phases"]
     say()

@@ -18,11 +18,11 @@ from bionet.cli.output import (
     print_table,
     progress_bar,
     say,
-    score_text,
     warn,
 )
 from bionet.cli.sweeps import Cores, Scheduler
 from bionet.errors import BionetError
+from bionet.score_names import score_text
 from bionet.shell import command_line
 from bionet.writing import check_free
 

@@ -14,6 +14,7 @@ from bionet import intervals
 from bionet.errors import RecordingError
 from bionet.recording.base import Reader
 from bionet.recording.names import escape
+from bionet.score_names import TITLES, suited_measures
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -156,6 +157,17 @@ class SweepRecording(Reader):
         import pandas as pd
 
         return pd.DataFrame([dict(_flat(cell)) for cell in self._summaries]).rename_axis("cell")
+
+    def suited_scores(self) -> list[tuple[str, str]]:
+        """Each split with each measure that suits its targets in some cell."""
+        suited = {
+            (name, measure)
+            for cell in self._summaries
+            for name in self.splits
+            for measure in suited_measures(cell.get(name, {}))
+            if measure in cell.get(name, {})
+        }
+        return [(name, key) for name in self.splits for key in TITLES if (name, key) in suited]
 
     def summary(self) -> dict[str, Any]:
         """What `bionet sweep --json` prints."""
