@@ -170,7 +170,11 @@ class Network:
         return projection.wiring.to_matrix(self.engine.living_weights()[projection.key])
 
     def set_weights(self, sender: Hashable, receiver: Hashable, matrix: ArrayLike) -> None:
-        """Replace a projection's effective weights, or one edge's. Tied feedback follows."""
+        """Replace a projection's effective weights, or one edge's. Tied feedback follows.
+
+        A lesioned connection stays silent. Given 0, as `weights` shows it, it keeps the weight that
+        `restore` brings back; given another value, it takes that.
+        """
         if self._are_units(sender, receiver):
             projection, block = self.plan.connection(sender, receiver)
         else:
@@ -191,6 +195,9 @@ class Network:
                 blocks[[block, wiring.opposites[block] if projection.symmetric else block]] = values
         except MisfitError as misfit:
             raise TopologyError(f"projection {sender} -> {receiver}: {misfit}") from None
+        if (alive := self.preparation.conditions.alive.get(projection.key)) is not None:
+            kept = self.engine.weights()[projection.key]
+            blocks = np.where((alive == 0) & (blocks == 0), kept, blocks)
         weights = {projection.key: blocks}
         if projection.tied and projection.partner is not None:
             weights[self.plan.projections[projection.partner].key] = blocks.swapaxes(1, 2)

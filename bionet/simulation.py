@@ -239,9 +239,9 @@ class Simulation(Network):
         plan = self.plan
         wanted = plan.layers if layers is None or plan.units else map(plan.layer, layers)
         answers = responses(self.engine, data, dict.fromkeys(wanted, chosen))
-        if self._fitted or self._untrained_scales:
+        if as_activity or self._fitted or self._untrained_scales:
             answers = self.conversion(as_activity).to_data(answers)
-        elif not as_activity:  # an untrained network, whose only scales are those of these data
+        else:  # an untrained network, whose only scales are those of these data
             answers = Conversion(plan, data.scales).to_data(answers)
         if plan.units:
             found = ByNode(plan, answers.__getitem__)

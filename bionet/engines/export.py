@@ -89,7 +89,7 @@ class _Export:
             code = "\n".join(map(" = ".join, step_statements(stage, self.method)))
             group.run_regularly(code, when="groups", order=2 * number, **self.target)
         if layer.inhibition:
-            self._each_step(lambda: _inhibit(layer, group), when="groups", order=1)
+            self._each_step(lambda: _inhibit(layer, group, self.dt), when="groups", order=1)
         return group
 
     def _connect(self, p: Projection) -> None:
@@ -169,7 +169,7 @@ def _equations(layer: Layer, phase: Phase) -> str:
     )
 
 
-def _inhibit(layer: Layer, group: Any) -> None:
+def _inhibit(layer: Layer, group: Any, dt: float) -> None:
     """One step of each pool's inhibition, which needs a ranking that Brian2 cannot state."""
     assert layer.inhibition
     pools, k, state = layer.pool_units, layer.k, layer.inhibition.state
@@ -178,6 +178,7 @@ def _inhibit(layer: Layer, group: Any) -> None:
     }
     values = {f"mean_{name}": each[pools].mean(axis=1) for name, each in cells.items()}
     values |= {**layer.inhibition_parameters, **{x: cells[x][pools[:, 0]] for x in state}}
+    values["dt"] = dt
     if k:
         ranked = -np.sort(-cells["g_theta"][pools])
         top, rest = ranked[:, :k], ranked[:, k:]

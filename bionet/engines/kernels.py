@@ -192,6 +192,27 @@ def rank(cells: Cells, size: int, k: int, hint: Cells) -> tuple[Vector, Vector, 
 
 
 @kernel
+def select(cells: Cells, chosen: Cells, size: int, target: Cells) -> int:
+    """Copy the cells at which `chosen` is not 0, in order, and count them. One lane only."""
+    count = 0
+    for j in range(size):
+        target.flat[count] = cells.flat[j]
+        count += chosen.flat[j] != 0
+    return count
+
+
+@kernel
+def rank_few(cells: Cells, size: int, k: int, hint: Cells) -> tuple[Vector, ...]:
+    """As `rank`, for a pool that may have k units or fewer. Its missing losers count as 0."""
+    if size > k:
+        return rank(cells, size, k, hint)
+    zero = cells.zero
+    if size == 0:
+        return zero, zero, zero, zero
+    return zero + _split(cells, size, -math.inf)[1], zero, mean(cells, size), zero
+
+
+@kernel
 def rank_sorted(cells: Cells, size: int, k: int, largest: Cells) -> tuple[Vector, ...]:
     """As `rank`, from the pool's largest values in order."""
     top = cells.zero

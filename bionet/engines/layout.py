@@ -120,6 +120,7 @@ class Layout(Strategy):
         self._shared("tolerance", [phase.tolerance for phase in phases])
         self._shared("min_steps", [phase.min_steps for phase in phases], "int64")
         self._shared("max_steps", [phase.max_steps for phase in phases], "int64")
+        self._shared("fixed", [phase.fixed for phase in phases], "int64")
         self._shared("nudge", [phase.nudge for phase in phases])
         self._shared("response_threshold", self.plan.settings.settling.response_threshold)
         for name in ("calm", "awaited", "pause", "response"):
@@ -192,6 +193,9 @@ class Layout(Strategy):
             for name, value in layer.inhibition_parameters.items():
                 self._shared(f"{key}_pool_{name}", value)
             self._cells(f"{key}_largest", min(2 * layer.pool_size, 2 * MOST_UNITS))
+            if self.plan.openness:
+                self._shared(f"{key}_fraction", layer.fraction or 0, "float64")
+                self._cells(f"{key}_living", self.padded(layer.pool_size))
             for name in ("hint", *layer.inhibition.state):
                 self._cells(f"{key}_pool_{name}", layer.pool_count)
 

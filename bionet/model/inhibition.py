@@ -2,7 +2,8 @@
 
 They read summaries of the pool's units: `mean_<variable>`, and of `g_theta` (the inhibition that
 would hold a unit at its threshold) `kth` and `next`, the k-th and (k+1)-th largest, and `top` and
-`rest`, the means of the k largest and of the others.
+`rest`, the means of the k largest and of the others. Lesioned units count in none of these. `dt` is
+the step in ms.
 """
 
 from collections.abc import Mapping
@@ -26,7 +27,7 @@ INHIBITIONS = {
     # Feedforward and feedback inhibition, as in today's emergent. A larger gain is sparser.
     "fffb": Inhibition(
         """
-        feedback = feedback + (mean_act - feedback) / 1.4
+        feedback = feedback + (mean_act - feedback) * clip(dt / 1.4, 0, 1)
         g_i = gain * (where(mean_g_e > offset, mean_g_e - offset, 0) + feedback)
         """,
         {"gain": 1.8, "offset": 0.1},

@@ -62,6 +62,23 @@ class Curve:
         return self.function(self.grid, *parameters)
 
 
+@dataclass(frozen=True)
+class Timing:
+    """Settling defaults for units whose `residual` is their change in a step. Times are in ms."""
+
+    dt: float
+    change: float
+    """The tolerance, as a change of activity in each ms."""
+    shortest: float
+    longest: float
+
+    def settings(self, dt: float) -> dict[str, float | str]:
+        """The same times and the same test, whatever the step."""
+        steps = {"min_steps": self.shortest / dt, "max_steps": self.longest / dt}
+        counts = {key: math.ceil(round(min(value, 1e12), 9)) for key, value in steps.items()}
+        return {"tolerance": self.change * dt, **counts, "start": "rest"}
+
+
 @dataclass(frozen=True, eq=False)
 class UnitModel:
     """A kind of unit. A phase has settled when every free unit's `residual` is small."""
@@ -88,8 +105,8 @@ class UnitModel:
     averages_input: bool = False
     """Each projection is scaled by its share of the gains, its fan-in and its sender's activity."""
     synapse: Synapse = LINEAR
-    settling: Mapping[str, float | str] = field(default_factory=dict)
-    """Settling settings that suit these units better than the usual defaults."""
+    timing: Timing | None = None
+    """What suits these units better than the usual defaults of settling."""
     written_as: Mapping[str, str] = field(default_factory=dict)
     """Our name for each parameter that a graph file named."""
 
@@ -183,7 +200,7 @@ POINT_NEURON = UnitModel(
         ),
     ),
     parameters={
-        "tau": 5.0,  # V takes 0.2 of the current in a step of 1 ms
+        "tau": 5.0,  # V takes 0.2 of the current in 1 ms
         "tau_e": 1 / 0.7,
         "E_e": 1.0,
         "E_l": 0.15,
@@ -202,7 +219,9 @@ POINT_NEURON = UnitModel(
     sparse=True,
     averages_input=True,
     synapse=BOUNDED,
-    settling={"tolerance": 0.005, "min_steps": 15, "max_steps": 60, "start": "rest"},
+    # A step takes V past its equilibrium once the conductances add up to tau / dt, and makes it
+    # swing for ever at twice that. Under k-winners inhibition they often pass 10.
+    timing=Timing(dt=0.5, change=0.005, shortest=15, longest=150),
 )
 """Leabra's point neuron, as in Emergent 4 (O'Reilly and Munakata 2000)."""
 

@@ -51,7 +51,7 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
     nudges = any(getattr(phase, "nudge", "0") != "0" for phase in protocol.phases.values())
     layers = []
     for index, name in enumerate(names):
-        layer = _layer(index, name, topology.nodes[name], topology.origin)
+        layer = _layer(index, name, topology)
         layer = replace(layer, nodes=topology.members.get(name, ()))
         if openness or (nudges and layer.role == "output"):
             layer = replace(layer, unit=holdable(layer.unit))
@@ -61,7 +61,8 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
     return tuple(layers)
 
 
-def _layer(index: int, name: str, node: Node, origin: Origin) -> Layer:
+def _layer(index: int, name: str, topology: Topology) -> Layer:
+    node, origin = topology.nodes[name], topology.origin
     here: Key = ("nodes", name)
     pools = as_grid(node.pools)
     for axis, units, parts in zip(("rows", "columns"), as_grid(node.shape), pools, strict=True):
@@ -83,6 +84,10 @@ def _layer(index: int, name: str, node: Node, origin: Origin) -> Layer:
         raise origin.error((*here, "noise"), CLAMPED_DEAF)
     unit = _unit(node, here, origin)
     settings = node.inhibition
+    is_own = "inhibition" in node.model_fields_set and topology.experiment.format > 1
+    if settings and settings.kind != "none" and is_source and is_own:
+        problem = f"{node.role} layers are clamped, so inhibition does nothing. Remove it."
+        raise origin.error((*here, "inhibition"), problem)
     if settings and (settings.kind == "none" or is_source):
         settings = None
     inhibition = INHIBITIONS[settings.kind] if settings else None
@@ -103,6 +108,7 @@ def _layer(index: int, name: str, node: Node, origin: Origin) -> Layer:
         inhibition=inhibition,
         inhibition_parameters=constants,
         k=k,
+        fraction=settings.fraction if settings else None,
         dropout=node.dropout if node.role == "hidden" else 0.0,
         score=node.score if node.role == "output" else None,
         period=None if is_source else node.period,

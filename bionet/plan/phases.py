@@ -13,11 +13,14 @@ from bionet.model.protocols import Pass, Protocol, Settle
 from bionet.model.units import is_time
 from bionet.plan.choices import Choices
 from bionet.plan.structure import Bias, Layer, Openness, Phase, Projection
+from bionet.plan.timing import default_dt
 
 TOLERANCE = 1e-5
 """With feedback at full strength. It shrinks as the error signal does."""
 FINEST_TOLERANCE = {"float32": 1e-6, "float64": 1e-14}
 """Below this, rounding alone would keep a phase from settling."""
+FORMAT_1_POINT_NEURONS = {"tolerance": 0.005, "min_steps": 15, "max_steps": 60}
+"""The defaults that recordings of bionet 0.1.0 were made with, and so are replayed with."""
 
 
 @dataclass(frozen=True)
@@ -89,17 +92,22 @@ class PhaseBuilder:
 
     def settle(self, index: int, name: str, described: Settle, clamped: Collection[Layer]) -> Phase:
         origin = self.choices.topology.origin
-        suited = {k: v for x in self.layers if x not in clamped for k, v in x.unit.settling.items()}
+        suited: dict[str, Any] = {}
 
-        def setting(key: str, default: Any = None) -> Any:
+        def setting(key: str, default: Any = None, choices: Choices = self.choices) -> Any:
             shared = [] if key in ("start", "sweep") else [("settling", key)]
             own = ("settling", "phases", name, key)
-            return self.choices.first(own, *shared, default=suited.get(key, default))
+            return choices.first(own, *shared, default=suited.get(key, default))
 
         step = 1 if setting("sweep", described.sweep) == "up" else -1
         free = [layer for layer in self.layers[::step] if layer not in clamped]
         method = setting("method", "euler")
         updated = self.layers[::step] if self.openness else free
+        usual_dt = default_dt(self.projections, self.choices.topology)
+        dt = 1.0 if method == "iterate" else setting("dt", usual_dt)
+        is_current = self.choices.topology.experiment.format > 1
+        for timing in filter(None, (layer.unit.timing for layer in free)):
+            suited |= timing.settings(dt) | ({} if is_current else FORMAT_1_POINT_NEURONS)
         start = setting("start", described.start)
         phase = replace(
             self._wired(index, name, updated, described.live, biased=True),
@@ -109,22 +117,25 @@ class PhaseBuilder:
             nudge=float(formula.evaluate(described.nudge, self.parameters)),
             method=method,
             order=setting("order", "layered" if method == "iterate" else "synchronous"),
-            dt=1.0 if method == "iterate" else setting("dt", 1.0),
+            dt=dt,
             watched=tuple(updated),
         )
         self._check_method(phase)
         own_limit = self.choices.given(("settling", "phases", name, "max_steps"))
         own_steps = self.choices.given(("settling", "phases", name, "steps"))
-        if (own_steps or not own_limit) and (steps := setting("steps")):
-            return replace(phase, min_steps=steps, max_steps=steps)
-
-        for layer in (layer for layer in free if layer.noise):
-            problem = "with noise, a phase never comes to rest. Give it a fixed settling.steps."
-            raise origin.error(("nodes", layer.name, "noise"), problem)
+        steps = setting("steps") if own_steps or not own_limit else None
         finest = FINEST_TOLERANCE[self.choices.topology.experiment.precision]
-        tolerance = setting("tolerance", max(TOLERANCE * self.weakest_error, finest))
-        min_steps = setting("min_steps", 1)
-        max_steps = setting("max_steps", max(min_steps, _patience(phase, tolerance)))
+        # Under fixed steps the tolerance changes no activity, so it does not count as used.
+        choices = Choices(self.choices.topology) if steps else self.choices
+        tolerance = setting("tolerance", max(TOLERANCE * self.weakest_error, finest), choices)
+        if steps:
+            min_steps = max_steps = steps
+        else:
+            for layer in (layer for layer in free if layer.noise):
+                problem = "with noise, a phase never comes to rest. Give it a fixed settling.steps."
+                raise origin.error(("nodes", layer.name, "noise"), problem)
+            min_steps = setting("min_steps", 1)
+            max_steps = setting("max_steps", max(min_steps, _patience(phase, tolerance)))
         if min_steps > max_steps:
             if self.choices.given(("settling", "min_steps")) or "min_steps" not in suited:
                 problem = f"{min_steps} is more than max_steps, which is {max_steps}"
@@ -134,10 +145,12 @@ class PhaseBuilder:
             watched = [layer for layer in free if layer.role != "hidden"]
             phase = replace(phase, watched=tuple(watched or free))
         at_once = not (phase.longest_delay or phase.order == "asynchronous" or min_steps > 1)
-        at_once &= not any(layer.period for layer in free)
-        if not updated or (method == "iterate" and at_once and _has_no_loop(phase)):
+        at_once &= not any(layer.period or layer.noise for layer in free)
+        if (not updated and not steps) or (method == "iterate" and at_once and _has_no_loop(phase)):
             return replace(phase, exact=True)
-        return replace(phase, tolerance=tolerance, min_steps=min_steps, max_steps=max_steps)
+        return replace(
+            phase, tolerance=tolerance, min_steps=min_steps, max_steps=max_steps, fixed=bool(steps)
+        )
 
     def _start(self, index: int, name: str, start: str) -> int | None:
         names = list(self.protocol.phases)

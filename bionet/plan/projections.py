@@ -41,6 +41,7 @@ def build_projections(
         try:
             random = streams.generator(seed, "wiring", *ends, replicate=replicate)
             wiring = wire(edge.connect, sender, receiver, random)
+            wiring = _without_zeros(topology, ends, wiring)
             _ = symmetric and wiring.opposites
         except MisfitError as misfit:
             raise topology.origin.error((*here, "connect"), str(misfit)) from None
@@ -61,7 +62,7 @@ def build_projections(
                 edge=here,
                 wiring=wiring,
                 gain=edge.gain,
-                init=_init(edge, edge.weight, wiring, receiver, here, topology.origin),
+                init=_init(edge, _weight(edge), wiring, receiver, here, topology.origin),
                 learning=None,
                 partner=None if feedback == "none" else index + 1,
                 tied=feedback == "tied",
@@ -95,6 +96,33 @@ def build_projections(
     return projections
 
 
+def _without_zeros(topology: Topology, ends: tuple[str, str], wiring: Wiring) -> Wiring:
+    """Where an edge does not say how it connects, the zeros of its `weight` are no connections."""
+    edge = topology.edges[ends]
+    weight, given = _weight(edge), edge.model_fields_set
+    is_told = "connect" in given | topology.experiment.edge_defaults.model_fields_set
+    if is_told or edge.connect.kind != "full" or weight is None:
+        return wiring
+    try:
+        count = np.count_nonzero(wiring.to_blocks(weight))
+    except MisfitError:
+        return wiring  # one number, or a matrix that _init will refuse
+    if count == 0:
+        raise MisfitError(
+            "every weight is 0, which means no connection. For connections that start at 0, "
+            "give connect: full."
+        )
+    if count == wiring.count:
+        return wiring
+    senders, receivers = np.nonzero(weight)
+    return Wiring(senders[:, None], receivers[:, None], wiring.matrix_shape)
+
+
+def _weight(edge: Edge) -> np.ndarray | None:
+    """The edge's `weight`, unless its own `init` replaces an inherited one."""
+    return None if edge.model_fields_set & {"init", "weight"} == {"init"} else edge.weight
+
+
 def feedback_of(topology: Topology, ends: tuple[str, str]) -> str:
     """The kind of feedback that an edge has. Only forward edges inherit one."""
     edge, direction = topology.edges[ends], direction_of(topology, *ends)
@@ -123,7 +151,7 @@ def _init(
     synapse, init, key = receiver.unit.synapse, edge.init, "init"
     if {"init", "weight"} <= edge.model_fields_set and edge.feedback in ("none", "tied"):
         raise origin.error(here, "give either init or weight")
-    if weight is not None and edge.model_fields_set & {"init", "weight"} != {"init"}:
+    if weight is not None:
         init, key = Init.model_construct(value=weight), "weight"
     if init is None:
         if synapse.start:

@@ -36,6 +36,8 @@ class Layer(Sheet):
     inhibition_parameters: Mapping[str, float]
     k: int | None
     """How many units of a pool win, under k-winners inhibition."""
+    fraction: float | None
+    """The share of a pool that gave k, if one did. A lesioned pool then has fewer winners."""
     dropout: float
     score: str | None
     period: float | None = None
@@ -146,6 +148,8 @@ class Phase:
     watched: tuple[Layer, ...] = ()
     min_steps: int = 1
     max_steps: int = 1
+    fixed: bool = False
+    """It always takes `max_steps`. The tolerance only says whether it had settled by then."""
     exact: bool = False
     """It has no loop, and one sweep gives the fixed point."""
     carries: bool = False

@@ -28,8 +28,9 @@ def to_node_link(graph: nx.DiGraph, fill_defaults: bool = False) -> NodeLink:
     if fill_defaults:
         experiment = (topology := validate(graph)).experiment
         settings = experiment.model_dump(exclude_none=True, by_alias=True, warnings=False)
-        # Written out, these would turn single units into layers, or untie undirected edges.
-        derived = {*(OF_LAYERS if topology.units else ())}
+        # Written out, these would turn single units into layers, connect the zeros of a `weight`,
+        # or untie undirected edges.
+        derived = {"connect", *(OF_LAYERS if topology.units else ())}
         derived |= set() if topology.directed else {"feedback", "feedback_gain"}
         for part in ("node_defaults", "edge_defaults"):
             for key in derived - getattr(experiment, part).model_fields_set:

@@ -38,7 +38,7 @@ from bionet.topology.section import (
     shorthand,
 )
 
-FORMAT = 1
+FORMAT = 2
 SCORES = ("threshold", "winner", "rmse")
 MEASURES = ("accuracy", "bit_success", "pattern_success", "rmse", "sse")
 FEATURES = (

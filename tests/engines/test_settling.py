@@ -76,14 +76,12 @@ def test_the_tolerance_is_on_the_residual_whatever_dt(engine):
         assert 0.5e-3 < np.abs(drive(sim, a) - a).max() < 1e-3
 
 
-def test_a_phase_cut_short_is_unsettled_and_counted_but_fixed_steps_are_not(engine):
+def test_a_phase_cut_short_is_unsettled_and_counted(engine):
     data = {"input": [X, X], "output": [[1, 0], [1, 0]]}
-    cut, fixed = network(engine, max_steps=3), network(engine, steps=3)
+    cut = network(engine, max_steps=3)
     state = cut.settle({"input": X})
     assert (state.settled, state.steps) == (False, 3)
-    assert fixed.settle({"input": X}).settled
     assert cut.train(data, epochs=1).unsettled == 4
-    assert fixed.train(data, epochs=1).unsettled == 0
 
 
 def test_iterate_goes_layer_by_layer_and_averages_the_last_two_sweeps_if_unsettled(engine):
@@ -130,3 +128,15 @@ def test_any_layers_can_be_clamped(engine):
     assert state["h1"] == pytest.approx(expected, abs=1e-10)
     sim.set_bias("h1", 50)
     assert sim.settle({"output": [1, 0]})["h1"] == pytest.approx(1)
+
+
+def test_a_phase_of_fixed_steps_says_whether_it_had_settled(engine, tmp_path):
+    for steps, settled in {3: False, 700: True}.items():
+        graph = bionet.with_settings(bionet.read_topology("encoder"), {"settling.steps": steps})
+        sim = bionet.Simulation(graph, 1, engine)
+        state = sim.settle({"input": [0, 1, 0, 0]})
+        assert (state.steps, state.settled) == (steps, settled)
+        result = sim.train(epochs=1, record=tmp_path / f"{steps}.h5")
+        assert result.unsettled == (0 if settled else 8)
+        with bionet.open_recording(result.recording) as rec:
+            assert (rec.trials["minus_settled"] == settled).all()

@@ -36,7 +36,7 @@ def rate(v):
     return quad(smoothed, max(-0.03, 0.25 - v), 0.03)[0] if v > 0.22 else 0.0
 
 
-def reference(sim, steps):
+def reference(sim, steps, dt):
     """The minus phase by Emergent 4's equations, written out one layer at a time."""
     x = np.minimum(X, 0.95)
     from_input = (x * (x > 0.1)) @ sim.weights("input", "hidden") * 0.8 / (3 / 12 * 12)
@@ -51,7 +51,7 @@ def reference(sim, steps):
             "output": sent["hidden"] @ sim.weights("hidden", "output") / (2 / 6 * 12),
         }
         for name in sizes:
-            g_e[name] += 0.7 * (raw[name] + bias[name] - g_e[name])
+            g_e[name] += dt * 0.7 * (raw[name] + bias[name] - g_e[name])
             g_theta = ((g_e[name] - bias[name]) * 0.75 + 0.1 * -0.1) / 0.1
             g_i = np.zeros(sizes[name])
             for pool in POOLS if name == "hidden" else [[0, 1, 2]]:
@@ -60,18 +60,19 @@ def reference(sim, steps):
                 high, low, q = average if name == "hidden" else (ranked[0], ranked[1], 0.25)
                 g_i[pool] = max(0, low + q * (high - low))
             current = g_e[name] * (1 - v[name]) + (0.1 + g_i) * (0.15 - v[name])
-            v[name] = np.clip(v[name] + np.clip(0.2 * current, -0.025, 0.025), 0, 1)
+            v[name] = np.clip(v[name] + dt * np.clip(0.2 * current, -0.025, 0.025), 0, 1)
             act[name] = np.array([rate(each) for each in v[name]])
             resent = np.where(np.abs(act[name] - sent[name]) > 0.005, act[name], sent[name])
             sent[name] = np.where(act[name] > 0.1, resent, 0)
         yield {name: values.copy() for name, values in act.items()}
 
 
-def test_every_step_matches_the_equations(engine):
-    sim, seen = network(engine, steps=30), []
+@pytest.mark.parametrize(("given", "dt", "steps"), [(1, 1, 30), (None, 0.5, 60)])
+def test_every_step_matches_the_equations(engine, given, dt, steps):
+    sim, seen = network(engine, steps=steps, dt=given), []
     sim.on("step_ended", lambda event: seen.append({n: event[n] for n in ("hidden", "output")}))
     sim.settle({"input": X})
-    for ours, expected in zip(seen, reference(sim, 30), strict=True):
+    for ours, expected in zip(seen, reference(sim, steps, dt), strict=True):
         for name, values in expected.items():
             assert ours[name].ravel() == pytest.approx(values, abs=3e-4)
     assert seen[-1]["hidden"].max() > 0.5
@@ -101,12 +102,12 @@ def test_one_update_matches_the_equations(engine):
 
 
 def test_fffb_inhibition_follows_its_equations_and_is_sparse(engine):
-    sim = network(engine, hidden={"kind": "fffb"}, steps=60)
+    sim = network(engine, hidden={"kind": "fffb"}, steps=120)
     memory, feedback, previous = sim.engine.memory, np.zeros(2), np.zeros(12)
 
     def check(event):
         nonlocal feedback, previous
-        feedback = feedback + (previous[POOLS].mean(axis=1) - feedback) / 1.4
+        feedback = feedback + (previous[POOLS].mean(axis=1) - feedback) * 0.5 / 1.4
         forward = np.maximum(memory["l1_g_e"].reshape(2, 6).mean(axis=1) - 0.1, 0)
         assert memory["l1_g_i"][::6] == pytest.approx(1.8 * (forward + feedback))
         previous = event["hidden"].ravel()
@@ -114,6 +115,24 @@ def test_fffb_inhibition_follows_its_equations_and_is_sparse(engine):
     sim.on("step_ended", check)
     hidden = sim.settle({"input": X})["hidden"]
     assert 0.02 < hidden.mean() < 0.4
+
+
+def test_the_default_limits_are_times_whatever_the_step():
+    for dt, expected in {None: (0.5, 0.0025, 30, 300), 0.25: (0.25, 0.00125, 60, 600)}.items():
+        for phase in network("compiled", dt=dt).plan.phases:
+            assert (phase.dt, phase.tolerance, phase.min_steps, phase.max_steps) == expected
+
+
+def test_a_start_that_could_have_no_effect_is_refused():
+    with pytest.raises(bionet.DataError, match="hidden cannot start from given activities"):
+        network("compiled").settle({"input": X}, start={"hidden": np.full(12, 0.5)})
+
+
+def test_inhibition_of_an_input_is_refused():
+    graph = network("compiled").graph
+    graph.nodes["input"]["inhibition"] = {"kind": "fffb"}
+    with pytest.raises(bionet.TopologyError, match="input layers are clamped"):
+        bionet.Simulation(graph)
 
 
 def test_about_k_units_a_pool_are_active_in_the_letters_network():

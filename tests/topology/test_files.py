@@ -247,7 +247,7 @@ def test_filling_in_defaults_leaves_the_plan_as_it_was(name):
     graph = read_topology(name)
     before = copy.deepcopy(graph)
     filled = json.loads(json.dumps(to_node_link(graph, fill_defaults=True)))
-    assert filled["graph"]["format"] == 1
+    assert filled["graph"]["format"] == 2
     assert filled["graph"]["edge_defaults"]["gain"] == graph.graph.get("edge_defaults", {}).get(
         "gain", 1
     )

@@ -22,7 +22,7 @@ def from_layout(document: Any, origin: Origin) -> NodeLink:
         raise origin.error((), f"a graph file has the keys `nodes` and `edges`, but {found}")
     known = ["nodes", "edges", "directed", *Experiment.model_fields]
     # An unknown `format` is the better thing to report, since it explains unknown keys.
-    if document.get("format") in (None, FORMAT):
+    if document.get("format") in (None, *range(1, FORMAT + 1)):
         for key in document:
             if key not in known:
                 raise origin.error((key,), f"unknown key. {suggest(key, known)}")
