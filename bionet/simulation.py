@@ -19,6 +19,7 @@ from bionet.network import Network
 from bionet.nodes import ByNode, unit_graph
 from bionet.plan import build_plan, initial_weights
 from bionet.recording import Recording, as_recording
+from bionet.recording.history import agenda_at
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.reader import Epoch
 from bionet.recording.resuming import Sources, check_resumable, go_on, is_this_version
@@ -78,11 +79,9 @@ class Simulation(Network):
         )
         simulation._untouched, simulation._fitted = False, recorded.fitted
         simulation._sources = Sources.of(recorded)
-        is_last = epoch in (None, "last")
-        if "agenda" in (checkpoint := recorded.checkpoint()):
-            simulation.preparation.restore(checkpoint, None if is_last else number)
-        if is_last and is_this_version(recorded):
-            simulation.engine.restore(checkpoint)
+        simulation.preparation.restore(agenda_at(recorded, epoch).checkpoint())
+        if epoch in (None, "last") and is_this_version(recorded):
+            simulation.engine.restore(recorded.checkpoint())
         else:
             simulation.engine.restore(simulation.engine.checkpoint() | {"epoch": np.array(number)})
             simulation.engine.set_weights(engine_weights(simulation.plan, recorded, epoch))

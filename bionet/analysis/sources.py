@@ -141,7 +141,6 @@ def data_of_run(
             else f"the data have changed since {recording.path} was recorded. "
             "Name the data to analyse it with."
         )
-    network.preparation.agenda.switched = agenda_at(recording, epoch).switched
     return network._director().switched(dataset)
 
 

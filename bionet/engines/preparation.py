@@ -165,19 +165,14 @@ class Preparation:
         for engine in (self.engine, *self._settlers.values()):
             engine.impose(self.conditions)
 
-    def restore(self, checkpoint: Mapping[str, Any], before: int | None = None) -> None:
-        """Do again what had been done at a checkpoint or, of that, before an epoch ended."""
+    def restore(self, checkpoint: Mapping[str, Any]) -> None:
+        """Do again what had been done at a checkpoint."""
         self.agenda = Agenda.restored(checkpoint)
         history, self.agenda.history = self.agenda.history, []
         for entry in self.agenda.entries:
             self.open_to(openness_for(entry.event))
-            if before is not None and entry.clock == "epoch" and (entry.fired or 0) >= before:
-                entry.fired = before if entry.event.every else None
-                if self.agenda.switched == entry.number:
-                    self.agenda.switched = None
         for epoch, event in history:
-            if before is None or epoch < before:
-                self.apply(event, epoch)
+            self.apply(event, epoch)
         self._listen()
 
     def _keep_time(self, engine: "CompiledEngine", clamp: Clamps, now: Event) -> None:
