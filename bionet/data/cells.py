@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,7 @@ class Table:
     separator: str
     index_columns: int = 0
     """How many of the first columns were a DataFrame's index."""
+    _numeric: dict[int, bool] = field(default_factory=dict, init=False)
 
     def error(self, row: int, column: int, problem: str) -> DataError:
         name = repr(self.header[column]) if self.header[column] else column + 1
@@ -59,8 +60,10 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of its cells are numbers, so that one bad cell does not change its kind."""
-        filled = [cell for cell in map(str, self.cells[:200, column]) if cell.strip()]
-        return 2 * sum(map(_is_number, filled)) >= max(len(filled), 1)
+        if column not in self._numeric:
+            filled = [cell for cell in map(str, self.cells[:200, column]) if cell.strip()]
+            self._numeric[column] = 2 * sum(map(_is_number, filled)) >= max(len(filled), 1)
+        return self._numeric[column]
 
     def numbers(self, columns: Sequence[int], decimal: str | None) -> NDArray[np.float64]:
         """These columns' values. One decimal mark holds for them all."""
@@ -125,7 +128,7 @@ def read_cells(path: Path, is_wanted: Callable[[str], bool]) -> Table:
     def merit(row: int) -> tuple[int, int]:
         words = [cell for cell in cells[row] if cell.strip() and not _is_number(cell)]
         # A word that comes again in its column, as `target` may, is as likely a value as a name.
-        names = [x for x in cells[row][~recurs(row)] if x.strip() and not _is_number(x)]
+        names = set(words).intersection(cells[row][~recurs(row)])
         return sum(map(is_wanted, names)) if len(words) > 1 or _full(cells[row]) else 0, len(words)
 
     top = max(kept[:_TOP], key=merit)

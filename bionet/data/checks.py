@@ -75,7 +75,7 @@ def is_pandas(values: Any) -> bool:
 def has_mask(values: Any) -> bool:
     """Whether any value is masked, in a masked array or in a list of them."""
     if isinstance(values, list | tuple):
-        return any(type(x) not in (float, int, str) and has_mask(x) for x in values)
+        return any(isinstance(x, np.ndarray) and has_mask(x) for x in values)
     return isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values)
 
 

@@ -17,6 +17,7 @@ from bionet.data.vectors import vector_size
 from bionet.errors import DataError
 
 _TENSOR = re.compile(r"(.*)\[\d{1,2}:([\d ]{1,60})\](?:<\d{1,2}:([\d ]{1,60})>)?")
+_NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?(e[+-]?\d+)?\s*", re.I)
 _INDEXED = re.compile(r"(.*?)((?:_?\d{1,9})(?:_\d{1,9}){0,3})")
 
 TARGETS = ("label", "class", "target", "category")
@@ -96,15 +97,17 @@ def _numbers_the_rows(table: Table, column: int, is_first: bool) -> bool:
 
 def cell_size(table: Table, column: int, units: int | None = None) -> int | None:
     """How many values each of this column's cells holds, if they are vectors."""
-    if re.fullmatch(r"\s*(\d|-?\d+\.\d+)\s*", str(table.cells[0, column])):
-        return None  # spares a look at the rest of most columns of numbers
     return vector_size(list(map(str, table.cells[:200, column])), units)
 
 
+def packed_size(table: Table, column: int) -> int | None:
+    """As `cell_size`, for one of a layer's several columns, where `100` and `1,0` are numbers."""
+    return None if _NUMBER.fullmatch(str(table.cells[0, column])) else cell_size(table, column)
+
+
 def feature_size(table: Table, column: int) -> int:
-    """How many numbers a column gives each pattern, if it is one of several features."""
-    is_digits = str(table.cells[0, column]).replace(",", "", 1).strip().isdecimal()
-    return (not is_digits and cell_size(table, column)) or int(table.is_numeric(column))
+    """How many numbers a column would give each pattern as a feature: 0 if it holds words."""
+    return packed_size(table, column) or int(table.is_numeric(column))
 
 
 def same(key: str, name: str) -> bool:

@@ -25,7 +25,8 @@ def plain_name(name: Any) -> str:
 
 def class_key(name: Any) -> str:
     """What the spellings of one class share. `A` and `a` differ, as do the genotypes of `Aa`."""
-    text = re.sub(r"(?<![\d.,])0+(?=\d)", "", plain_name(name))
+    text = plain_name(unicodedata.normalize("NFKC", str(name)))
+    text = re.sub(r"(?<![\d.,])0+(?=\d)|(?<=\w\w)\.$", "", text)  # leading zeros, a full stop
     return text if len(set(text.casefold())) == 1 else text.casefold()
 
 

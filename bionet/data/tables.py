@@ -18,6 +18,7 @@ from bionet.data.columns import (
     cell_size,
     feature_size,
     identifiers,
+    packed_size,
     same,
     unit_order,
 )
@@ -204,7 +205,7 @@ def _values(
     for layer in (layer for layer in layers if layer.name in chosen):
         found = chosen[layer.name]
         if len(found) > 1:
-            sizes = [feature_size(table, column) or 1 for column in found]
+            sizes = [packed_size(table, column) or 1 for column in found]
             is_vector = max(sizes) > 1
         else:
             names, listed = table.text(found[0]), classes.get(layer.name) or settings.classes or ()

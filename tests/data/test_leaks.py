@@ -132,11 +132,11 @@ def test_patterns_and_sequences_are_found_by_any_spelling(load, labelled):
 
 
 def test_one_class_has_several_spellings(load, csv):
-    path = csv("input,label", "0.1,left", "0.2,Left", "0.3,left", "0.4,RIGHT")
+    path = csv("input,label", "0.1,left", "0.2,Left", "0.3,left", "0.4,RIGHT", "0.5,\uff4ceft.")
     shapes = {"input": 1, "output": 2}
     assert load(path, shapes).classes == {"output": ("left", "RIGHT")}
     data = load(path, shapes, classes=["right", "left"])
-    assert data.splits["train"].arrays["output"].argmax(axis=1).tolist() == [1, 1, 1, 0]
+    assert data.splits["train"].arrays["output"].argmax(axis=1).tolist() == [1, 1, 1, 0, 1]
     later = load({"input": [0], "output": [" LEFT"]}, shapes, fitted=data.fitted, whole=True)
     assert later.splits["test"].arrays["output"].tolist() == [[0, 1]]
     assert yaml.safe_load(starter(str(path), path.parent))["nodes"]["output"]["shape"] == 2
