@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bionet.data import Patterns
-from bionet.data.checks import as_numbers, fits, wrong_size
+from bionet.data.checks import as_numbers, fits, has_mask, is_pandas, unit_names, wrong_size
 from bionet.data.scaling import Scale, clip
 from bionet.errors import ClippedDataWarning
 from bionet.plan import Layer, Plan
@@ -22,10 +22,21 @@ class Conversion:
     plan: Plan
     scales: Mapping[str, Scale] = field(default_factory=dict)
     normalise: tuple[str, ...] = ()
+    fitted: Mapping[str, Any] = field(default_factory=dict)
 
     def to_activity(self, given: Mapping[Any, Any], source: str) -> Mapping[Any, Any]:
-        """One pattern's values by layer. NaN stays NaN, and an image with any is not normalised."""
-        if not (self.scales or self.normalise) or not isinstance(given, Mapping):
+        """One pattern's values by layer. NaN stays NaN, and an image with any is not normalised.
+
+        A Series is matched with the units by name. What it lacks, or what is masked, becomes NaN.
+        """
+        if not isinstance(given, Mapping):
+            return given
+        for name, values in given.items():
+            if type(values) is not np.ndarray and (is_pandas(values) or has_mask(values)):
+                layer = self.plan.layer(name)
+                names = unit_names(layer, self.plan.settings.data, self.fitted)
+                given = {**given, name: as_numbers(values, layer, source, names, gaps=True)}
+        if not (self.scales or self.normalise):
             return given
         found, clipped = {str(name): values for name, values in given.items()}, 0
         for layer in (layer for layer in self.plan.visible if layer.name in found):

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import networkx as nx
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bionet.asking import ask
 from bionet.conversion import Conversion
 from bionet.data import as_pattern, load_data
-from bionet.data.checks import wrong_size
+from bionet.data.checks import as_numbers, has_mask, is_pandas, wrong_size
 from bionet.data.scaling import Scale, fit_scale, scale_kinds
 from bionet.engines.preparation import Preparation
 from bionet.errors import BionetError, DataError, DivergenceError, TopologyError, suggest
@@ -113,7 +113,7 @@ class Network:
         """What turns values in the data's units into activity, and back."""
         plan = self.plan
         if as_activity:
-            return Conversion(plan)
+            return Conversion(plan, fitted=self._fitted or {})
         fitted = self._fitted or self._untrained_scales
         if fitted is None:
             raise DataError(
@@ -121,7 +121,7 @@ class Network:
                 "yet. Train first, or give the graph a data.source."
             )
         scales = {x.name: scale for x in plan.layers if (scale := Scale.of(fitted, x.name))}
-        return Conversion(plan, scales, plan.settings.data.normalise)
+        return Conversion(plan, scales, plan.settings.data.normalise, fitted)
 
     @cached_property
     def _untrained_scales(self) -> dict[str, Any] | None:
@@ -180,6 +180,13 @@ class Network:
         else:
             projection, block = self.plan.projection(sender, receiver), None
         low, high = projection.synapse.limits or (-np.inf, np.inf)
+        if isinstance(frame := cast(Any, matrix), np.ma.MaskedArray):
+            matrix = np.where(frame.mask, np.nan, frame.data)
+        elif is_pandas(frame) and frame.ndim == 2:
+            from bionet.data.frames import in_unit_order
+
+            frame = in_unit_order(frame, projection.receiver, "the weights")
+            matrix = in_unit_order(frame.T, projection.sender, "the weights").T
         values, wiring = np.asarray(matrix, float), projection.wiring
         try:
             if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
@@ -210,7 +217,10 @@ class Network:
         return self.engine.weights()[bias.key][units]
 
     def set_bias(self, layer: Hashable, values: ArrayLike, direction: str = "forward") -> None:
-        (bias, units), given = self._bias(layer, direction), np.ravel(values).astype(float)
+        bias, units = self._bias(layer, direction)
+        if is_pandas(values) or has_mask(values):
+            values = as_numbers(values, bias.layer, "the biases")
+        given = np.ravel(values).astype(float)
         biases = self.engine.weights()[bias.key]
         if given.size not in (1, size := biases[units].size) or not np.isfinite(given).all():
             raise TopologyError(f"layer {layer} needs 1 or {size} finite biases")

@@ -8,10 +8,12 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from bionet.data.checks import has_mask
 from bionet.errors import DataError
 from bionet.plan import Plan, Weights
 from bionet.scheduler.events import Callback, Event
 from bionet.scheduler.trials import State
+from bionet.topology.native import native
 from bionet.topology.validation import plain
 
 
@@ -62,7 +64,8 @@ def by_group(plan: Plan, values: Any, missing: float | None) -> Any:
             if missing is None and (lacking := [x for x in layer.nodes if str(x) not in named]):
                 raise DataError(f"the pattern has no value for the {layer.role} node {lacking[0]}")
         try:
-            grouped[layer.name][unit] = np.asarray(named[name], float).item()
+            value = np.nan if has_mask(named[name]) else named[name]
+            grouped[layer.name][unit] = np.asarray(value, float).item()
         except (TypeError, ValueError):
             raise DataError(f"node {name} takes one number, not {named[name]!r:.60}") from None
     return grouped
@@ -71,7 +74,7 @@ def by_group(plan: Plan, values: Any, missing: float | None) -> Any:
 def unit_graph(plan: Plan, graph: nx.Graph, weights: Weights) -> nx.DiGraph:
     """See `Simulation.to_unit_graph`."""
     expanded = nx.DiGraph(name=plan.settings.name or "")
-    own = {str(name): given for name, given in graph.nodes(data=True)}
+    own = {str(name): given for name, given in native(graph).nodes(data=True)}
     names = {x: x.nodes or [(x.name, unit) for unit in range(x.size)] for x in plan.layers}
     for layer in plan.layers:
         params = {k: np.resize(v, layer.size) for k, v in layer.written_parameters.items()}

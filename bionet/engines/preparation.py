@@ -17,6 +17,7 @@ from bionet.scheduler.agenda import Agenda, Entry
 from bionet.scheduler.conditions import Conditions
 from bionet.scheduler.events import TRIAL_EVENTS, Callback, Event
 from bionet.topology.event_schema import ScheduledEvent
+from bionet.topology.native import native
 from bionet.topology.origin import Key
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Preparation:
 
     def __init__(self, graph: nx.DiGraph, seed: int, replicate: int, engine: str) -> None:
         self.plan = build_plan(graph, seed, replicate)
-        self.graph = copy.deepcopy(graph)
+        self.graph = copy.deepcopy(native(graph))
         self.agenda, self.conditions = Agenda(), Conditions()
         self.listeners: dict[str, list[Callback]] = defaultdict(list)
         self.snapshots: list[Weights] = []

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bionet.errors import TopologyError, suggest
 from bionet.model.inhibition import INHIBITIONS
+from bionet.topology.native import native
 from bionet.topology.origin import Key, Origin, origin_of
 from bionet.topology.schema import Edge, Experiment, Node
 from bionet.topology.section import Section
@@ -38,7 +39,7 @@ def with_settings(graph: nx.DiGraph, settings: Mapping[str, Any]) -> nx.DiGraph:
     Keys read `learning.rate`, `nodes.v1.inhibition.k` or `edges.input.v1.hebb`. Setting one key of
     a mapping keeps its other keys, also where they were inherited. None removes a key.
     """
-    changed = graph.__class__()
+    graph, changed = native(graph), graph.__class__()
     changed.graph.update(plain(graph.graph))
     changed.add_nodes_from((node, plain(given)) for node, given in graph.nodes(data=True))
     changed.add_edges_from((*ends, plain(given)) for *ends, given in graph.edges(data=True))
