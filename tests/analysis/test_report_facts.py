@@ -2,6 +2,7 @@
 
 import html
 import re
+import shlex
 import signal
 
 import numpy as np
@@ -11,6 +12,7 @@ import bionet
 from bionet import analysis
 from bionet.analysis.reports import comparison
 from bionet.analysis.reports import run as run_report
+from bionet.cli import main
 
 SHORT = {"training.epochs": 4, "training.stop": "never"}
 
@@ -18,9 +20,8 @@ SHORT = {"training.epochs": 4, "training.stop": "never"}
 @pytest.fixture(autouse=True)
 def without_figures(monkeypatch):
     """These tests read words and tables, and drawing takes most of a report's time."""
-    for module in (comparison, run_report):
-        monkeypatch.setattr(module, "analyses", lambda run, data: {})
-        monkeypatch.setattr(module, "network_blocks", lambda graph, plan: [])
+    monkeypatch.setattr(run_report, "analyses", lambda run, data: {})
+    monkeypatch.setattr(run_report, "network_blocks", lambda graph, plan: [])
     monkeypatch.setattr(comparison, "MOST_IN_FULL", 0)
 
 
@@ -157,3 +158,51 @@ def test_rerun_code_repeats_what_python_did(train, section, tmp_path, monkeypatc
     result = bionet.resume(path, epochs=sim.epoch + 5)
     again = result_of(code_of(section(path, "Rerun")))
     assert (again.epochs, again["train"]) == (result.epochs, result["train"])
+
+
+@pytest.mark.parametrize("stop", ["never", "{measure: rmse, value: 0.6}"])
+def test_the_command_of_a_resumed_run_repeats_it(stop, section, tmp_path, monkeypatch):
+    def command(line):
+        with pytest.raises(SystemExit) as ended:
+            main(shlex.split(line)[1:])
+        assert not ended.value.code
+
+    monkeypatch.chdir(tmp_path)
+    settings = f"--set training.epochs=3 --set 'training.stop={stop}'"
+    command(f"bionet run encoder --engine compiled --seed 1 {settings} -o first.h5")
+    command("bionet resume first.h5 --epochs 7")
+    command(code_of(section("first.h5", "Rerun")) + " -o again.h5")
+    first, again = (bionet.open_recording(name) for name in ("first.h5", "again.h5"))
+    assert again.epoch == 7 and again.result["train"] == first.result["train"]
+
+
+@pytest.mark.parametrize(
+    ("targets", "columns"),
+    [
+        (np.eye(4) + np.eye(4)[::-1], {"patterns right": "pattern_success"}),
+        (0.2 + 0.5 * np.eye(4), {"R²": "r2", "rmse": "rmse"}),
+    ],
+    ids=["distributed", "graded"],
+)
+def test_pages_show_the_scores_that_suit_the_targets(train, section, targets, columns):
+    data, sim = {"input": np.eye(4), "output": targets}, simulation()
+    swept = bionet.sweep(sim.graph, 2, data=data, seed=1, cores=1)
+    run = bionet.open_recording(train(sim, data))
+    header, own, *_ = rows(section(run, "Result"))
+    _, _, cell_header, cell, *_ = rows(section(swept, "Result"))
+    assert "train accuracy" not in cell_header
+    for title, key in columns.items():
+        shown = own[header.index(title)], cell[cell_header.index(f"train {title}")]
+        values = [float(x[:-1]) / 100 if x.endswith("%") else float(x) for x in shown]
+        expected = [run.result["train"][key], swept.column(f"train_{key}").mean()]
+        assert values == pytest.approx(expected, abs=5e-5)
+
+
+def test_after_a_data_event_the_page_names_the_new_patterns(train, section):
+    sim = simulation()
+    sim.schedule(at={"epoch": 2}, data={"input": np.eye(4)[:3], "output": np.eye(4)[1:]})
+    path = train(sim)
+    _, source, patterns, unsettled = rows(section(path, "Result"))[-1]
+    assert (patterns, unsettled) == ("3", "0 of 3") and source != "encoder"
+    assert "0 of 28 training phases" in section(path, "Result")
+    assert rows(section(path, "Events"))[1][2] == "data: arrays"

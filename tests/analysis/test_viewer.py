@@ -117,6 +117,15 @@ def test_a_lesioned_unit_is_marked_and_its_difference_reads_zero(show, lesioned)
     assert green > 2 * red
 
 
+def test_an_input_that_an_event_changes_within_a_phase_changes_then(show, lesioned):
+    page = show(lesioned)
+    assert "clamp after step" in page.inner_text(".viewer table")
+    sheet(page, 0, 0).focus()
+    late = readings(page)[0]
+    page.locator("input").fill("1")
+    assert (float(readings(page)[0]), float(late)) == (1, 0.25)
+
+
 @pytest.mark.parametrize("way", ["hover", "tap"])
 def test_the_reading_follows_the_steps_and_the_trial(show, encoder, way):
     page = show(encoder, **PHONE) if way == "tap" else show(encoder)

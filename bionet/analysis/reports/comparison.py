@@ -1,6 +1,7 @@
 """The report of several runs, side by side."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from bionet.analysis.performance import plot_learning_curves
 from bionet.analysis.reports.analyses import analyses
@@ -8,15 +9,14 @@ from bionet.analysis.reports.differences import differences
 from bionet.analysis.reports.events import event_blocks
 from bionet.analysis.reports.page import Block, Columns, Page, Sections, Table, Text, attempt
 from bionet.analysis.reports.rerun import rerun_run
-from bionet.analysis.reports.run import outcome
+from bionet.analysis.reports.run import outcome, run_network_blocks
 from bionet.analysis.reports.scores import (
-    SCORES,
+    curve_measures,
     latest_scores,
-    score_cells,
     score_parts,
+    score_table,
     unsettled_in_training,
 )
-from bionet.analysis.reports.setup import network_blocks
 from bionet.analysis.sources import Data
 from bionet.errors import BionetError
 from bionet.recording import Recording
@@ -37,7 +37,7 @@ def comparison_page(recordings: Sequence[Recording], data: Data) -> Page:
     sections["Events"] = [Columns({name: blocks}) for name, blocks in events.items() if blocks]
     parts: dict[str, Sections] = {name: {} for name in runs}
     for name, run in runs.items() if len(runs) <= MOST_IN_FULL else ():
-        parts[name] = {"Network": network_blocks(run.graph, run.plan), **analyses(run, data)}
+        parts[name] = {"Network": run_network_blocks(run), **analyses(run, data)}
     for title in dict.fromkeys(title for part in parts.values() for title in part):
         sections[title] = [Columns({name: part.get(title, []) for name, part in parts.items()})]
     sections["Rerun"] = [x for name, run in runs.items() for x in (Text(name), *rerun_run(run))]
@@ -54,25 +54,27 @@ def _results(runs: Mapping[str, Recording]) -> list[Block]:
     blocks: list[Block] = [Table("", header, ends, left=3)]
     if len({run.attrs["data_fingerprint"] for run in runs.values()}) > 1:
         blocks.append(Text("These runs were not given the same patterns and splits.", "warning"))
-    groups: dict[str, dict[str, list[list[str]]]] = {}
+    groups: dict[str, dict[str, list[Any]]] = {}
+    splits = []
     for name, run in runs.items():
         for split, scores in latest_scores(run).items():
+            splits.append(scores)
             for part, own in score_parts(scores):
-                row = [f"{split}, {part}" if part else split, name, *score_cells(own)]
+                row = [f"{split}, {part}" if part else split, name], own
                 groups.setdefault(split, {}).setdefault(part, []).append(row)
     rows = [row for parts in groups.values() for group in parts.values() for row in group]
-    return blocks + [Table("", ["split", "run", *SCORES], rows, left=2)] * bool(rows)
+    return blocks + score_table(["", "run"], rows, splits)
 
 
 def _curves(runs: Mapping[str, Recording]) -> list[Block]:
     scored = {name: run for name, run in runs.items() if run.network["readouts"] and run.epoch}
-    blocks = []
+    blocks, measures = [], curve_measures(scored.values())
     for split in dict.fromkeys(split for run in scored.values() for split in run.splits):
         having = {name: run for name, run in scored.items() if split in run.splits}
         two_way = {k: run for k, run in having.items() if "backward" in run.network["readouts"]}
-        for measure in ("accuracy", "rmse"):
+        for measure in measures:
             blocks.append(attempt("", plot_learning_curves, having, measure, split=split))
-        for measure in ("accuracy", "rmse") if two_way else ():
+        for measure in measures if two_way else ():
             column = f"{split}_backward_{measure}"
             blocks.append(attempt("", plot_learning_curves, two_way, column, split=split))
     return blocks

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bionet.analysis.reports.page import Block, first_rows, listed
-from bionet.analysis.reports.scores import SCORES, score_cells
 from bionet.recording import Recording
-from bionet.scheduler.agenda import Agenda, written
+from bionet.scheduler.agenda import SCORED, Agenda, written
+from bionet.score_names import TITLES, score_text
 from bionet.topology.event_schema import ScheduledEvent
 
 
@@ -118,8 +118,10 @@ def _last_tests(run: Recording, events: list[RunEvent], numbers: Any) -> list[Bl
     if not len(rows := np.flatnonzero(np.isin(numbers, tests))):
         return []
     log = pd.DataFrame(run.table("events", rows)).drop_duplicates(["event", "name"], keep="last")
+    keys = [key for key in SCORED if key in log]
     cells = [
-        [x["event"], x["name"], f"{x['epoch']:,}", *score_cells(x)] for x in log.to_dict("records")
+        [x["event"], x["name"], f"{x['epoch']:,}", *(score_text(k, x[k]) for k in keys)]
+        for x in log.to_dict("records")
     ]
-    header = ["event", "tested", "epoch", *SCORES]
+    header = ["event", "tested", "epoch", *(TITLES[key] for key in keys)]
     return [first_rows(header, cells, left=2, title="The last scores of each test")]

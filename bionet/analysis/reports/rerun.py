@@ -6,12 +6,13 @@ from typing import Any
 from bionet.analysis.reports.events import RunEvent, events_of
 from bionet.analysis.reports.page import Block, Text
 from bionet.recording import Recording
+from bionet.recording.rerun import rerun_command
 from bionet.recording.sweep import SweepRecording
 from bionet.scheduler.agenda import written
 
 
 def rerun_run(run: Recording) -> list[Block]:
-    blocks = _rerun(run, _run_code(run))
+    blocks = _rerun(run, _run_command(run), _run_code(run))
     if not run.origin.get("fresh_weights", True):
         problem = "The weights were trained or set before this run. A rerun needs the same steps."
         blocks.insert(0, Text(problem, "warning"))
@@ -23,20 +24,33 @@ def rerun_sweep(sweep: SweepRecording) -> list[Block]:
     arguments += _data_arguments(sweep.origin)
     arguments += ['timeline=old.design["timeline"]'] * bool(sweep.design.get("timeline"))
     opening = f"old = bionet.open_recording({str(sweep.path)!r})"
-    return _rerun(sweep, [opening, f"bionet.sweep({', '.join(arguments)})"])
+    return _rerun(sweep, rerun_command(sweep), [opening, f"bionet.sweep({', '.join(arguments)})"])
 
 
-def _rerun(recorded: Recording | SweepRecording, python: list[str]) -> list[Block]:
+def _rerun(
+    recorded: Recording | SweepRecording, command: str | None, python: list[str]
+) -> list[Block]:
     """The recorded command, or else Python that does the same."""
     versions = ", ".join(f"{name} {version}" for name, version in recorded.versions.items())
     return [
-        Text(recorded.origin.get("command") or "\n".join(["import bionet", "", *python]), "code"),
+        Text(command or "\n".join(["import bionet", "", *python]), "code"),
         Text(
             f"Made with {versions}. A rerun is the same bit for bit on the same engine, machine "
             "and versions.",
             "note",
         ),
     ]
+
+
+def _run_command(run: Recording) -> str | None:
+    """With the last epoch added, if the run was extended and its command does not say so."""
+    command = rerun_command(run)
+    if command is None or "--until" in run.origin.get("rerun", {}).get("options", {}):
+        return command
+    until = f" --until {run.last_epoch}"
+    if not run.store.read("checkpoint/run_may_stop"):
+        return command + 2 * until  # the second goes on past the stopping rule
+    return command + until * (run.last_epoch != run.plan.settings.training.epochs)
 
 
 def _run_code(run: Recording) -> list[str]:

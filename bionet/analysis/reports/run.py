@@ -5,20 +5,27 @@ from pathlib import Path
 from bionet.analysis import performance
 from bionet.analysis.reports.analyses import analyses
 from bionet.analysis.reports.events import event_blocks, events_of
-from bionet.analysis.reports.page import Block, Page, Table, Text, attempt, counted, listed
+from bionet.analysis.reports.page import Block, Page, Text, attempt, counted, listed
 from bionet.analysis.reports.rerun import rerun_run
 from bionet.analysis.reports.scores import (
-    SCORES,
+    curve_measures,
     last_tested,
     latest_scores,
-    score_cells,
     score_parts,
+    score_table,
     unsettled_in_test,
     unsettled_in_training,
 )
-from bionet.analysis.reports.setup import network_blocks, status_blocks
+from bionet.analysis.reports.setup import network_blocks, source_table, status_blocks
 from bionet.analysis.sources import Data
 from bionet.recording import Recording
+
+CAPTIONS = {
+    "accuracy": "How often the most active output is a target, with learning off.",
+    "pattern_success": "How often every output is right, with learning off.",
+    "r2": "The share of the targets' variance that the outputs explain.",
+    "rmse": "The distance between outputs and targets.",
+}
 
 
 def run_page(run: Recording, data: Data) -> Page:
@@ -26,12 +33,19 @@ def run_page(run: Recording, data: Data) -> Page:
     sections = {
         "Result": result_blocks(run),
         "Events": event_blocks(run),
-        "Network": network_blocks(run.graph, run.plan),
+        "Network": run_network_blocks(run),
         "Learning": learning_blocks(run),
         **analyses(run, data),
         "Rerun": rerun_run(run),
     }
     return Page(named, run.network["description"] or "", sections)
+
+
+def run_network_blocks(run: Recording) -> list[Block]:
+    blocks = network_blocks(run.graph, run.plan)
+    if any(x.has_fired and x.event.action in ("set", "freeze", "lesion") for x in events_of(run)):
+        blocks.insert(0, Text("This is the network before its events changed it.", "note"))
+    return blocks
 
 
 def outcome(run: Recording) -> str:
@@ -47,19 +61,17 @@ def outcome(run: Recording) -> str:
 def result_blocks(run: Recording) -> list[Block]:
     scores = latest_scores(run)
     rows = [
-        [f"\u2003{part}" if part else split, *score_cells(own)]
+        ([f"\u2003{part}" if part else split], own)
         for split in scores
         for part, own in score_parts(scores[split])
     ]
-    sources = [
-        [name, x["source"], f"{x['patterns']:,}", unsettled_in_test(run, scores, name)]
-        for name, x in run.splits.items()
-    ]
+    splits = {name: {**split, **scores.get(name, {})} for name, split in run.splits.items()}
+    unsettled = [unsettled_in_test(run, scores, name) for name in splits]
     return [
         *status_blocks(run, f"this page shows the first {counted(run.epoch, 'epoch')}"),
         Text(_summary(run)),
-        *([Table("", ["split", *SCORES], rows)] if rows else []),
-        Table("", ["split", "source", "patterns", "unsettled phases when scored"], sources, left=2),
+        *score_table([""], rows, scores.values()),
+        source_table(splits, {"unsettled phases": unsettled} if scores else {}),
     ]
 
 
@@ -82,10 +94,6 @@ def _summary(run: Recording) -> str:
 
 
 def learning_blocks(run: Recording) -> list[Block]:
-    curves = {
-        "accuracy": "How often the most active output is a target, with learning off.",
-        "rmse": "The distance between outputs and targets.",
-    }
-    curves = curves if run.network["readouts"] else {}
+    curves = {measure: CAPTIONS[measure] for measure in curve_measures([run])}
     curves |= dict.fromkeys(run.plan.settings.record.features, "")
     return [attempt(text, performance.plot_learning_curves, run, x) for x, text in curves.items()]

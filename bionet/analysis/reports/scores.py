@@ -1,20 +1,48 @@
 """A run's scores and its counts of unsettled phases, as the cells of tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from bionet.analysis.reports.page import number, percent
+from bionet.analysis.reports.page import Block, Table, Text
 from bionet.plan import Phase
 from bionet.recording import Recording
+from bionet.score_names import TITLES, score_text, suited_measures
 
 Scores = Mapping[str, Any]
 
-SCORES = ["accuracy", "patterns right", "bits right", "rmse"]
+
+def table_measures(splits: Collection[Mapping[str, Any]]) -> list[str]:
+    """The columns of a table of these splits' scores."""
+    kinds = {split.get("score") for split in splits}
+    # Only graded targets, with no other layer or direction that might have classes.
+    if kinds == {"rmse"} and all(len(x["layers"]) == 1 and "backward" not in x for x in splits):
+        return ["r2", "rmse", "pattern_success"]
+    return [key for key in TITLES if key != "r2" or "rmse" in kinds]
 
 
-def score_cells(scores: Scores) -> list[str]:
-    shares = [percent(scores.get(key)) for key in ("accuracy", "pattern_success", "bit_success")]
-    return [*shares, number(scores.get("rmse"), ".4f")]
+def accuracy_advice(splits: Collection[Mapping[str, Any]]) -> str:
+    """A sentence if accuracy flatters the answers to distributed targets, or else nothing."""
+    distributed = [split for split in splits if split.get("score") == "threshold"]
+    if any(split["accuracy"] > split["pattern_success"] for split in distributed):
+        return "Go by patterns right: accuracy asks only that the most active output is a target."
+    return ""
+
+
+def score_table(
+    header: list[str], rows: Sequence[tuple[Sequence[object], Scores]], splits: Collection[Scores]
+) -> list[Block]:
+    """Each row's own cells, and then the scores that suit these splits."""
+    keys, advice = table_measures(splits), accuracy_advice(splits)
+    cells = [[*own, *(score_text(key, x.get(key)) for key in keys)] for own, x in rows]
+    table = Table("", [*header, *(TITLES[key] for key in keys)], cells, left=len(header))
+    return [table, *[Text(advice, "note")] * bool(advice)] if rows else []
+
+
+def curve_measures(runs: Collection[Recording]) -> list[str]:
+    """Those that suit the targets of any of these runs, and the error."""
+    splits = (split for run in runs for split in latest_scores(run).values())
+    wanted = {key for split in splits for key in (*suited_measures(split), "rmse")}
+    return [key for key in TITLES if key in wanted]
 
 
 def last_tested(run: Recording) -> dict[str, Any]:
@@ -31,7 +59,11 @@ def latest_scores(run: Recording) -> dict[str, Scores]:
     if run.result:
         return {name: run.result[name] for name in run.splits}
     found: dict[str, Any] = {name: {} for name in run.splits}
-    for column, value in last_tested(run).items():
+    tested = last_tested(run)
+    if tested.get("epoch", 0) <= run.training_data[-1]["epoch"]:
+        # These are the scores of data that an event has since replaced.
+        tested = {name: value for name, value in tested.items() if not name.startswith("train_")}
+    for column, value in tested.items():
         name, _, layer = column.partition(".")
         split, _, measure = name.partition("_")
         if (scores := found.get(split)) is not None:
@@ -55,18 +87,18 @@ def score_parts(scores: Scores) -> Iterator[tuple[str, Scores]]:
             yield "constant output", scores["baseline"]
 
 
-def unsettled_words(count: int, trials: int, phases: Sequence[Phase]) -> str:
-    """Such as `3 of 800`. A pass, such as backpropagation's, does not settle and is not counted."""
+def _out_of_all(count: int, trials: int, phases: Sequence[Phase]) -> str:
+    """A pass, such as backpropagation's, does not settle and is not counted."""
     return f"{count:,} of {trials * sum(not phase.formulas for phase in phases):,}"
 
 
 def unsettled_in_training(run: Recording) -> str:
     count, trials = (int(run.store.read(f"checkpoint/run_{x}")) for x in ("unsettled", "trials"))
-    return unsettled_words(count, trials, run.plan.phases)
+    return _out_of_all(count, trials, run.plan.phases)
 
 
 def unsettled_in_test(run: Recording, scores: Mapping[str, Scores], split: str) -> str:
     if (count := scores.get(split, {}).get("unsettled")) is None:
         return "–"
     phases = run.plan.phases[: run.plan.scored_phases]
-    return unsettled_words(int(count), run.splits[split]["patterns"], phases)
+    return _out_of_all(int(count), run.splits[split]["patterns"], phases)

@@ -1,11 +1,12 @@
 """The parts of a report that say what was run."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
 
 from bionet.analysis.drawing import plot_network
-from bionet.analysis.reports.page import MOST_ROWS, Block, Image, Table, Text
+from bionet.analysis.reports.page import MOST_ROWS, Block, Image, Table, Text, number
 from bionet.analysis.weights import arrow
 from bionet.model.plasticity import RULES
 from bionet.plan import Plan, Projection
@@ -33,6 +34,17 @@ def _row(projection: Projection) -> list[object]:
     taught = [rule, f"{learning.rate:.4g}", f"{learning.hebb:g}"] if learning else ["–"] * 3
     way = projection.direction + ", tied" * projection.tied
     return [arrow(projection), way, *taught, f"{projection.gain:g}", f"{projection.wiring.count:,}"]
+
+
+def source_table(splits: Mapping[str, Mapping[str, Any]], more: Mapping[str, list[str]]) -> Table:
+    """Where each split came from. `more` has further columns, by their titles."""
+    columns = {"patterns": [number(split["patterns"], ",") for split in splits.values()]}
+    if any("clipped" in split for split in splits.values()):
+        clipped = [f"{split.get('clipped', 0):,}" for split in splits.values()]
+        columns["input values clipped to the fitted scale"] = clipped
+    sources = [split["source"] for split in splits.values()]
+    rows = zip(splits, sources, *columns.values(), *more.values(), strict=True)
+    return Table("", ["split", "source", *columns, *more], list(rows), left=2)
 
 
 def status_blocks(recorded: Any, progress: str) -> list[Block]:

@@ -3,16 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bionet.analysis import sweeps
 from bionet.analysis.reports.events import planned_events
 from bionet.analysis.reports.page import Block, Page, Table, Text, attempt, counted, number, percent
 from bionet.analysis.reports.rerun import rerun_sweep
-from bionet.analysis.reports.scores import unsettled_words
-from bionet.analysis.reports.setup import network_blocks, status_blocks
-from bionet.plan import Phase, build_plan
+from bionet.analysis.reports.setup import network_blocks, source_table, status_blocks
+from bionet.plan import build_plan
 from bionet.recording.sweep import SweepRecording
+from bionet.score_names import TITLES, score_text
 
 MOST_CELLS, MOST_COMPARED = 1000, 30
 
@@ -34,14 +32,15 @@ def sweep_page(sweep: SweepRecording) -> Page:
             )
         )
         result.append(attempt("A line for each cell.", sweeps.plot_solved_by_epoch, sweep))
-    sources = [[name, x["source"], f"{x['patterns']:,}"] for name, x in summary["splits"].items()]
-    result += [*_cells(sweep, summary), Table("", ["split", "source", "patterns"], sources, left=2)]
+    scores = _suited_scores(sweep)
+    result += [*_outcomes(sweep, cells[:MOST_CELLS]), *_scores(sweep, cells[:MOST_CELLS], scores)]
+    result.append(source_table(summary["splits"], {}))
     measures = sweep.measures("timeline") if "timeline" in sweep.store else []
-    shown = [x for x in measures if x.endswith("accuracy") or x in plan.settings.record.features]
+    shown = [x for x in measures if x in (*scores, *plan.settings.record.features)]
     whose = " of cell 0" * (len(cells) > 1)
     sections = {
         "Result": result,
-        "Paired differences": _differences(sweep, list(summary["splits"])) if done else [],
+        "Paired differences": _differences(sweep, scores) if done else [],
         "Timeline": [
             attempt("The mean of each cell.", sweeps.plot_timeline, sweep, x) for x in shown
         ],
@@ -63,24 +62,32 @@ def _naming(sweep: SweepRecording, cell: int, keys: list[str]) -> list[object]:
     return [cell, *(f"{x:.6g}" if isinstance(x, float) else x for x in values)]
 
 
-def _unsettled(sweep: SweepRecording, cells: list[dict[str, Any]]) -> list[str]:
-    trials = np.bincount(sweep.column("cell"), sweep.column("trials"), len(cells))
-    phases: dict[str, tuple[Phase, ...]] = {}
-    found = []
-    for place, cell in enumerate(cells):
-        # Only the protocol decides the phases, and building a plan takes time.
-        settings = cell["settings"].items()
-        protocol = repr([x for x in settings if x[0] == "learning" or "protocol" in x[0]])
-        if protocol not in phases:
-            phases[protocol] = build_plan(sweep.graph(place), sweep.seed).phases
-        found.append(unsettled_words(cell["unsettled"], int(trials[place]), phases[protocol]))
-    return found
+def _suited_scores(sweep: SweepRecording) -> dict[str, tuple[str, str]]:
+    """Each column that suits the targets, in either direction, with its split and its measure."""
+    columns = sweep.measures()
+    return {
+        column: (split, way + key)
+        for split, key in sweep.suited_scores()
+        for way in ("", "backward_")
+        if (column := f"{split}_{way}{key}") in columns
+    }
 
 
-def _cells(sweep: SweepRecording, summary: dict[str, Any]) -> list[Block]:
-    keys, splits, cells = _keys(sweep), summary["splits"], summary["cells"][:MOST_CELLS]
+def _title(split: str, measure: str) -> str:
+    key = measure.removeprefix("backward_")
+    return f"{split} {'backward ' * (key != measure)}{TITLES[key]}"
+
+
+def _unsettled(cell: dict[str, Any]) -> str:
+    if cell["phases"] is None:
+        return f"{cell['unsettled']:,} in {counted(cell['trials'], 'trial')}"
+    return f"{cell['unsettled']:,} of {cell['phases']:,}"
+
+
+def _outcomes(sweep: SweepRecording, cells: list[dict[str, Any]]) -> list[Block]:
+    keys = _keys(sweep)
     header = ["cell", *keys, "solved", "95 % (Wilson)", "median epochs", "mean epochs", "failed"]
-    header += ["diverged", "unsettled phases", *(f"{name} accuracy" for name in splits)]
+    header += ["diverged", "unsettled phases"]
     rows = [
         [
             *_naming(sweep, place, keys),
@@ -89,28 +96,48 @@ def _cells(sweep: SweepRecording, summary: dict[str, Any]) -> list[Block]:
             *(number(cell[f"{kind}_epochs"]) for kind in ("median", "mean")),
             f"{cell['failures']:,} of {cell['replicates']:,}",
             f"{cell['diverged']:,}",
-            unsettled,
-            *(percent(cell.get(split, {}).get("accuracy")) for split in splits),
+            _unsettled(cell),
         ]
-        for place, (cell, unsettled) in enumerate(zip(cells, _unsettled(sweep, cells), strict=True))
+        for place, cell in enumerate(cells)
     ]
     title = f"The first {MOST_CELLS:,} cells" * (len(rows) < len(sweep.settings))
     note = "Epochs are those of the networks that succeeded. The failures would have needed more."
     return [Table(title, header, rows, left=1 + len(keys)), Text(note, "note")]
 
 
-def _differences(sweep: SweepRecording, splits: list[str]) -> list[Block]:
+def _scores(
+    sweep: SweepRecording, cells: list[dict[str, Any]], scores: dict[str, tuple[str, str]]
+) -> list[Block]:
+    keys, columns = _keys(sweep), []
+    for split, measure in scores.values():
+        own = [cell.get(split, {}) for cell in cells]
+        columns.append((_title(split, measure), measure, own))
+        baselines = [each.get("baseline", {}) for each in own]
+        if measure != "r2" and any(measure in each for each in baselines):
+            columns.append(("constant output", measure, baselines))
+    header = ["cell", *keys, *(title for title, _, _ in columns)]
+    rows = [
+        _naming(sweep, place, keys) + [score_text(k, x[place].get(k)) for _, k, x in columns]
+        for place in range(len(cells))
+    ]
+    title = "Mean last scores of the networks that did not diverge"
+    return [Table(title, header, rows, left=1 + len(keys))] if columns else []
+
+
+def _differences(sweep: SweepRecording, scores: dict[str, tuple[str, str]]) -> list[Block]:
     if not 1 < len(sweep.settings) <= MOST_COMPARED:
         return []
-    titles = {"success": "solved, points", "epochs": "epochs, with failures at the cap"}
-    titles |= {f"{x}_accuracy": f"{x} accuracy, points" for x in splits if x != "train"}
+    titles = {"success": "solved", "epochs": "epochs, with failures at the cap"}
+    titles |= {column: _title(*names) for column, names in scores.items()}
     keys, rows = sweeps.varied(sweep), []
-    for measure in (name for name in titles if name in sweep.measures()):
+    for measure, title in titles.items():
+        is_share = measure.endswith(("success", "accuracy"))
+        scale = 100 if is_share else 1
+        form = "+,.1f" if is_share or measure == "epochs" else "+.3g"
         for cell, row in sweep.compare(measure).iterrows():
-            scale = 1 if measure == "epochs" else 100
-            mean, *ends = (number(scale * row[x], "+,.1f") for x in ("difference", "low", "high"))
+            mean, *ends = (number(scale * row[x], form) for x in ("difference", "low", "high"))
             found = [f"{row['pairs']:,}", mean, " to ".join(ends), row["interval"]]
-            rows.append([titles[measure], *_naming(sweep, cell, keys), *found])
+            rows.append([title + ", points" * is_share, *_naming(sweep, cell, keys), *found])
     title = "Each cell minus cell 0, over pairs of networks that share their random streams"
     header = ["measure", "cell", *keys, "pairs", "mean", "95 %", "interval"]
     return [Table(title, header, rows, left=2 + len(keys))]

@@ -39,7 +39,9 @@ def viewer(run: Recording, epoch: int) -> Block:
     kept = None if epoch == run.epoch else epoch
     network = network_of(run, kept)
     plan, recorded = network.plan, set(run.table("trials")["split"])
-    samples = {x: recorded_patterns(run, x, MOST_CANDIDATES) for x in run.splits if x in recorded}
+    samples = {
+        x: recorded_patterns(run, x, MOST_CANDIDATES, kept) for x in run.splits if x in recorded
+    }
     classes = {split: classes_of(plan, patterns) for split, patterns in samples.items()}
     counts = {split: min(len(set(each)), MOST_TRIALS) for split, each in classes.items()}
     frame_count, room = _room(network, sum(counts.values()))
