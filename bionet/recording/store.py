@@ -133,7 +133,9 @@ class Store:
     def names(self, group: str) -> list[str]:
         """The members of a group, in the order in which they were first written."""
         with self._reading():
-            members = self.file[group].items() if group in self.file else ()
+            parent = self.file[group] if group in self.file else {}  # noqa: SIM401
+            # h5py's `get` and `items` give None for what is damaged.
+            members = ((name, parent[name]) for name in parent)
             return [name for name, x in members if isinstance(x, h5py.Group) or "dims" in x.attrs]
 
     def arrays(self, group: str = "") -> Iterator[str]:

@@ -117,6 +117,15 @@ def test_broken_text_in_format_1_does_not_hang(tmp_path):
     assert "is damaged" in done.stderr and "Traceback" not in done.stderr
 
 
+def test_a_broken_array_header_in_format_1_is_called_damage(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parent / "0.1.0" / "encoder.h5", tmp_path))
+    with h5py.File(path) as file:
+        place = h5py.h5o.get_info(file["epochs/train_sse"].id).addr
+    overwrite(path, place + 16, b"broken")
+    with pytest.raises(bionet.RecordingError, match="damaged"):
+        bionet.open_recording(path).tidy("epochs")
+
+
 @pytest.mark.parametrize("key", [b'"layers"', b'"fitted"', b'"python"'])
 def test_a_broken_document_in_format_1_is_called_damage(tmp_path, key):
     path = Path(shutil.copy(Path(__file__).parent / "0.1.0" / "encoder.h5", tmp_path))
