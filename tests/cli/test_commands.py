@@ -28,7 +28,7 @@ def test_the_printed_command_reruns_a_run_whose_seed_was_drawn(cli):
     out = cli("run encoder --engine compiled --replicate 2 --set 'training.epochs=7'")
     first = bionet.open_recording("recordings/encoder-1.h5")
     assert f"seed {first.seed}," in out and "train: 4 patterns from encoder" in out
-    cli(cli(f"show {first.path}").split("Rerun with: bionet ")[1])
+    cli(cli(f"show {first.path.as_posix()}").split("Rerun with: bionet ")[1])
     second = bionet.open_recording("recordings/encoder-2.h5")
     assert (second.epoch, second.replicate) == (7, 2)
     np.testing.assert_array_equal(*(x.weights("input", "hidden") for x in (first, second)))
