@@ -51,6 +51,13 @@ def plain(text: object, longest: int | None = 32) -> str:
     return shown.replace("$", r"\$")
 
 
+def plain_names(names: Iterable[object], longest: int = 32) -> list[str]:
+    """As `plain`, but names are left whole if cutting them would make two alike."""
+    whole = list(map(str, names))
+    shortened = [plain(name, longest) for name in whole]
+    return shortened if len(set(shortened)) == len(set(whole)) else [plain(x, None) for x in whole]
+
+
 def colour(place: int) -> Any:
     return colormaps["tab10"](place % 10)
 
@@ -59,7 +66,7 @@ def legend(ax: Axes, entries: Iterable[tuple[object, Any]]) -> None:
     """Beside the axes, where it hides nothing. More entries than colours would be ambiguous."""
     if 0 < len(pairs := list(entries)) <= 11:
         # Matplotlib takes a leading underscore to mean that the entry is hidden.
-        names = ["\u200b" * str(name).startswith("_") + plain(name) for name, _ in pairs]
+        names = ["\u200b" * x.startswith("_") + x for x in plain_names(name for name, _ in pairs)]
         handles = [handle for _, handle in pairs]
         ax.legend(
             handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
@@ -95,7 +102,7 @@ def name_ticks(axis: Any, names: Sequence[object], places: Any = None) -> None:
     """Name each place along an axis, or every so many."""
     step = math.ceil(len(names) / 30)
     places = np.arange(len(names)) if places is None else places
-    shown = [plain(name, 20) for name in names[::step]]
+    shown = plain_names(names[::step])
     crowded = axis.axis_name == "x" and len(shown) * max(map(len, shown)) > 40
     axis.set_ticks(places[::step], shown, rotation=90 * crowded, fontsize="small")
 
@@ -133,9 +140,9 @@ class Mosaic:
 
     def name(self, ax: Axes, names: Iterable[object]) -> None:
         """Write under each image, in the gap."""
-        for name, top, left in zip(names, self.tops, self.lefts, strict=True):
+        for name, top, left in zip(plain_names(names, 16), self.tops, self.lefts, strict=True):
             place = left + self.width / 2, top + self.height + 1
-            ax.text(*place, plain(name, 14), ha="center", va="top", fontsize="small")
+            ax.text(*place, name, ha="center", va="top", fontsize="small")
 
     def show(self, ax: Axes, label: str, **colours: Any) -> None:
         height, width = self.picture.shape

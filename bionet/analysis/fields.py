@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from bionet.analysis.canvas import ACTIVITY, Mosaic, axes, enlarge, finish, plain
+from bionet.analysis.canvas import ACTIVITY, Mosaic, axes, enlarge, finish, plain, plain_names
 from bionet.analysis.sources import (
     Array,
     Data,
@@ -168,7 +168,7 @@ def plot_fields(
         middles = (np.arange(len(names)) + 0.5) * height / len(names)
         places = np.unique(mosaic.tops)[:, None] + middles
         size = min(8.0, 0.8 * 72 * ax.figure.figure.get_figheight() / (1.2 * places.size))
-        ax.set_yticks(places.ravel(), [plain(x, 12) for x in names] * mosaic.rows, fontsize=size)
+        ax.set_yticks(places.ravel(), plain_names(names) * mosaic.rows, fontsize=size)
         ax.yaxis.tick_right()
         ax.tick_params(length=0, pad=2)
     where = chosen.name if pool is None else f"{chosen.name}, pool {pool}"

@@ -11,17 +11,14 @@ from matplotlib.ticker import PercentFormatter
 from bionet.analysis.canvas import GREY, axes, colour, epoch_axis, finish, legend, name_ticks
 from bionet.analysis.sources import Data, Network, Recorded, layer_of, opened, responses, unit_names
 from bionet.errors import BionetError, RecordingError, suggest
-from bionet.recording import as_recording
+from bionet.recording import Recording, as_recording
+from bionet.score_names import TITLES
 from bionet.simulation import Simulation
 
 NO_WINNER = "no winner"
 MOST_CLASSES = 2000
-MEASURES = {
-    "accuracy": "accuracy",
-    "pattern_success": "patterns right",
-    "bit_success": "bits right",
-    "rmse": "root-mean-square error",
-}
+MOST_MARKS = 20
+"""Of events on a learning curve."""
 
 
 def learning_curves(source: Recorded, measure: str = "accuracy") -> pd.DataFrame:
@@ -54,7 +51,22 @@ def measure_axis(ax: Axes, measure: str) -> str:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     elif measure.endswith(("rmse", "sse")):
         ax.set_ylim(bottom=0)
-    return MEASURES.get(measure, measure.replace("_", " ") if "_accuracy" in measure else measure)
+    for key, title in (TITLES | {"rmse": "root-mean-square error"}).items():
+        if measure == key or measure.endswith(f"_{key}"):
+            return measure.removesuffix(key).replace("_", " ") + title
+    return measure
+
+
+def _mark_events(ax: Axes, recording: Recording, ink: Any) -> None:
+    """A line at each epoch after which events changed the network or its task."""
+    actions: dict[int, dict[str, None]] = {}
+    for row in recording.actions():
+        if row["action"] not in ("test", "snapshot", "stop"):
+            actions.setdefault(row["epoch"], {})[row["action"]] = None
+    for epoch, names in actions.items() if len(actions) <= MOST_MARKS else ():
+        ax.axvline(epoch, color=ink, linestyle="--", linewidth=0.8, zorder=1)
+        style: dict[str, Any] = {"color": ink, "size": "small", "ha": "right", "rotation": 90}
+        ax.text(epoch, 0.4, ", ".join(names), transform=ax.get_xaxis_transform(), **style)
 
 
 def plot_learning_curves(
@@ -64,13 +76,17 @@ def plot_learning_curves(
     split: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The `learning_curves` of one run beside a constant output's score, or of `{name: run}`."""
+    """The `learning_curves` of one run beside a constant output's score, or of `{name: run}`.
+
+    Dashed lines mark the events that changed the network or its task.
+    """
     runs = source if isinstance(source, dict) else {"": source}
     ax, lines, last = axes(ax), list[tuple[str, Any]](), 0
     for run, recording in ((name, as_recording(each)) for name, each in runs.items()):
         table = learning_curves(recording, measure)
         if split is not None and measure not in table:
             table = table[[recording.known("split", split, recording.splits)]]
+        _mark_events(ax, recording, GREY if len(runs) == 1 else colour(len(lines)))
         for name, curve in table.items():
             label = ", ".join(filter(None, [run, "" if run and split else name]))
             marker = "o" if len(curve) <= 30 else ""
@@ -78,8 +94,14 @@ def plot_learning_curves(
             lines.append((label, ax.plot(curve.dropna(), **style)[0]))
         last = max(last, recording.epoch)
         baseline = (recording.result or {}).get(split or "train", {}).get("baseline", {})
-        if len(runs) == 1 and measure in baseline:
-            level = ax.axhline(baseline[measure], color=GREY, linestyle=":", linewidth=1.2)
+        if len(runs) == 1 and baseline.get(measure) is not None:
+            look: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1.2}
+            if split in (None, "train") and len(tables := recording.training_data) > 1:
+                # The baseline is that of the last data.
+                ends = [tables[-1]["epoch"], recording.epoch]
+                level = ax.plot(ends, [baseline[measure]] * 2, **look)[0]
+            else:
+                level = ax.axhline(baseline[measure], **look)
             lines.append(("constant output", level))
     epoch_axis(ax, last)
     legend(ax, lines)

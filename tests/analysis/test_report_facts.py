@@ -12,6 +12,7 @@ import bionet
 from bionet import analysis
 from bionet.analysis.reports import comparison
 from bionet.analysis.reports import run as run_report
+from bionet.analysis.reports.analyses import analyses
 from bionet.cli import main
 
 SHORT = {"training.epochs": 4, "training.stop": "never"}
@@ -206,3 +207,32 @@ def test_after_a_data_event_the_page_names_the_new_patterns(train, section):
     assert (patterns, unsettled) == ("3", "0 of 3") and source != "encoder"
     assert "0 of 28 training phases" in section(path, "Result")
     assert rows(section(path, "Events"))[1][2] == "data: arrays"
+
+
+def test_learning_curves_mark_events_and_the_baseline_is_of_the_last_data(train):
+    sim = simulation()
+    sim.schedule(every={"epochs": 1}, test=True)
+    sim.schedule(at={"epoch": 1}, lesion={"layer": "hidden", "units": [1]})
+    sim.schedule(at={"epoch": 2}, data={"input": np.eye(4)[:3], "output": np.eye(4)[1:]})
+    (ax,) = analysis.plot_learning_curves(train(sim)).axes
+    assert [(x.get_position()[0], x.get_text()) for x in ax.texts] == [(1, "lesion"), (2, "data")]
+    assert ax.lines[-1].get_xydata().tolist() == [[2, 1 / 3], [4, 1 / 3]]
+
+
+def test_figures_tell_long_class_names_apart(train):
+    names = [
+        f"the response to a stimulus on the {side}" for side in ("left", "right", "top", "end")
+    ]
+    path = train(simulation(), {"input": np.eye(4), "output": names})
+    for figure in (
+        analysis.plot_confusion(path),
+        analysis.plot_fields(path, "hidden", data={"input": np.eye(4), "output": names}),
+    ):
+        assert {x.get_text() for x in figure.axes[0].get_yticklabels()} == set(names)
+
+
+def test_graded_targets_get_no_confusion_matrix(train):
+    run = bionet.open_recording(
+        train(simulation(), {"input": np.eye(4), "output": 0.2 + 0.5 * np.eye(4)})
+    )
+    assert "Confusion" not in analyses(run, None)

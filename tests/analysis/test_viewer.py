@@ -126,6 +126,14 @@ def test_an_input_that_an_event_changes_within_a_phase_changes_then(show, lesion
     assert (float(readings(page)[0]), float(late)) == (1, 0.25)
 
 
+def test_given_data_serve_where_an_event_hides_the_recorded_input(record, lesioned):
+    data = {"input": np.eye(4), "output": np.eye(4)}
+    run = record(lesioned.graph, data=data)
+    with pytest.raises(bionet.RecordingError, match="not at hand"):
+        viewing.viewer(run, run.epoch)
+    assert len(viewing.viewer(run, run.epoch, data).document["trials"]) == 4
+
+
 @pytest.mark.parametrize("way", ["hover", "tap"])
 def test_the_reading_follows_the_steps_and_the_trial(show, encoder, way):
     page = show(encoder, **PHONE) if way == "tap" else show(encoder)

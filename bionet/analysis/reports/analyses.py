@@ -38,12 +38,14 @@ def analyses(run: Recording, data: Data) -> Sections:
     if data is not None and not isinstance(data, Patterns):
         data = data_of_run(run, data, _kept(run, epoch))
     first = next((x for x in plan.layers if x.role == "hidden"), None)
-    if any(x.role == "output" for x in plan.layers) and (run.result or epoch == run.epoch):
+    is_graded = bool(run.result and run.result["train"].get("score") == "rmse" and not run.classes)
+    has_classes = any(x.role == "output" for x in plan.layers) and not is_graded
+    if has_classes and (run.result or epoch == run.epoch):
         given = {} if run.result else {"data": data, "most": MOST_PATTERNS}
         plots = [attempt("", performance.plot_confusion, run, x, **given) for x in run.splits]
         sections["Confusion"] = [x for i, x in enumerate(plots) if x not in plots[:i]]
     if "trials" in run.store:
-        sections["A trial, step by step"] = [_viewer(run, epoch)]
+        sections["A trial, step by step"] = [_viewer(run, epoch, data)]
         sections["Settling"] = _settling(run, epoch)
     if first:
         try:
@@ -61,9 +63,9 @@ def analyses(run: Recording, data: Data) -> Sections:
     return sections
 
 
-def _viewer(run: Recording, epoch: int) -> Block:
+def _viewer(run: Recording, epoch: int, data: Data) -> Block:
     try:
-        return viewer(run, epoch)
+        return viewer(run, epoch, data)
     except BionetError as error:
         return Text(f"Not shown: {error}", "note")
 

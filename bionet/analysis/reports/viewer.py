@@ -11,14 +11,17 @@ from bionet.analysis.reports.page import Block, Text, Viewer, counted, listed
 from bionet.analysis.settling import Frames, replay
 from bionet.analysis.sources import (
     Array,
+    Data,
     classes_of,
     names_of,
     network_of,
+    patterns_of,
     recorded_patterns,
     take,
     unit_names,
 )
 from bionet.data import Patterns
+from bionet.errors import RecordingError
 from bionet.plan import Layer, Plan
 from bionet.plan.events import phase_and_step
 from bionet.recording import Recording
@@ -35,13 +38,11 @@ MOST_CANDIDATES = 2000
 NOT_FINITE = -(2**15)
 
 
-def viewer(run: Recording, epoch: int) -> Block:
+def viewer(run: Recording, epoch: int, data: Data = None) -> Block:
     kept = None if epoch == run.epoch else epoch
     network = network_of(run, kept)
     plan, recorded = network.plan, set(run.table("trials")["split"])
-    samples = {
-        x: recorded_patterns(run, x, MOST_CANDIDATES, kept) for x in run.splits if x in recorded
-    }
+    samples = {x: _candidates(run, x, kept, data) for x in run.splits if x in recorded}
     classes = {split: classes_of(plan, patterns) for split, patterns in samples.items()}
     counts = {split: min(len(set(each)), MOST_TRIALS) for split, each in classes.items()}
     frame_count, room = _room(network, sum(counts.values()))
@@ -74,6 +75,16 @@ def viewer(run: Recording, epoch: int) -> Block:
             },
         }
     )
+
+
+def _candidates(run: Recording, split: str, epoch: int | None, data: Data) -> Patterns:
+    """The recorded patterns or, where the recording does not tell them, the given data."""
+    try:
+        return recorded_patterns(run, split, MOST_CANDIDATES, epoch)
+    except RecordingError:
+        if data is None:
+            raise
+        return patterns_of(run, data, split, MOST_CANDIDATES, epoch)
 
 
 def _room(network: Simulation, wanted: int) -> tuple[int, int]:
