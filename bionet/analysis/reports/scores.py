@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from bionet.analysis.reports.page import Block, Table, Text
-from bionet.plan import Phase
 from bionet.recording import Recording
 from bionet.score_names import TITLES, score_text, suited_measures
 
@@ -87,18 +86,12 @@ def score_parts(scores: Scores) -> Iterator[tuple[str, Scores]]:
             yield "constant output", scores["baseline"]
 
 
-def _out_of_all(count: int, trials: int, phases: Sequence[Phase]) -> str:
-    """A pass, such as backpropagation's, does not settle and is not counted."""
-    return f"{count:,} of {trials * sum(not phase.formulas for phase in phases):,}"
-
-
 def unsettled_in_training(run: Recording) -> str:
     count, trials = (int(run.store.read(f"checkpoint/run_{x}")) for x in ("unsettled", "trials"))
-    return _out_of_all(count, trials, run.plan.phases)
+    return f"{count:,} of {trials * len(run.phases):,}"
 
 
 def unsettled_in_test(run: Recording, scores: Mapping[str, Scores], split: str) -> str:
     if (count := scores.get(split, {}).get("unsettled")) is None:
         return "–"
-    phases = run.plan.phases[: run.plan.scored_phases]
-    return _out_of_all(int(count), run.splits[split]["patterns"], phases)
+    return f"{int(count):,} of {run.splits[split]['patterns'] * run.plan.scored_phases:,}"
