@@ -139,7 +139,8 @@ class Simulation(Network):
         Parameters
         ----------
         data
-            A built-in name, a path, a DataFrame or `{layer: array}`. See `load_data` for the default.
+            A built-in name, a path, a DataFrame or `{layer: array}`. `load_data` gives the
+            default.
         record
             The HDF5 file to record the run in. It must be new, unless `overwrite` is set.
         test_data

@@ -18,6 +18,7 @@ from bionet.plan.events import phase_and_step
 from bionet.recording import Recording, as_recording
 from bionet.recording.history import agenda_at, living_connections
 from bionet.recording.reader import Epoch
+from bionet.recording.resuming import is_this_version
 from bionet.recording.weights import engine_weights, living
 from bionet.simulation import Simulation
 
@@ -135,6 +136,12 @@ def data_of_run(
     lacks_test = moved is not None and isinstance(test, dict)
     dataset = network.load_data(*((moved,) if lacks_test else network._sources.recall(moved)))
     if not lacks_test and dataset.fingerprint != recording.attrs["data_fingerprint"]:
+        if moved is None and not is_this_version(recording):
+            raise DataError(
+                f"{recording.path} was made by bionet {recording.versions['bionet']}. Its data "
+                "have changed since, or this version reads or draws them differently (see the "
+                "changelog). Name the data to analyse it with."
+            )
         raise DataError(
             f"these are not the data that {recording.path} was trained on"
             if moved is not None

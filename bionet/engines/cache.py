@@ -11,6 +11,8 @@ from pathlib import Path
 
 import platformdirs
 
+from bionet.writing import move_into_place
+
 
 @cache
 def _temporary_folder() -> Path:
@@ -37,6 +39,6 @@ def _written(path: Path, make: Callable[[], str]) -> Path:
             "w", dir=path.parent, delete=False, encoding="utf-8"
         ) as new:
             new.write(text)
-        Path(new.name).replace(path)
+        move_into_place(Path(new.name), path)
     tempfile.TemporaryFile(dir=path.parent).close()  # Numba fails where it cannot write beside it
     return path
