@@ -22,6 +22,7 @@ from bionet.recording import Recording, as_recording
 from bionet.recording.history import agenda_at
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.reader import Epoch
+from bionet.recording.rerun import resumed_origin
 from bionet.recording.resuming import Sources, check_resumable, go_on, is_this_version
 from bionet.recording.weights import engine_weights
 from bionet.recording.writer import RunWriter
@@ -285,7 +286,7 @@ def resume(
         simulation = Simulation.from_recording(recorded)
         sources = simulation._sources.recall(data, test_data)
         dataset = simulation.load_data(*sources)
-        parts.put_document("origin", recorded.origin | sources.describe())
+        parts.put_document("origin", resumed_origin(recorded, sources, epochs))
         return go_on(
             parts, recorded, simulation.engine, dataset, epochs, progress, simulation._director()
         )

@@ -1,6 +1,5 @@
 """`new`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import print_json, say
 from bionet.errors import BionetError
+from bionet.shell import command_line
 from bionet.writing import check_free, whole_file
 
 
@@ -43,4 +43,4 @@ def new(
         print_json({"output": str(file), "layers": layers})
     else:
         say(f"Wrote {file}, with the layers {', '.join(f'{k} {x}' for k, x in layers.items())}.")
-        say(f"Train it with: bionet run {shlex.quote(str(file))}")
+        say(f"Train it with: {command_line(['bionet', 'run', file])}")

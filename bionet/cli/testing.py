@@ -7,7 +7,16 @@ import typer
 
 from bionet.cli import options
 from bionet.cli.options import app
-from bionet.cli.output import counted, print_json, print_scores, print_sources, print_table, say
+from bionet.cli.output import (
+    counted,
+    out_of,
+    print_json,
+    print_scores,
+    print_sources,
+    print_table,
+    say,
+    unsettled_in_tests,
+)
 from bionet.errors import BionetError
 
 if TYPE_CHECKING:
@@ -94,7 +103,7 @@ def test(
     say(f"{recorded.path}: the weights of epoch {simulation.epoch}")
     (print_scores if scorable else print_sources)(found)
     if scorable:
-        say(f"\nUnsettled phases: {sum(split['unsettled'] for split in found.values()):,}.")
+        say(f"\nUnsettled phases: {unsettled_in_tests(found, recorded.network)}.")
     if output:
         say(f"Wrote {counted(len(predictions), 'prediction')} to {output}")
     elif not scorable:
@@ -141,7 +150,7 @@ def _report_clamped(
                 np.asarray(values), precision=3, suppress_small=True
             ).splitlines():
                 say(f"  {line}")
-    say(f"Unsettled phases: {unsettled:,}.")
+    say(f"Unsettled phases: {out_of(unsettled, len(rows))}.")
     for note in notes:
         say(f"Note: {note}.")
 

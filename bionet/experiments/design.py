@@ -18,7 +18,7 @@ from bionet.errors import BionetError, DataError, TopologyError, check_count
 from bionet.plan import Plan, build_plan
 from bionet.recording.resuming import Sources
 from bionet.topology import parse_setting, with_settings
-from bionet.topology.data_paths import _named_data
+from bionet.topology.data_paths import named_data
 from bionet.topology.data_schema import BUILT_IN_DATA
 from bionet.topology.validation import plain
 
@@ -119,7 +119,7 @@ class Design:
 
     def cell_graph(self, cell: int) -> nx.DiGraph:
         graph = with_settings(self.graph, self.cells[cell])
-        for holder, (*_, name) in _named_data(graph.graph):
+        for holder, (*_, name) in named_data(graph.graph):
             holder[str(name)] = self._located(holder[str(name)])
         return graph
 

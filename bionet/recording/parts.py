@@ -35,6 +35,7 @@ from bionet.recording.store import (
     piece_path,
     recording_path,
 )
+from bionet.shell import command_line
 from bionet.writing import explain, move_into_place, remove, sync_folder
 
 Dims = Sequence[str] | None
@@ -231,7 +232,7 @@ class Parts:
             if os.path.exists(self._folder / HEAD):  # noqa: PTH110 (Path.exists can raise)
                 problem += (
                     " Everything up to the last checkpoint is kept. Once that is mended, go on "
-                    f"with: bionet resume {self.path}"
+                    f"with: {command_line(['bionet', 'resume', self.path])}"
                 )
             raise RecordingError(problem) from error
 

@@ -3,6 +3,7 @@
 import platform
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import unquote
@@ -18,7 +19,7 @@ from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts
 from bionet.recording.reader import Recording
 from bionet.recording.weights import layer_dims, living, stored_weights, stored_wiring
-from bionet.result import Result, summarise
+from bionet.result import Result, describe_splits, summarise
 from bionet.scheduler.interfaces import Checkpoint, SavedWeights
 from bionet.scheduler.run import Run
 from bionet.scheduler.sampling import sequence_positions
@@ -89,12 +90,12 @@ class RunWriter:
 
     def add_training_data(self, train: Patterns, event: int | None, epoch: int) -> None:
         data = self.data
-        splits = {
-            name: {"source": split.source, "patterns": len(split)}
-            for name, split in {**data.splits, "train": train}.items()
-        }
+        present = replace(data, splits={**data.splits, "train": train})
+        scoring = describe_splits(self.plan, present, {name: {} for name in present.splits})
+        splits = {k: {key: v[key] for key in ("source", "patterns")} for k, v in scoring.items()}
         self._training_data.append({"event": event, "epoch": epoch, **splits["train"]})
         described = {"splits": splits, "classes": data.classes, "fitted": data.fitted}
+        described["scoring"] = scoring
         self.parts.put_document("data", described | {"training_data": self._training_data})
 
     def add_epochs(self, columns: Mapping[str, NDArray[Any]]) -> None:

@@ -24,7 +24,7 @@ def relative_source(source: str, folder: Path) -> str:
     return f"./{text}" if text in BUILT_IN_DATA or text[0] == "~" else text
 
 
-def _named_data(settings: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Key]]:
+def named_data(settings: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Key]]:
     """Each mapping that names data, with the place of that name."""
     places: list[tuple[Any, Key]] = [(settings.get("data"), ("data", "source"))]
     for number, event in enumerate(settings.get("events") or ()):
@@ -37,7 +37,7 @@ def _named_data(settings: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Key]
 
 def locate_data(settings: dict[str, Any], folder: Path, origin: Origin) -> None:
     """Make absolute the paths in a graph that was read from this folder."""
-    for holder, key in _named_data(settings):
+    for holder, key in named_data(settings):
         if (source := holder[str(key[-1])]) not in BUILT_IN_DATA:
             holder[str(key[-1])] = os.path.normpath(folder / os.path.expanduser(source))  # noqa: PTH111
         elif (folder / source).exists():
@@ -50,5 +50,5 @@ def locate_data(settings: dict[str, Any], folder: Path, origin: Origin) -> None:
 
 def relate_data(settings: dict[str, Any], folder: Path) -> None:
     """Make relative the paths in a graph that is to be written to this folder."""
-    for holder, key in _named_data(settings):
+    for holder, key in named_data(settings):
         holder[str(key[-1])] = relative_source(holder[str(key[-1])], folder)

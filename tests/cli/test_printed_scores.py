@@ -1,6 +1,8 @@
 """Each command prints the measure that suits the targets, beside a constant output's."""
 
 import re
+import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +32,19 @@ def test_distributed_targets_are_judged_by_whole_patterns(cli):
     cells = bionet.open_recording("sweep.h5").cells
     assert cells.train_accuracy[0] > 0.7 and cells.train_baseline_pattern_success[0] == 0.25
     assert "Go by patterns right" in cli(f"run encoder --engine compiled {QUICK}")
+
+
+def test_a_sweeps_report_and_an_unfinished_run_give_the_same_measure(cli):
+    np.savez("data.npz", input=np.eye(4), output=MOSTLY_ON)
+    cli(f"sweep encoder --replicates 3 --timeline 0,1 {QUICK} -o sweep.h5")
+    cli("report sweep.h5")
+    assert "train patterns right" in Path("sweep.html").read_text("utf-8")
+    sim = bionet.Simulation(bionet.read_topology("encoder"), 1, "compiled")
+    sim.on("epoch_ended", lambda event: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        sim.train("data.npz", record="run.h5")
+    shown = cli("show run.h5")
+    assert "train patterns right 0.00 % (constant 25.00 %)" in shown and "accuracy" not in shown
 
 
 def test_graded_targets_are_judged_by_r2_and_rmse_in_their_units(cli):

@@ -37,6 +37,39 @@ def test_a_run_is_rerun_from_another_folder(cli, monkeypatch):
     assert_same_run(*rerun(cli, "../run.h5"))
 
 
+@pytest.mark.parametrize(
+    ("settings", "ends"),
+    [
+        ("", [150, 170]),
+        ("--set training.epochs=7 --set training.test_every=5", [12]),
+        ("--set training.epochs=7", [300, 310]),
+    ],
+)
+def test_an_extended_run_is_rerun_with_its_data_where_they_are_now(cli, settings, ends):
+    np.savez("data.npz", input=np.eye(4), output=np.eye(4))
+    cli(f"run encoder {QUICK} {settings} --data data.npz --test-data data.npz -o run.h5")
+    Path("data.npz").rename("moved.npz")
+    cli(f"resume run.h5 --epochs {ends[0]} --data moved.npz --test-data moved.npz")
+    for end in ends[1:]:
+        bionet.resume("run.h5", epochs=end)
+    first, again = rerun(cli, "run.h5")
+    assert_same_run(first, again)
+    assert again.epoch == ends[-1] and again.origin["command"] == first.origin["command"]
+
+
+def test_an_interrupted_run_that_was_given_another_end_is_rerun(cli, monkeypatch):
+    def interrupting(measures, splits):
+        signal.raise_signal(signal.SIGINT)
+        return []
+
+    with monkeypatch.context() as patch:
+        patch.setattr("bionet.cli.training.latest_scores", interrupting)
+        cli(f"run encoder {QUICK} -o run.h5", 130)
+    assert "Unsettled phases: 0 of 0 in the epochs done" in cli("show run.h5")
+    cli("resume run.h5 --epochs 20")
+    assert_same_run(*rerun(cli, "run.h5"))
+
+
 def test_a_graph_file_that_was_edited_since_does_not_change_the_rerun(cli):
     cli("convert encoder mine.yaml")
     cli(f"run mine.yaml {QUICK} --set training.epochs=9 -o run.h5")
