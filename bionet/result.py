@@ -28,7 +28,7 @@ class Result(Mapping[str, Any]):
     stopped: str
     """Why training ended: `goal`, `patience`, `event` or `epochs`."""
     unsettled: int
-    """Training phases that reached `max_steps`."""
+    """Training phases that had not settled by their last step."""
     trials: int
     train_seconds: float
     """Training and the tests between epochs, without compiling."""

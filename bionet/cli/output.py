@@ -198,7 +198,10 @@ def print_result(result: Mapping[str, Any], network: Mapping[str, Any]) -> None:
     in_tests = unsettled_in_tests(splits, network)
     say(f"Unsettled phases: {in_training} in training, {in_tests} in the last tests.")
     if result["unsettled"] or any(split["unsettled"] for split in splits.values()):
-        say("These were still moving at settling.max_steps. Raise it, or lower settling.dt.")
+        say(
+            "These were still moving at their last step, which settling.max_steps or "
+            "settling.steps sets."
+        )
 
 
 def unsettled_in_tests(splits: Mapping[str, Mapping[str, Any]], network: Mapping[str, Any]) -> str:

@@ -14,7 +14,7 @@ from bionet.engines.layout import STREAMS, Layout
 from bionet.engines.memory import Memory, pack, unpack
 from bionet.engines.storage import positions
 from bionet.model import formula
-from bionet.plan import Layer, Plan, Weights
+from bionet.plan import Plan, Weights
 from bionet.scheduler.scores import score_kind, spans, variances
 from bionet.scheduler.stopping import Goal
 from bionet.scheduler.trials import Trials
@@ -30,9 +30,8 @@ class Machine:
         self.code = self.linker.bind({})
         self.labelled: Collection[str] = ()
         """The layers whose targets are class labels."""
-        self._tables: WeakKeyDictionary[Patterns, list[tuple[Any, dict[str, Any]]]] = (
-            WeakKeyDictionary()
-        )
+        self._tables: WeakKeyDictionary[Patterns, list[Any]] = WeakKeyDictionary()
+        self._scorings: WeakKeyDictionary[Patterns, dict[str, Any]] = WeakKeyDictionary()
         self._presented: dict[str, Patterns] = {}
 
     def _present(self, patterns: Patterns, use: str = "test_") -> None:
@@ -45,27 +44,29 @@ class Machine:
                 table = patterns.arrays.get(layer.name, np.zeros((len(patterns), layer.size), "f4"))
                 if layer.pool_count > 1:
                     table = table[:, layer.pool_units.ravel()]
-                table = np.ascontiguousarray(table, self.plan.dtype)
-                tables.append((table, self._scoring(layer, patterns)))
+                tables.append(np.ascontiguousarray(table, self.plan.dtype))
             self._tables[patterns] = tables
-        for layer, (table, scoring) in zip(self.plan.visible, self._tables[patterns], strict=True):
+        for layer, table in zip(self.plan.visible, self._tables[patterns], strict=True):
             self.memory.attach(f"l{layer.index}_{use}table", table)
-            for name, values in scoring.items() if use else ():
-                self.memory[f"l{layer.index}_{name}"][: layer.size] = values
+        for name, values in self._scoring(patterns).items() if use else ():
+            self.memory[name][: np.size(values)] = values
         self.memory[f"{use}count"][0] = len(patterns)
         if self.plan.is_sequential:
             self._attach_sequences(patterns, use)
         self._presented[use] = patterns
 
-    def _scoring(self, layer: Layer, patterns: Patterns) -> dict[str, Any]:
-        """What the generated code needs to score a layer against these patterns."""
-        if not self.plan.is_scored(layer) or layer.name not in patterns.arrays:
-            return {}
-        return {
-            "score": SCORES.index(score_kind(layer, patterns, self.labelled)),
-            "span": self.layout.in_order(layer, spans(layer, patterns)),
-            "variance": variances(layer, patterns).sum(),
-        }
+    def _scoring(self, patterns: Patterns) -> dict[str, Any]:
+        """The fields that the generated code needs to score answers against these patterns."""
+        if patterns not in self._scorings:
+            fields: dict[str, Any] = {}
+            for layer in self.plan.visible:
+                if layer.name in patterns.arrays and self.plan.is_scored(layer):
+                    key, kind = f"l{layer.index}", score_kind(layer, patterns, self.labelled)
+                    fields[f"{key}_score"] = SCORES.index(kind)
+                    fields[f"{key}_span"] = self.layout.in_order(layer, spans(layer, patterns))
+                    fields[f"{key}_variance"] = variances(layer, patterns).sum()
+            self._scorings[patterns] = fields
+        return self._scorings[patterns]
 
     def _attach_sequences(self, patterns: Patterns, use: str) -> None:
         """Without sequences of its own, a set is one sequence for a context layer."""
