@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from bionet.score_names import TITLES, score_text, suited_measures
+from bionet.score_names import TITLES, accuracy_advice, score_text, suited_measures, table_measures
 from bionet.shell import command_line
 
 
@@ -150,13 +150,7 @@ def print_sources(splits: Mapping[str, Mapping[str, Any]]) -> None:
 def print_scores(splits: Mapping[str, Mapping[str, Any]]) -> None:
     """Each split's source, size and scores, by direction and layer, beside its baseline."""
     print_sources(splits)
-    kinds = {split.get("score") for split in splits.values()}
-    keys = [key for key in TITLES if key != "r2" or "rmse" in kinds]
-    # Only graded targets, with no other layer or direction that might have classes.
-    if kinds == {"rmse"} and all(
-        len(x["layers"]) == 1 and "backward" not in x for x in splits.values()
-    ):
-        keys = ["r2", "rmse", "pattern_success"]
+    keys = table_measures(splits.values())
     rows = []
     for name, split in splits.items():
         two_way = "backward" in split
@@ -172,9 +166,8 @@ def print_scores(splits: Mapping[str, Mapping[str, Any]]) -> None:
         say()
         texts = [[title, *(score_text(key, x.get(key)) for key in keys)] for title, x in rows]
         print_table(["", *(TITLES[key] for key in keys)], texts)
-    distributed = [split for split in splits.values() if split.get("score") == "threshold"]
-    if any(split["accuracy"] > split["pattern_success"] for split in distributed):
-        say("Go by patterns right: accuracy asks only that the most active output is a target.")
+    if advice := accuracy_advice(splits.values()):
+        say(advice)
 
 
 def print_result(result: Mapping[str, Any], network: Mapping[str, Any]) -> None:

@@ -5,26 +5,9 @@ from typing import Any
 
 from bionet.analysis.reports.page import Block, Table, Text
 from bionet.recording import Recording
-from bionet.score_names import TITLES, score_text, suited_measures
+from bionet.score_names import TITLES, accuracy_advice, score_text, suited_measures, table_measures
 
 Scores = Mapping[str, Any]
-
-
-def table_measures(splits: Collection[Mapping[str, Any]]) -> list[str]:
-    """The columns of a table of these splits' scores."""
-    kinds = {split.get("score") for split in splits}
-    # Only graded targets, with no other layer or direction that might have classes.
-    if kinds == {"rmse"} and all(len(x["layers"]) == 1 and "backward" not in x for x in splits):
-        return ["r2", "rmse", "pattern_success"]
-    return [key for key in TITLES if key != "r2" or "rmse" in kinds]
-
-
-def accuracy_advice(splits: Collection[Mapping[str, Any]]) -> str:
-    """A sentence if accuracy flatters the answers to distributed targets, or else nothing."""
-    distributed = [split for split in splits if split.get("score") == "threshold"]
-    if any(split["accuracy"] > split["pattern_success"] for split in distributed):
-        return "Go by patterns right: accuracy asks only that the most active output is a target."
-    return ""
 
 
 def score_table(
