@@ -140,14 +140,13 @@ def plot_settling_times(source: Recorded, *, ax: Axes | None = None, **selection
 
 
 def unsettled_phases(source: Recorded) -> pd.DataFrame:
-    """For each epoch, how many training phases reached `max_steps`, and their `share` of all."""
+    """For each epoch, how many training phases did not settle, and their `share` of all."""
     recording = as_recording(source)
     counts = recording.epochs.set_index("epoch").reindex(columns=["unsettled"])
-    phases = sum(not phase.formulas for phase in recording.plan.phases)
     tables = pd.DataFrame(recording.training_data)
     sizes = tables.patterns.to_numpy(float)[np.searchsorted(tables.epoch, counts.index) - 1]
     trials = sizes * recording.plan.settings.data.transforms.copies
-    return counts.assign(share=counts.unsettled / (phases * trials))
+    return counts.assign(share=counts.unsettled / (len(recording.phases) * trials))
 
 
 def plot_unsettled_phases(source: Recorded, *, ax: Axes | None = None) -> Figure:

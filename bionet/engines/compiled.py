@@ -204,6 +204,11 @@ class CompiledEngine(Machine):
         self.memory.prepared[0] = 0
         self._refresh()
 
+    @property
+    def unsettled_in_epoch(self) -> int:
+        """Training phases that did not settle, in the epoch under way."""
+        return int(self.memory.tally[:-1:2].sum())
+
     def restart_epoch(self) -> None:
         """Forget the place within an epoch that was cut short."""
         self.memory.position[0] = self.memory.prepared[0] = self.memory.tally[:] = 0

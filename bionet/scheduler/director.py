@@ -85,6 +85,7 @@ class Director:
                 else:
                     agenda.switched = entry.number
                     run.train_on(self.switched(run.data))
+                    run.unsettled += run.engine.unsettled_in_epoch
                     run.engine.restart_epoch()
                     train = run.data.splits["train"]
                     warn_of_clipping(train.clipped, train.source)

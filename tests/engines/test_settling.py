@@ -140,3 +140,12 @@ def test_a_phase_of_fixed_steps_says_whether_it_had_settled(engine, tmp_path):
         assert result.unsettled == (0 if settled else 8)
         with bionet.open_recording(result.recording) as rec:
             assert (rec.trials["minus_settled"] == settled).all()
+
+
+@pytest.mark.parametrize("action", [{"stop": True}, {"data": "encoder"}])
+def test_the_unsettled_phases_of_an_epoch_that_is_cut_short_are_counted(action):
+    graph = bionet.with_settings(bionet.read_topology("encoder"), {"settling.max_steps": 3})
+    sim = bionet.Simulation(graph, 1, "compiled")
+    sim.schedule(at={"trial": 6}, **action)
+    result = sim.train(epochs=3)
+    assert result.trials % 4 == 2 and result.unsettled == 2 * result.trials

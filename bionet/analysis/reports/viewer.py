@@ -200,7 +200,7 @@ def _trial(plan: Plan, frames: Frames, frame_count: int) -> dict[str, Any]:
             values = values[:1] if (values == values[0]).all() else values
             is_clamped = layer in (*phase.clamped, *phase.held)
             sheets.append(_packed(values, *ranges[layer]) | {"clamped": is_clamped})
-        capped = last == phase.max_steps > 1 and bool(np.isfinite(phase.tolerance))
+        capped = last == phase.max_steps > 1 and not phase.fixed
         timing = {"steps": last, "dt": phase.dt, "capped": capped}
         phases.append({"name": phase.name, "sheets": sheets, **timing})
     contrast, differences = plan.protocol.forward, []
