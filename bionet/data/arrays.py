@@ -147,7 +147,7 @@ def _with_vectors_read(given: Any, layer: Visible, classes: Sequence[str], sourc
     is_listed = isinstance(given, list | tuple) or getattr(given, "ndim", 0) == 1
     if not (is_listed and len(given) and all(isinstance(each, str) for each in given)):
         return given
-    if not set(classes).isdisjoint(given) or not vector_size(given, layer.size):
+    if not set(classes).isdisjoint(given) or not vector_size(given, layer.size, source):
         return given
     return as_numbers(np.array(list(map(vector_values, given)), object), layer, source)
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,9 +22,8 @@ _INDEXED = re.compile(r"(.*?)((?:_?\d{1,9})(?:_\d{1,9}){0,3})")
 
 TARGETS = ("label", "class", "target", "category")
 _NOT_FEATURES = re.compile(
-    r"|h|unnamed_\d+(_\d+)?|(.*_)?id|name|index|idx|no|pattern|group|sequence|level_0"
+    r"|unnamed_\d+(_\d+)?|(.*_)?id|name|index|idx|no|pattern|group|sequence|level_0"
     rf"|(row|trial)_?(id|no|nr|num|number|index|names?)?|{PERSON.pattern}|{SPLIT_KEYS.pattern}"
-    r"|is_?(train|test)(ing)?"
 )
 """The keys of columns that say which pattern a row is, and so are not guessed to be inputs."""
 ROW_NAMES = re.compile(r"row[._ ]?names?|X|\.\.\.\d+")
@@ -62,18 +61,19 @@ class Column:
         return None
 
 
-def identifiers(table: Table, columns: Sequence[Column]) -> set[int]:
+def identifiers(table: Table, columns: Sequence[Column], targets: Collection[int] = ()) -> set[int]:
     """The columns that say which pattern a row is, or which split it is in."""
     found = {c for c, column in enumerate(columns) if _NOT_FEATURES.fullmatch(column.key)}
     found |= {*range(table.index_columns)}
     found |= {c for c, name in enumerate(table.header) if name != "X" and ROW_NAMES.fullmatch(name)}
+    found |= {c for c, name in enumerate(table.header) if name == "_H:"}
     rest = [c for c, column in enumerate(columns) if c not in found and not column.tensor]
     numeric = [c for c in rest if table.is_numeric(c)]
     for place in {c for c in rest if columns[c].key not in TARGETS} - set(numeric):
         if len(words := set(table.text(place))) <= 32 and meanings(columns[place].key, words):
             found.add(place)
     # A lone column of numbers is the input even if it counts, as the x of y = f(x) does.
-    if sum(columns[c].key not in TARGETS for c in numeric) > 1:
+    if sum(c not in targets and columns[c].key not in TARGETS for c in numeric) > 1:
         found |= {c for c in numeric if _numbers_the_rows(table, c, c == rest[0])}
     return found
 
@@ -97,7 +97,14 @@ def _numbers_the_rows(table: Table, column: int, is_first: bool) -> bool:
 
 def cell_size(table: Table, column: int, units: int | None = None) -> int | None:
     """How many values each of this column's cells holds, if they are vectors."""
-    return vector_size(list(map(str, table.cells[:200, column])), units)
+    cells = list(map(str, table.cells[:, column]))
+    if (
+        units is None
+        and table.separator == ";"
+        and all("," in x and _NUMBER.fullmatch(x) for x in cells)
+    ):
+        return None  # decimal commas
+    return vector_size(cells, units, table.source)
 
 
 def packed_size(table: Table, column: int) -> int | None:

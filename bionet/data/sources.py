@@ -27,10 +27,10 @@ def read_source(
 ) -> dict[str, Samples]:
     """The source's own splits. One that has none gives `train`."""
     splits = _read(source, settings, layers, seed, fitted, whole)
-    splits = with_one_spelling(splits, settings, fitted.get("classes", {}))
+    splits = with_one_spelling(splits, layers, settings, fitted.get("classes", {}))
     if "train" not in splits or splits["train"].pictures:
         return splits
-    stated = own_splits(train := splits.pop("train"), settings)
+    stated = own_splits(train := splits.pop("train"), settings, whole)
     for name in stated.keys() & splits.keys():
         raise DataError(f"{train.source}: some are marked {name}, and there are {name} arrays too")
     return stated | splits

@@ -21,9 +21,11 @@ _WORDS = {
 _MEANINGS = {word: split for split, words in _WORDS.items() for word in words.split("|")}
 _SWITCHES = dict.fromkeys(("1", "true", "t", "yes", "y"), True)
 _SWITCHES |= dict.fromkeys(("0", "false", "f", "no", "n"), False)
+_IF_NOT = "If it marks no split, write data.split: {test: 0}."
 
 SPLIT_KEYS = re.compile(
     r"(data_?)?(split|set|subset|partition|fold)|split_?(name|type|label)|train_?test(_?split)?"
+    r"|is_?(train|test)(ing)?"
 )
 """The keys of labels that may well be meant as the split."""
 
@@ -50,11 +52,15 @@ def meanings(key: str, words: Collection[str]) -> dict[str, str | None] | None:
         return found
     # Under any other name it takes two splits and little else, since a train is also a vehicle.
     unclear = list(found.values()).count(None)
+    named = {split for word, split in found.items() if len(word.strip()) > 2}
     return found if "train" in named and named & {"test", "validation"} and unclear <= 2 else None
 
 
-def own_splits(samples: Samples, settings: DataSettings) -> dict[str, Samples]:
-    """Divide the samples as their own label says. With no such label, all are for training."""
+def own_splits(samples: Samples, settings: DataSettings, whole: bool) -> dict[str, Samples]:
+    """Divide the samples as their own label says. With no such label, all are for training.
+
+    A label that only may state splits is an error, unless the data are to be scored `whole`.
+    """
     taken = {label_key(column) for columns in samples.columns.values() for column in columns}
     # Where the graph itself chooses the test patterns, only a label called `split` can object.
     is_chosen = settings.split.test is not None or settings.split.novel is not None
@@ -67,15 +73,24 @@ def own_splits(samples: Samples, settings: DataSettings) -> dict[str, Samples]:
             words, which = np.unique(values.astype(str), return_inverse=True)
             if (key == "split" or len(words) <= 32) and (found := meanings(key, words.tolist())):
                 stated[label] = np.array([split or "" for split in found.values()])[which]
-    if not stated:
+    sure = {label: own for label, own in stated.items() if SPLIT_KEYS.fullmatch(label_key(label))}
+    for label, own in () if sure or whole else stated.items():
+        held = samples.labels[label][np.isin(own, ("test", "validation")).argmax()]
+        raise DataError(
+            f"{samples.source}: {label!r} could mark a split, or only label the patterns. If it "
+            f"marks one, call it `split` with train and test as values, or write data.split: "
+            f"{{by: {label}, test: ['{held}']}}. {_IF_NOT}"
+        )
+    if not sure:
         return {"train": samples}
-    stated = {label: own for label, own in stated.items() if label_key(label) == "split"} or stated
+    stated = {label: own for label, own in sure.items() if label_key(label) == "split"} or sure
     (label, own), *others = stated.items()
     for row in np.flatnonzero(own == ""):
         raise DataError(
             f"{samples.source}, {samples.place(row)}: {label!r} is '{samples.labels[label][row]}', "
             f"which is no split. Write train, validation or test; or say which to hold out, as in "
-            f"data.split: {{by: {label}, test: ['{samples.labels[label][row]}']}}; or remove it."
+            f"data.split: {{by: {label}, test: ['{samples.labels[label][row]}']}}. "
+            f"{'If it marks no split, rename it.' if label_key(label) == 'split' else _IF_NOT}"
         )
     for other in (name for name, splits in others if (splits != own).any()):
         raise DataError(

@@ -90,11 +90,13 @@ def hold_out(samples: Samples, settings: SplitSettings, seed: int) -> dict[str, 
             known = names if settings.by else label_of(samples, "name", f"split.{split}")
             is_group = settings.by and label_key(settings.by) != "class"
             key = group_key if is_group else class_key
-            keys = np.array([key(name) for name in known])
-            for name in (name for name in share if key(name) not in keys):
-                where = f"{samples.source}: data.split.{split}"
-                raise DataError(f"{where}: {name!r} is not there. {suggest(name, known)}")
-            chosen = np.flatnonzero(np.isin(keys, [key(name) for name in share]))
+            present, distinct = [], np.unique(known)
+            for name in share:
+                if not (spelt := spelling_of(name, distinct, key)):
+                    where = f"{samples.source}: data.split.{split}"
+                    raise DataError(f"{where}: {name!r} is not there. {suggest(name, known)}")
+                present += spelt
+            chosen = np.flatnonzero(np.isin(known, present))
             note = _listed("pattern", share)
             if not free[chosen].all():
                 twice = known[chosen[~free[chosen]][0]]

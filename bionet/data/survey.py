@@ -14,7 +14,7 @@ from bionet.data.cells import Table, read_cells
 from bionet.data.columns import Column, cell_size, feature_size, identifiers, unit_order
 from bionet.data.idx import IDX_NAME
 from bionet.data.images import SUFFIXES
-from bionet.data.names import class_key
+from bionet.data.names import check_spelt_apart, plain_name
 from bionet.data.samples import label_key
 from bionet.data.sources import read_source
 from bionet.data.split_labels import meanings
@@ -38,6 +38,8 @@ class Needed:
     role: str = "input"
     columns: list[str] = field(default_factory=list)
     """The table's columns, where they are not named after the layer."""
+    left_out: list[str] = field(default_factory=list)
+    """Columns of numbers that were taken for identifiers or row numbers."""
     range: tuple[float, float] = (0.0, 1.0)
 
     @property
@@ -67,11 +69,13 @@ def needed_layers(source: str, targets: Sequence[str] = ()) -> list[Needed]:
     sheet = Needed("input", IMAGE_SHEET)
     splits = read_source(source, DataSettings(), [sheet], 0, {}).values()
     classes = {name for split in splits for name in np.unique(split.labels.get("class", ()))}
-    return [sheet, _class_layer(source, "output", len(classes))] if classes else [sheet]
+    return [sheet, _class_layer(source, "output", list(classes))] if classes else [sheet]
 
 
-def _class_layer(source: object, name: str, count: int) -> Needed:
-    if count < 2:
+def _class_layer(source: object, name: str, values: Any) -> Needed:
+    names = sorted(set(map(plain_name, np.unique(values).astype(str))))
+    check_spelt_apart(names, source, "class", "rename one, or size the layer by hand")
+    if (count := len(names)) < 2:
         raise DataError(f"{source}: every pattern has the same class, so there is nothing to learn")
     return Needed(name, (count,), "output")
 
@@ -83,10 +87,6 @@ def _chosen(source: Path, names: Sequence[str], targets: Sequence[str]) -> list[
         raise DataError(f"{source}: it has no {target!r}. {suggest(target, names)}")
     wanted = dict.fromkeys(map(label_key, targets))
     return [by_key[key] for key in wanted] or [by_key[k] for k in _OUTPUTS if k in by_key][:1]
-
-
-def _count_classes(values: Any) -> int:
-    return len({class_key(name) for name in np.unique(values).astype(str)})
 
 
 def _holds_classes(values: Any) -> bool:
@@ -104,8 +104,7 @@ def _of_arrays(path: Path, targets: Sequence[str]) -> list[Needed]:
     for name, (values, *others) in arrays.items():
         shape = values.shape[1:] if values.ndim < 4 else (math.prod(values.shape[1:]),)
         if name in outputs and values.ndim == 1 and _holds_classes(values):
-            count = _count_classes(np.concatenate([values, *others], axis=None))
-            layers.append(_class_layer(path, name, count))
+            layers.append(_class_layer(path, name, np.concatenate([values, *others], axis=None)))
         elif name in outputs or shape:
             layers.append(Needed(name, shape or (1,), "output" if name in outputs else "input"))
     return _checked(path, layers, list(arrays))
@@ -123,7 +122,8 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
     loose = {name: c for c, name in enumerate(table.header) if name and c not in taken}
     outputs = _chosen(path, [*loose, *families], targets)
     # Subjects, trial numbers and the like are not features, unless they are asked for as targets.
-    left_out = identifiers(table, columns)
+    left_out = identifiers(table, columns, [c for k, c in loose.items() if k in outputs])
+    passed = [k for k, c in loose.items() if c in left_out and k not in outputs]
     loose = {k: c for k, c in loose.items() if c not in left_out or k in outputs}
     if not outputs and len(families) > 1:
         outputs = list(families)[-1:]
@@ -133,7 +133,7 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
         if len(outputs) > 1 or not (outputs or families):
             raise DataError(
                 f"{path}: no one column is clearly the target. Name it with --target, such as "
-                f"one of: {', '.join(outputs or list(loose)[-8:]):.200}."
+                f"one of: {', '.join(outputs or [*passed, *loose][-8:]):.200}."
             )
     layers = [
         Needed(k, _sheet(table, columns, each, k), "output" if k in outputs else "input")
@@ -152,13 +152,14 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
                     f"is_{name.lower()} if it marks a split, and anything else if not."
                 )
         layers.insert(0, Needed("input", (sum(features.values()),), columns=list(features)))
+        layers[0].left_out = [k for k in passed if table.is_numeric(table.header.index(k))]
     for name, place in ((k, c) for k, c in loose.items() if k in outputs):
         size = cell_size(table, place)
         layer = Needed("output" if len(outputs) == 1 else label_key(name), (size or 1,), "output")
         if not size:
             values = table.numbers([place], None) if table.is_numeric(place) else table.text(place)
             if _holds_classes(values):
-                layer = _class_layer(path, layer.name, _count_classes(values))
+                layer = _class_layer(path, layer.name, values)
         layer.columns = [name]
         layers.append(layer)
     return _checked(path, layers, table.header)

@@ -157,7 +157,7 @@ def _features_and_label(
     """A lone output takes the label column, and a lone input the other columns of numbers."""
     taken = {column for each in chosen.values() for column in each}
     groups = label_key(settings.split.by or ""), label_key(settings.sequence or "")
-    left_out = identifiers(table, columns) - taken
+    left_out = identifiers(table, columns, taken) - taken
     free = [
         place
         for place, column in enumerate(columns)
@@ -174,7 +174,10 @@ def _features_and_label(
         name, size = inputs[0].name, inputs[0].size
         shown = ", ".join(table.header[c] for c in features[:8]) + ", ..." * (len(features) > 8)
         passed = [table.header[c] for c in sorted(left_out) if table.is_numeric(c)]
-        note = f" Identifiers are left out: {', '.join(filter(None, passed)):.200}." * any(passed)
+        note = (
+            f" Left out as identifiers or row numbers: {', '.join(filter(None, passed)):.200}."
+            * any(passed)
+        )
         raise DataError(
             f"{table.source}: layer {name} has {size} units, but no columns have its name, and "
             f"{len(features)} others hold numbers{f' ({shown})' if shown else ''}. Call them "

@@ -4,23 +4,33 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from bionet.errors import DataError
+
 _BRACKETS = re.compile(r"(?:\b(?:c|array|tensor))?[\[({]|[\])}]")
 _NUMBER = re.compile(r"[+−-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|true|false", re.I)
 _ONE_NUMBER = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([ ,.]\d{3})+)([.,]\d+)?(e[+-]?\d+)?", re.I)
 
 
-def vector_size(cells: Sequence[str], units: int | None = None) -> int | None:
+def vector_size(cells: Sequence[str], units: int | None, source: str) -> int | None:
     """How many values most of these cells hold, or None if they are single numbers or words.
 
     Digits with nothing between them are a vector only if there is one for each of the `units`.
     Where those are not known, some must start with 0.
     """
-    cells = [cell.strip() for cell in cells[:200] if cell.strip()]
-    if not cells:
+    distinct = {cell.strip() for cell in set(cells)} - {""}
+    if not distinct:
         return None
-    if all(re.fullmatch("[01]{2,}", cell) for cell in cells):
-        size = units or (len(cells[0]) if any(cell[0] == "0" for cell in cells) else 0)
-        return size if size and all(len(cell) == size for cell in cells) else None
+    if all(re.fullmatch("[01]{2,}", cell) for cell in distinct):
+        size, is_padded = len(first := min(distinct)), first[0] == "0"
+        if {*map(len, distinct)} != {units or size} or not (units or is_padded):
+            return None
+        if not is_padded and len(distinct) <= size:
+            raise DataError(
+                f"{source}: {first} could be a class or a vector. List the classes in "
+                f"data.classes, or write a vector as {' '.join(first)}."
+            )
+        return size
+    cells = [cell.strip() for cell in cells[:200] if cell.strip()] or list(distinct)
     if all(re.fullmatch("[01],[01]", cell) for cell in cells):  # or else decimal commas
         return 2 if units in (2, None) and any(cell[-1] == "1" for cell in cells) else None
     if 2 * sum(bool(_ONE_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):

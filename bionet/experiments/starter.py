@@ -67,6 +67,7 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
         is_sample=is_sample,
         epochs=max(5, TRIALS // len(train)),
         columns=settings.columns,
+        left_out=[name for layer in layers for name in layer.left_out],
         scale=scale,
         held_out=held_out,
         group=group if group and len(set(train.labels[group])) >= 5 else None,

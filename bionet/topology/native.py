@@ -112,7 +112,7 @@ def _nest(given: dict[Any, Any], path: list[str], value: Any) -> None:
 
 
 def _check_exponent(edge: Mapping[Any, Any], origin: Origin, place: Key) -> None:
-    for key, after in pairwise(edge):
+    for key, after in () if origin.file else pairwise(edge):
         if after in ("e", "E") and type(edge[key]) is type(edge[after]) is int:
             problem = f"networkx.read_gml has taken {edge[key]}e{edge[after]} for {edge[key]}."
             raise origin.error((*place, key), f"{problem} Read it with bionet.read_topology.")

@@ -44,10 +44,8 @@ def labelled(request, csv, tmp_path):
         ("set", "Training set", "hold-out"),
         ("subset", "trn", "tst"),
         ("fold", "train", "test"),
-        ("Phase", "training", "test"),
         ("is_test", 0, 1),
         ("isTrain", True, False),
-        ("train", "T", "F"),
     ],
 )
 def test_the_data_state_their_own_splits(load, labelled, name, train, test):
@@ -69,7 +67,6 @@ def test_validation_has_several_names(load, labelled):
         ("split", ["train", "", "test"]),
         ("set", [0, 0, 1]),
         ("subset", ["train", "rest", "rest"]),
-        ("phase", ["practice", "training", "test"]),
     ],
 )
 def test_unclear_splits_are_refused_with_a_way_to_choose(load, labelled, name, values):
@@ -82,7 +79,31 @@ def test_unclear_splits_are_refused_with_a_way_to_choose(load, labelled, name, v
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("vehicle", ["bus", "train", "car"]), ("fold", [1, 2, 3]), ("training", [0, 1, 1])],
+    [
+        ("phase", ["training", "test", "training"]),
+        ("phase", ["practice", "test", "training"]),
+        ("train", ["T", "F", "T"]),
+        ("test", ["no", "yes", "no"]),
+    ],
+)
+def test_a_label_that_may_mark_a_split_needs_a_choice(load, labelled, name, values):
+    source = labelled(name, values)
+    with pytest.raises(DataError, match=rf"could mark a split.*test: \['{values[1]}'\]"):
+        load(source, ONE)
+    held = load(source, ONE, split={"by": name, "test": [values[1]]})
+    assert inputs(held) == {"train": [1, 3], "test": [2]}
+    assert inputs(load(source, ONE, split={"test": 0})) == {"train": [1, 2, 3]}
+    assert inputs(load(source, ONE, whole=True)) == {"test": [1, 2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("vehicle", ["bus", "train", "car"]),
+        ("onset", ["tr", "te", "va"]),
+        ("fold", [1, 2, 3]),
+        ("training", [0, 1, 1]),
+    ],
 )
 def test_other_labels_are_no_splits(load, labelled, name, values):
     assert inputs(load(labelled(name, values), ONE)) == {"train": [1, 2, 3]}
@@ -90,8 +111,8 @@ def test_other_labels_are_no_splits(load, labelled, name, values):
 
 def test_a_target_is_no_split_and_two_splits_must_agree(load, csv):
     assert list(load(csv("a,b,label", "0,0,train", "1,1,test"), NET).splits) == ["train"]
-    with pytest.raises(DataError, match="'set' and 'phase' state different splits"):
-        load(csv("input,set,phase", "0,train,test", "1,test,train"), ONE)
+    with pytest.raises(DataError, match="'set' and 'fold' state different splits"):
+        load(csv("input,set,fold", "0,train,test", "1,test,train"), ONE)
 
 
 @pytest.mark.parametrize(
@@ -102,6 +123,7 @@ def test_a_target_is_no_split_and_two_splits_must_agree(load, csv):
         ("S03", "S-3", "S3"),
         ("3", "3.0", 3),
         ("003", "3", 3),
+        ("3.", "3", 3),
         (3.0, 3.0, 3),
         ("Zoë", "ZOE\u0308", "zoë"),
     ],
@@ -126,20 +148,53 @@ def test_a_subject_that_is_nan_is_missing(load):
 def test_patterns_and_sequences_are_found_by_any_spelling(load, labelled):
     data = load(labelled("name", ["Cat", "a", "cat", "A"]), ONE, split={"test": ["CAT", "a"]})
     assert inputs(data) == {"train": [4], "test": [1, 2, 3]}
-    data = load(labelled("Sequence", ["s1", "S1", "2", "2.0"]), ONE, split={"test": [2]})
+    data = load(labelled("Sequence", ["s1", "s1", "2", "2.0"]), ONE, split={"test": [2]})
     assert inputs(data) == {"train": [1, 2], "test": [3, 4]}
-    assert len(set(data.splits["train"].labels["sequence"])) == 1
+
+
+def test_a_name_that_is_there_as_written_means_that_pattern_alone(load, labelled):
+    data = load(labelled("name", ["1", "01", "001"]), ONE, split={"test": ["01"]})
+    assert inputs(data) == {"train": [1, 3], "test": [2]}
+
+
+def test_sequences_are_not_joined_by_their_spelling(load, labelled):
+    data = load(labelled("sequence", ["a", "A", "Ab", "x", "aB"]), ONE, split={"test": ["a", "aB"]})
+    assert inputs(data) == {"train": [2, 3, 4], "test": [1, 5]}
+    with pytest.raises(DataError, match="'s1' and 'S1' could be one sequence or two"):
+        load(labelled("sequence", ["s1", "S1", "s2"]), ONE)
+
+
+@pytest.mark.parametrize("names", [["001", "01", "1"], ["UK", "US", "us"], ["AB", "Ab", "aB"]])
+def test_a_unit_for_each_spelling_keeps_classes_apart(load, csv, names):
+    path, shapes = csv("rt,label", *(f"0.5,{x}" for x in names)), {"input": 1, "output": 3}
+    data = load(path, shapes)
+    later = load(path, shapes, fitted=data.fitted, whole=True)
+    for split in data.splits["train"], later.splits["test"]:
+        assert split.arrays["output"].tolist() == np.eye(3).tolist()
+
+
+def test_a_new_graph_does_not_guess_how_many_classes_two_spellings_are(csv):
+    path = csv("rt,label", "0.1,US", "0.2,us", "0.3,UK")
+    with pytest.raises(DataError, match="'US' and 'us' could be one class or two"):
+        starter(str(path), path.parent)
+
+
+def test_a_spelling_that_could_be_either_class_is_refused(load):
+    shapes, arrays = {"input": 1, "output": 2}, {"input": [0, 1], "output": ["US", "us"]}
+    with pytest.raises(DataError, match="no unit for the class 'Us'"):
+        load({"input": [0], "output": ["Us"]}, shapes, fitted=load(arrays, shapes).fitted)
+    with pytest.raises(DataError, match="'US' and 'us' could be one class or two"):
+        load({"input": [0, 1, 1], "output": ["US", "us", "UK"]}, shapes, classes=["US", "UK"])
 
 
 def test_one_class_has_several_spellings(load, csv):
     path = csv("input,label", "0.1,left", "0.2,Left", "0.3,left", "0.4,RIGHT", "0.5,\uff4ceft.")
     shapes = {"input": 1, "output": 2}
     assert load(path, shapes).classes == {"output": ("left", "RIGHT")}
-    data = load(path, shapes, classes=["right", "left"])
+    data = load(path, shapes, classes=["right", "LEFT"])
     assert data.splits["train"].arrays["output"].argmax(axis=1).tolist() == [1, 1, 1, 0, 1]
-    later = load({"input": [0], "output": [" LEFT"]}, shapes, fitted=data.fitted, whole=True)
+    later = load({"input": [0], "output": [" Left"]}, shapes, fitted=data.fitted, whole=True)
     assert later.splits["test"].arrays["output"].tolist() == [[0, 1]]
-    assert yaml.safe_load(starter(str(path), path.parent))["nodes"]["output"]["shape"] == 2
 
 
 @pytest.mark.parametrize(
@@ -196,7 +251,7 @@ def test_row_numbers_are_no_input(load, csv, header, numbers):
     columns = yaml.safe_load(starter(str(path), path.parent))["data"]["columns"]
     assert columns == {"input": ["height", "width"], "output": ["side"]}
     assert load(path, NET).fitted["columns"] == columns
-    with pytest.raises(DataError, match=r"2 others hold numbers.*Identifiers are left out"):
+    with pytest.raises(DataError, match=r"2 others hold numbers.*Left out as identifiers"):
         load(path, {"input": 3, "output": 2}, scale="minmax")
 
 
@@ -212,11 +267,19 @@ def test_a_column_that_counts_is_an_input_if_it_is_alone_or_listed(load, csv):
     assert inputs(load(path, NET, scale=10, columns=columns)) == {"train": [1, 2, 3]}
 
 
+def test_a_new_graph_names_the_numbers_that_it_leaves_out(csv):
+    path = csv("dose,h,label", "1,0.3,a", "2,0.5,b", "3,0.2,b")
+    text = starter(str(path), path.parent)
+    assert "input: [h]" in text and "row numbers: [dose]" in text
+    path = csv("x,y", "1,0.5", "2,0.2", "3,0.9")
+    assert "input: [x]" in starter(str(path), path.parent, ["y"])
+
+
 def test_a_new_graph_keeps_people_whole_and_takes_no_split_for_a_feature(csv):
     rows = [
         f"{n % 9},0.{n % 7},{'ab'[n % 2]},{('training', 'test')[n % 9 > 7]}" for n in range(120)
     ]
-    path = csv("subj_id,rt,answer,phase", *rows)
+    path = csv("subj_id,rt,answer,set", *rows)
     data = yaml.safe_load(starter(str(path), path.parent))["data"]
     assert data["columns"] == {"input": ["rt"], "output": ["answer"]}
     assert data["split"] == {"by": "subj_id", "validation": 0.15}

@@ -64,6 +64,12 @@ def test_classes_that_look_like_vectors_stay_classes(load, csv):
     path = csv("input,output", "0,10", "1,11")
     data = load(path, {"input": 1, "output": 2}, classes=[10, 11])
     assert values(data)["output"] == [[1, 0], [0, 1]]
+    with pytest.raises(DataError, match="10 could be a class or a vector"):
+        load(path, {"input": 1, "output": 2})
+    path = csv("input,output", *["0,10"] * 300, "1,20")
+    assert load(path, {"input": 1, "output": 2}).classes == {"output": ("10", "20")}
+    path = csv("rt;label", "0,3;0,1", "0,5;1,0", "0,7;1,1")
+    assert yaml.safe_load(starter(str(path), path.parent))["nodes"]["output"]["shape"] == 1
 
 
 @pytest.mark.parametrize(
