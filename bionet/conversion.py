@@ -1,7 +1,7 @@
 """Between the data's units, which visible layers speak, and the activity of their units."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -24,7 +24,9 @@ class Conversion:
     normalise: tuple[str, ...] = ()
     fitted: Mapping[str, Any] = field(default_factory=dict)
 
-    def to_activity(self, given: Mapping[Any, Any], source: str) -> Mapping[Any, Any]:
+    def to_activity(
+        self, given: Mapping[Any, Any], source: str, unclipped: Collection[str] = ()
+    ) -> Mapping[Any, Any]:
         """One pattern's values by layer. NaN stays NaN, and an image with any is not normalised.
 
         A Series is matched with the units by name. What it lacks, or what is masked, becomes NaN.
@@ -45,7 +47,7 @@ class Conversion:
                 raise wrong_size(source, layer, values.shape)
             if scale := self.scales.get(layer.name):
                 values = scale.to_activity(values)
-                if scale.clip and not np.isinf(values).any():
+                if scale.clip and layer.name not in unclipped and not np.isinf(values).any():
                     clipped += clip(values, layer)
             found[layer.name] = self._normalised(layer, values)
         warn_of_clipping(clipped, source)
@@ -71,7 +73,7 @@ class Conversion:
         if not self.scales:
             return state
         trace = state.trace and self.to_data(state.trace)
-        return replace(state, layers=self.to_data(state.layers), trace=trace)
+        return replace(state, layers=self.to_data(state.layers), trace=trace, is_scaled=True)
 
 
 def warn_of_clipping(count: int, source: str) -> None:

@@ -138,19 +138,25 @@ class Network:
         """Start a new sequence: `settle` and `learn` forget the context and carried activity."""
         self.preparation.forget()
 
-    def learn(self, pattern: Mapping[Any, ArrayLike]) -> dict[str, State]:
+    def learn(
+        self, pattern: Mapping[Any, ArrayLike], *, as_activity: bool = False
+    ) -> dict[str, State]:
         """Run one trial on a value for each input and output layer, and change the weights.
 
-        The values, and those of the states, are in the data's units, as for `settle`.
+        The values, and those of the states, are in the data's units or, with `as_activity`, plain
+        activity.
         """
         self.preparation.check_between_trials("learn")
         self._check_learnable()
         if self.preparation.agenda.next_stop("trial", self.epoch) < np.inf:
             raise BionetError("events count the trials of `train`, not of `learn`. Use `do`.")
         given = {str(name): x for name, x in by_group(self.plan, pattern, None).items()}
-        conversion = self.conversion()
-        activity = conversion.to_activity(given, "the pattern")
-        trials = self.engine.learn(as_pattern(activity, self.plan.visible))
+        conversion = self.conversion(as_activity)
+        # As in `train`, a target may lie beyond the range that its scale was fitted on.
+        fitted = [name for name, scale in conversion.scales.items() if scale.clip]
+        targets = [name for name in fitted if self.plan.layer(name).role == "output"]
+        activity = conversion.to_activity(given, "the pattern", unclipped=targets)
+        trials = self.engine.learn(as_pattern(activity, self.plan.visible, targets))
         self._untouched = False
         if conversion.scales:
             self._fitted = self._fitted or self._untrained_scales
@@ -228,13 +234,16 @@ class Network:
         self.engine.set_weights({bias.key: biases})
         self._untouched = False
 
-    def energy(self, state: Mapping[Any, ArrayLike]) -> Any:
-        """Hopfield's −½ aᵀWa − bᵀa under the present weights: of a State, or along its trace."""
-        return self._energy(state, free=False)
+    def energy(self, state: Mapping[Any, ArrayLike], *, as_activity: bool = False) -> Any:
+        """Hopfield's −½ aᵀWa − bᵀa under the present weights: of a State, or along its trace.
 
-    def free_energy(self, state: Mapping[Any, ArrayLike]) -> Any:
+        A State knows its units. Other values are in the data's units, unless `as_activity` is set.
+        """
+        return self._energy(state, as_activity, free=False)
+
+    def free_energy(self, state: Mapping[Any, ArrayLike], *, as_activity: bool = False) -> Any:
         """The same plus Σ ∫ f⁻¹. With symmetric weights, no update of one unit raises it."""
-        return self._energy(state, free=True)
+        return self._energy(state, as_activity, free=True)
 
     def to_unit_graph(self) -> nx.DiGraph:
         """A node for each unit, and an edge for each direction of each connection.
@@ -248,7 +257,8 @@ class Network:
         """The first phase as a `brian2.Network` with the present weights, which do not learn.
 
         `network["hidden"]` is a NeuronGroup whose activity is `act`, and `network["a_to_b"]` has
-        the weights `w`. Set an input with `network["input"].act = values`.
+        the weights `w`. Set an input with `network["input"].act = values`, which are plain activity
+        whatever `data.scale` is.
         """
         from bionet.engines.export import brian2_network
 
@@ -270,12 +280,13 @@ class Network:
             return self.plan.bias(found[0].name, direction), found[1]
         return self.plan.bias(name, direction), slice(None)
 
-    def _energy(self, state: Any, free: bool) -> Any:
+    def _energy(self, state: Any, as_activity: bool, free: bool) -> Any:
         plan = self.plan
         if not isinstance(state, Mapping):
             raise DataError("energy needs a State, or its trace from settle(..., trace=True)")
         given = state if isinstance(state, State | ByNode) else by_group(plan, state, None)
-        activity, lead, scales = {}, (), self.conversion().scales
+        as_activity = not state.is_scaled if isinstance(state, State) else as_activity
+        activity, lead, scales = {}, (), self.conversion(as_activity).scales
         for layer in plan.layers:
             if layer.name not in given:
                 raise DataError(f"energy needs the activity of every layer, also {layer.name}")

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from importlib import import_module
 from os import PathLike
 from typing import Any, Self
@@ -64,6 +64,8 @@ class Simulation(Network):
         self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
         super().__init__(Preparation(graph, self.seed, replicate, engine))
         self._sources = Sources(self.plan.settings.data.source)
+        self._trained_on: Dataset | str | None = None
+        """The data of the last training or, from a recording, their fingerprint."""
 
     @classmethod
     def from_recording(
@@ -80,6 +82,7 @@ class Simulation(Network):
         )
         simulation._untouched, simulation._fitted = False, recorded.fitted
         simulation._sources = Sources.of(recorded)
+        simulation._trained_on = recorded.attrs["data_fingerprint"]
         simulation.preparation.restore(agenda_at(recorded, epoch).checkpoint())
         if epoch in (None, "last") and is_this_version(recorded):
             simulation.engine.restore(recorded.checkpoint())
@@ -170,6 +173,7 @@ class Simulation(Network):
             if self._untouched and self.plan.settings.training.candidates > 1:
                 self._select_candidate(dataset)
             self._untouched, self._sources, self._fitted = False, sources, dataset.fitted
+            self._trained_on = dataset
             self.engine.restart_epoch()
             if parts is None:
                 run.go()
@@ -187,18 +191,32 @@ class Simulation(Network):
         ----------
         data
             New data are taken whole, as the split `test`, unless they have splits of their own.
-            By default, these are the splits that the network was trained with.
+            The data that the network was trained on, which are the default, keep their splits.
         whole
-            False splits the given data as `data.split` says.
+            True takes any data whole, and False splits any as `data.split` says.
         """
         self.preparation.check_between_trials("test")
-        dataset = self.load_data(data, whole=data is not None if whole is None else whole)
+        if whole is None and data is not None:
+            dataset = self._as_in_training(data) or self.load_data(data, whole=True)
+        else:
+            dataset = self.load_data(data, whole=bool(whole))
         scores = {}
         for name, split in dataset.splits.items():
             if missing := [x.name for x in self.plan.visible if x.name not in split.arrays]:
                 raise DataError(f"{split.source}: there are no targets for {missing[0]} to score")
             scores[name] = measures(self.plan, self.engine.test(split), len(split))
         return describe_splits(self.plan, dataset, scores)
+
+    def _as_in_training(self, data: DataSource) -> Dataset | None:
+        """The splits of the last training, if it was on these data."""
+        known = self._trained_on
+        if known is None or Sources(data).describe()["data"] != self._sources.describe()["data"]:
+            return None
+        with suppress(DataError):  # new data may lack what a split names
+            dataset = self.load_data(*self._sources.recall(data))
+            if dataset.fingerprint == (known if isinstance(known, str) else known.fingerprint):
+                return dataset
+        return None
 
     def predict(
         self,

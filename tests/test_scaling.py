@@ -62,13 +62,15 @@ def test_the_energy_of_a_state_is_that_of_its_activity(trained):
     state = sim.settle({"input": X[0]})
     x, y = (X[0] - X.min(0)) / np.ptp(X, axis=0), (state["output"] - Y.min(0)) / np.ptp(Y, axis=0)
     expected = -x @ sim.weights("input", "output") @ y - sim.bias("output") @ y
-    assert sim.energy(state) == pytest.approx(expected)
+    plain = sim.settle({"input": x}, as_activity=True)
+    energies = sim.energy(state), sim.energy(plain), sim.energy(dict(plain), as_activity=True)
+    assert energies == pytest.approx([expected] * 3)
 
 
 def test_graded_targets_are_scored_in_the_datas_units(trained):
     sim, result, _ = trained
     errors = sim.predict()["output"] - Y
-    for scores in (result["train"], sim.test(DATA)["test"]):
+    for scores in (result["train"], sim.test(DATA, whole=True)["test"]):
         assert scores["score"] == "rmse"
         assert scores["rmse"] == pytest.approx(np.sqrt((errors**2).mean()))
         assert scores["r2"] == pytest.approx(1 - (errors**2).sum() / ((Y - Y.mean(0)) ** 2).sum())
@@ -160,8 +162,25 @@ def test_settle_normalises_an_image_as_predict_does():
     np.testing.assert_allclose(state["output"], sim.predict({"input": [image]})["output"][0])
 
 
-def test_new_data_are_scored_whole():
-    sim = network(split={"test": 0.25})
-    sim.train(DATA, epochs=1)
-    sizes = [{k: v["patterns"] for k, v in sim.test(*given).items()} for given in ([], [DATA])]
-    assert sizes == [{"train": 30, "test": 10}, {"test": 40}]
+def test_new_data_are_scored_whole_and_training_data_by_their_splits(tmp_path):
+    def sizes(sim, *given):
+        return {name: scores["patterns"] for name, scores in sim.test(*given).items()}
+
+    np.savez(tmp_path / "own.npz", **DATA)
+    np.savez(tmp_path / "new.npz", **(new := {name: x[:20] for name, x in DATA.items()}))
+    for own, other in ((DATA, new), (tmp_path / "own.npz", tmp_path / "new.npz")):
+        sim = network(split={"test": 0.25})
+        sim.train(own, epochs=1, record=tmp_path / "run.h5", overwrite=True)
+        assert sizes(sim) == {"train": 30, "test": 10}
+        for each in (sim, bionet.Simulation.from_recording(tmp_path / "run.h5")):
+            assert sizes(each, own) == {"train": 30, "test": 10}
+            assert sizes(each, other) == {"test": 20}
+
+
+def test_learn_takes_a_target_beyond_the_range_as_train_does():
+    one, other, row = network(), network(), {"input": X[0], "output": [1000, 20]}
+    for sim in (one, other):
+        sim.train(DATA, epochs=1)
+    np.testing.assert_allclose(one.learn(row)["plus"]["output"], row["output"])
+    other.train({name: [values] for name, values in row.items()}, epochs=1)
+    np.testing.assert_allclose(one.weights("input", "output"), other.weights("input", "output"))

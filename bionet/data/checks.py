@@ -15,8 +15,13 @@ from bionet.topology.data_schema import DataSettings
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def as_pattern(values: Mapping[str, ArrayLike], layers: Sequence[Visible]) -> Patterns:
-    """One pattern, with a value for each of these layers and for no other."""
+def as_pattern(
+    values: Mapping[str, ArrayLike], layers: Sequence[Visible], unbounded: Collection[str] = ()
+) -> Patterns:
+    """One pattern, with a value for each of these layers and for no other.
+
+    The values of the `unbounded` layers may lie beyond their units' range.
+    """
     if type(values) is not dict and not isinstance(values, Mapping):
         raise DataError(f"a pattern maps layer names to values; this is a {type(values).__name__}")
     arrays = {}
@@ -28,7 +33,8 @@ def as_pattern(values: Mapping[str, ArrayLike], layers: Sequence[Visible]) -> Pa
             raise wrong_size("the pattern", layer, given.shape)
         arrays[layer.name] = row = given.reshape(1, -1)
         if not _within(row, *layer.range):
-            check_range(Samples("the pattern", arrays), layer, "Scale the values.")
+            bounded = layer.name not in unbounded
+            check_range(Samples("the pattern", arrays), layer, "Scale the values.", bounded)
     return Patterns(arrays, "one pattern")
 
 

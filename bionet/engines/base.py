@@ -15,7 +15,7 @@ from bionet.engines.memory import Memory, pack, unpack
 from bionet.engines.storage import positions
 from bionet.model import formula
 from bionet.plan import Plan, Weights
-from bionet.scheduler.scores import score_kind, spans, variances
+from bionet.scheduler.scores import rmse_criterion, score_kind, spans, variances
 from bionet.scheduler.stopping import Goal
 from bionet.scheduler.trials import Trials
 from bionet.topology.schema import SCORES
@@ -62,9 +62,11 @@ class Machine:
             for layer in self.plan.visible:
                 if layer.name in patterns.arrays and self.plan.is_scored(layer):
                     key, kind = f"l{layer.index}", score_kind(layer, patterns, self.labelled)
+                    span, variance = spans(layer, patterns), variances(layer, patterns)
                     fields[f"{key}_score"] = SCORES.index(kind)
-                    fields[f"{key}_span"] = self.layout.in_order(layer, spans(layer, patterns))
-                    fields[f"{key}_variance"] = variances(layer, patterns).sum()
+                    fields[f"{key}_span"] = self.layout.in_order(layer, span)
+                    fields[f"{key}_variance"] = (variance * span**2).sum()
+                    fields[f"{key}_criterion"] = rmse_criterion(variance)
             self._scorings[patterns] = fields
         return self._scorings[patterns]
 

@@ -20,7 +20,7 @@ from bionet.engines.statements import step_statements
 from bionet.engines.storage import vectors
 from bionet.model import formula
 from bionet.scheduler.events import TRIAL_EVENTS
-from bionet.scheduler.scores import RMSE_CRITERION, TOTALS
+from bionet.scheduler.scores import TOTALS
 from bionet.scheduler.stopping import DIVERGED, REACHED
 
 _HERE = Path(__file__).parent
@@ -82,7 +82,6 @@ def generate(layout: Layout) -> str:
         bias_change=formulas.bias_change,
         events=TRIAL_EVENTS,
         totals=TOTALS,
-        rmse_criterion=RMSE_CRITERION,
         statuses={"REACHED": REACHED, "DIVERGED": DIVERGED},
     )
     return re.sub(r"\n\s*\n(?= )", "\n", re.sub(r"\s*\n(?=@link)", "\n\n\n", source))

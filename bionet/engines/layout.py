@@ -171,7 +171,8 @@ class Layout(Strategy):
             self._add(f"{key}_score", 1, "int64")
         if self.plan.is_scored(layer):
             self._shared(f"{key}_span", np.ones(size))
-            self._shared(f"{key}_variance", 0, "float64")
+            for name in ("variance", "criterion"):
+                self._shared(f"{key}_{name}", 0, "float64")
         if layer.dropout:
             self._shared(f"{key}_dropout", layer.dropout, "float64")
             self._cells(f"{key}_presence", size, 1 - layer.dropout)

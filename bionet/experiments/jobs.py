@@ -193,6 +193,7 @@ def _alone(
             data, record=record, overwrite=True, progress=check, origin=origin
         )
         status = REACHED if result.stopped == "goal" else TRAINING
+        unsettled[0] = result.unsettled
         flat = {k: v for name in data.splits for k, v in columns(result.splits[name], name).items()}
         scores = {name: np.array([flat.get(name)], float) for name in scores} | meter([])
     last = {name: scores[name] for name in measure_names(plan, ["train"])}

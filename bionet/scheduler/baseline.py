@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bionet.data.patterns import Patterns
 from bionet.plan import Plan
-from bionet.scheduler.scores import RMSE_CRITERION, score_kind, variances
+from bionet.scheduler.scores import rmse_criterion, score_kind, spans, variances
 
 Mask = NDArray[np.bool_]
 
@@ -24,18 +24,19 @@ def baseline(plan: Plan, patterns: Patterns, labelled: Collection[str]) -> dict[
     """
     layers = plan.readouts[0].layers
     accurate, successful = np.ones((2, len(patterns)), bool)
-    shares = []
+    shares, spreads = [], []
     for layer in layers:
         targets = patterns.arrays[layer.name]
         shares.append((on := targets > layer.unit.midpoint).mean(axis=0))
+        spreads.append((own := variances(layer, patterns)) * spans(layer, patterns) ** 2)
         if score_kind(layer, patterns, labelled) == "rmse":
             for among in (accurate, successful):
-                among[among.copy()] = _near_best_constant(targets[among])
+                among[among.copy()] = _near_best_constant(targets[among], rmse_criterion(own))
         else:
             accurate[accurate.copy()] = _won_by_best_unit(on[accurate])
             successful[successful.copy()] = _commonest(on[successful])
     share = np.concatenate(shares)
-    variance = np.concatenate([variances(layer, patterns) for layer in layers]).mean()
+    variance = np.concatenate(spreads).mean()
     return {
         "accuracy": float(accurate.mean()),
         "bit_success": float(np.maximum(share, 1 - share).mean()),
@@ -59,17 +60,17 @@ def _commonest(on: Mask) -> Mask:
     return np.asarray(which == np.bincount(which).argmax())
 
 
-def _near_best_constant(targets: NDArray[Any]) -> Mask:
+def _near_best_constant(targets: NDArray[Any], criterion: float) -> Mask:
     """Exact for one unit. For more, it is the best of the mean, the median and some targets."""
     if targets.shape[1] == 1:
         values = targets[:, 0].astype(float)
         starts = np.sort(values)
-        ends = starts + 2 * RMSE_CRITERION
+        ends = starts + 2 * criterion
         best = (np.searchsorted(starts, ends, side="right") - np.arange(len(starts))).argmax()
         return np.asarray((values >= starts[best]) & (values <= ends[best]))
     some = targets[:: -(-len(targets) // CANDIDATES)]
     tried = np.vstack([targets.mean(axis=0), np.median(some, axis=0), some])
     sizes = [np.einsum("ij,ij->i", each, each) for each in (targets, tried)]
     squared = sizes[0][:, None] + sizes[1] - 2 * targets @ tried.T
-    near = squared <= RMSE_CRITERION**2 * targets.shape[1]
+    near = squared <= criterion**2 * targets.shape[1]
     return np.asarray(near[:, near.sum(axis=0).argmax()])

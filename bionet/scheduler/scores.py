@@ -17,7 +17,7 @@ data's units.
 """
 
 RMSE_CRITERION = 0.05
-"""A graded pattern is right when the root-mean-square error of its activity is at most this."""
+"""See `rmse_criterion`."""
 
 SUITED_MEASURE = {"winner": "accuracy", "threshold": "pattern_success", "rmse": "rmse"}
 """The measure that tells how well a network does, for each criterion of a right answer."""
@@ -45,13 +45,22 @@ def spans(layer: Layer, patterns: Patterns) -> Any:
 
 
 def variances(layer: Layer, patterns: Patterns) -> NDArray[np.float64]:
-    """Of each unit's targets, in the data's units."""
+    """Of each unit's targets, as activity."""
     targets = patterns.arrays[layer.name]
     found = np.zeros(layer.size)
     for first in range(0, layer.size, 64):  # var makes a float64 copy, so take a few at a time
         some = targets[:, first : first + 64]
         found[first : first + 64] = (some - some[0]).var(axis=0, dtype=float)
-    return np.asarray(found * spans(layer, patterns) ** 2)
+    return found
+
+
+def rmse_criterion(variance: NDArray[np.float64]) -> float:
+    """The largest root-mean-square error of activity at which a graded pattern is right.
+
+    It is at most half the targets' standard deviation. Otherwise a constant would solve any task
+    whose targets lie close together.
+    """
+    return min(RMSE_CRITERION, float(np.sqrt(variance.mean())) / 2) or RMSE_CRITERION
 
 
 def measures(plan: Plan, totals: NDArray[np.float64], count: int) -> Scores:

@@ -47,6 +47,8 @@ class State(Mapping[str, NDArray[Any]]):
     """If it was asked for, each layer's activity after each step."""
     notes: tuple[str, ...] = ()
     """What a reader of this state should be warned of."""
+    is_scaled: bool = False
+    """Some layers' values are in the data's units, and not activity."""
 
     def __getitem__(self, layer: str) -> NDArray[Any]:
         return self.layers[str(layer)]

@@ -48,3 +48,11 @@ def test_the_best_epoch_of_graded_targets_has_the_least_error():
     sim, errors = bionet.Simulation(graph, 1, "compiled"), []
     sim.on("epoch_ended", lambda event: errors.append(event.measures["validation_rmse"]))
     assert sim.train(data, epochs=30).best_epoch == np.argmin(errors) + 1
+
+
+def test_a_constant_does_not_solve_targets_that_lie_close_together():
+    sim = bionet.Simulation(chain(2, 1), 1, "compiled")
+    targets = np.linspace(0.47, 0.53, 13)[:, None]  # half their standard deviation is 0.0094
+    scores = scores_of_constant(sim, [0.5025], targets)
+    assert not scores["solved"]
+    assert scores["accuracy"] == scores["baseline"]["accuracy"] == pytest.approx(4 / 13)
