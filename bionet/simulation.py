@@ -66,6 +66,8 @@ class Simulation(Network):
         self._sources = Sources(self.plan.settings.data.source)
         self._trained_on: Dataset | str | None = None
         """The data of the last training or, from a recording, their fingerprint."""
+        self._held_out: dict[str, int] = {}
+        """The size of each split that the last training did not learn from."""
 
     @classmethod
     def from_recording(
@@ -83,6 +85,9 @@ class Simulation(Network):
         simulation._untouched, simulation._fitted = False, recorded.fitted
         simulation._sources = Sources.of(recorded)
         simulation._trained_on = recorded.attrs["data_fingerprint"]
+        simulation._held_out = {
+            k: v["patterns"] for k, v in recorded.splits.items() if k != "train"
+        }
         simulation.preparation.restore(agenda_at(recorded, epoch).checkpoint())
         if epoch in (None, "last") and is_this_version(recorded):
             simulation.engine.restore(recorded.checkpoint())
@@ -173,7 +178,7 @@ class Simulation(Network):
             if self._untouched and self.plan.settings.training.candidates > 1:
                 self._select_candidate(dataset)
             self._untouched, self._sources, self._fitted = False, sources, dataset.fitted
-            self._trained_on = dataset
+            self._trained_on, self._held_out = dataset, _held_out(dataset)
             self.engine.restart_epoch()
             if parts is None:
                 run.go()
@@ -196,7 +201,9 @@ class Simulation(Network):
             True takes any data whole, and False splits any as `data.split` says.
         """
         self.preparation.check_between_trials("test")
-        if whole is None and data is not None:
+        if data is None and not whole:
+            dataset = self.own_data()
+        elif data is not None and whole is None:
             dataset = self._as_in_training(data) or self.load_data(data, whole=True)
         else:
             dataset = self.load_data(data, whole=bool(whole))
@@ -206,6 +213,17 @@ class Simulation(Network):
                 raise DataError(f"{split.source}: there are no targets for {missing[0]} to score")
             scores[name] = measures(self.plan, self.engine.test(split), len(split))
         return describe_splits(self.plan, dataset, scores)
+
+    def own_data(self) -> Dataset:
+        """The data of the last training, read again, if they still hold out the same splits."""
+        dataset = self.load_data()
+        if self._trained_on is not None and (now := _held_out(dataset)) != self._held_out:
+            raise DataError(
+                f"the data now hold out {now or 'nothing'}, but training held out "
+                f"{self._held_out or 'nothing'}, so a test split might have been trained on. Name "
+                "data to score them whole."
+            )
+        return dataset
 
     def _as_in_training(self, data: DataSource) -> Dataset | None:
         """The splits of the last training, if it was on these data."""
@@ -279,6 +297,10 @@ class Simulation(Network):
         chosen = best_candidates(self.plan, data.splits["train"], [self.replicate])
         weights = initial_weights(self.plan, self.replicate, chosen)
         self.engine.set_weights({key: value[0] for key, value in weights.items()})
+
+
+def _held_out(data: Dataset) -> dict[str, int]:
+    return {name: len(split) for name, split in data.splits.items() if name != "train"}
 
 
 def resume(

@@ -184,3 +184,18 @@ def test_learn_takes_a_target_beyond_the_range_as_train_does():
     np.testing.assert_allclose(one.learn(row)["plus"]["output"], row["output"])
     other.train({name: [values] for name, values in row.items()}, epochs=1)
     np.testing.assert_allclose(one.weights("input", "output"), other.weights("input", "output"))
+
+
+def test_data_that_now_split_otherwise_are_not_scored_as_the_runs_own(tmp_path):
+    np.savez(path := tmp_path / "own.npz", **DATA)
+    network(split={"test": 0.25}).train(path, epochs=1, record=tmp_path / "run.h5")
+    np.savez(path, **{name: np.vstack([x, x[:8]]) for name, x in DATA.items()})
+    with pytest.raises(bionet.DataError, match="might have been trained on"):
+        bionet.Simulation.from_recording(tmp_path / "run.h5").test()
+
+
+def test_a_frame_with_other_names_than_in_training_is_not_read_by_position():
+    sim = network()
+    sim.train({"input": pd.DataFrame(X, columns=["height", "weight"]), "output": Y}, epochs=1)
+    with pytest.raises(bionet.DataError, match="needs height, weight"):
+        sim.predict({"input": pd.DataFrame(X[:, ::-1], columns=["kg", "cm"])})

@@ -163,5 +163,5 @@ def plot_confusion(source: Network, *args: Any, ax: Axes | None = None, **option
         ax.text(column, row, counts[row, column], color=ink, ha="center", va="center", size=8)
     name_ticks(ax.xaxis, list(table.columns))
     name_ticks(ax.yaxis, list(table.index))
-    right = f"{np.trace(counts):,} of {counts.sum():,} right"
+    right = f"{np.trace(counts):,} of {counts.sum():,} winners right"
     return finish(ax, f"{table.attrs['split']}: {right}", table.attrs["layer"], "target")

@@ -1,5 +1,6 @@
 """`new`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -43,4 +44,6 @@ def new(
         print_json({"output": str(file), "layers": layers})
     else:
         say(f"Wrote {file}, with the layers {', '.join(f'{k} {x}' for k, x in layers.items())}.")
+        for left_out in re.findall(r"^ +# (Left out .*)", text, re.MULTILINE):
+            say(left_out)
         say(f"Train it with: {command_line(['bionet', 'run', file])}")

@@ -77,7 +77,7 @@ def test(
         return
     if strength or layer:
         raise BionetError("--strength and --layer go with --clamp")
-    dataset = simulation.load_data(data, whole=data is not None)
+    dataset = simulation.own_data() if data is None else simulation.load_data(data, whole=True)
     plan, splits = simulation.plan, dataset.splits
     scorable = all(x.name in split.arrays for x in plan.visible for split in splits.values())
     found: dict[str, Any] = {name: describe_data(split) for name, split in splits.items()}

@@ -59,30 +59,38 @@ def in_unit_order(
     """A DataFrame's columns, or a Series that is one pattern, in the order of the layer's units.
 
     They are matched with its nodes, with `names` for its units, or with the units' numbers.
-    Labels that are none of these keep their order. If `partly`, a unit that is not named gets NaN.
+    Other labels keep their order if the units have no names yet. If `partly`, a unit that is not
+    named gets NaN.
     """
     axis = values.ndim - 1
     labels = [str(label) for label in values.axes[axis]]
     if axis and len(layer.shape) == 2 and values.shape == layer.shape and len(labels) < layer.size:
         return values  # one sheet
-    for own in (x for x in (node_names(layer), list(names)) if len(x) == layer.size):
+    known = [x for x in (node_names(layer), list(names)) if len(x) == layer.size]
+    is_unnamed = _is_default(values.axes[axis])
+
+    def mismatch(own: Sequence[str]) -> DataError:
+        return DataError(
+            f"{source}: layer {layer.name} needs {', '.join(own):.200}, once each, but is "
+            f"given {', '.join(labels):.200}. To go by position, use .to_numpy()."
+        )
+
+    for own in known:
         key = label_key if len({*map(label_key, own)}) == len(own) else str
         wanted, given = list(map(key, own)), list(map(key, labels))
-        if set(wanted) != set(given) and (
-            _is_default(values.axes[axis]) or set(wanted).isdisjoint(given)
-        ):
+        if set(wanted) != set(given) and (is_unnamed or set(wanted).isdisjoint(given)):
             continue
         if partly and len(set(given)) == len(given) and set(given) <= set(wanted):
             return values.set_axis(given, axis=axis).reindex(wanted, axis=axis)
         if sorted(given) != sorted(wanted):
-            raise DataError(
-                f"{source}: layer {layer.name} needs {', '.join(own):.200}, once each, but is "
-                f"given {', '.join(labels):.200}."
-            )
+            raise mismatch(own)
         places = {name: place for place, name in enumerate(given)}
         return values.take([places[name] for name in wanted], axis=axis)
-    numbers = unit_numbers(labels, layer)
-    return values.take(np.lexsort(np.array(numbers).T[::-1]), axis=axis) if numbers else values
+    if numbers := unit_numbers(labels, layer):
+        return values.take(np.lexsort(np.array(numbers).T[::-1]), axis=axis)
+    if known and not is_unnamed and len(labels) == layer.size > 1:
+        raise mismatch(known[0])
+    return values
 
 
 def unit_numbers(labels: Sequence[str], layer: Visible) -> list[tuple[int, ...]]:
