@@ -14,8 +14,8 @@ import bionet
 from benchmarks.problem import Arrays, Link, Problem, Program
 from bionet.data import Dataset, Patterns, load_data
 from bionet.engines.ensemble import Ensemble
+from bionet.measures.scores import TOTALS
 from bionet.plan import Layer, Plan, Weights, build_plan, initial_weights
-from bionet.scheduler.scores import TOTALS
 from bionet.scheduler.stopping import Goal
 from bionet.topology import with_settings
 
@@ -118,9 +118,9 @@ class Training(OneNetwork):
         self.sim.engine.restore(self.start)
 
     def run(self, count: int) -> None:
-        stretch = self.sim.engine.train(self.patterns[count], count, 1, NEVER, Goal())
-        assert stretch.trials == count and not stretch.tested.any()
-        self.steps = int(stretch.steps.sum())
+        chunk = self.sim.engine.train(self.patterns[count], count, 1, NEVER, Goal())
+        assert chunk.trials == count and not chunk.tested.any()
+        self.steps = int(chunk.steps.sum())
 
     def result(self) -> Arrays:
         return exported(self.sim.plan, self.sim.engine.weights())

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bionet import notebook
 from bionet.errors import (
     BionetError,
     ClippedDataWarning,
@@ -18,11 +19,12 @@ if TYPE_CHECKING:
     from bionet.experiments.sweeps import resume_sweep, sweep
     from bionet.experiments.tuning import tune
     from bionet.recording import open_recording
-    from bionet.simulation import Simulation, resume, to_unit_graph
+    from bionet.simulation import Result, Simulation, resume, to_unit_graph
     from bionet.topology import read_topology, with_settings, write_topology
 
 # Loaded on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    "Result": "bionet.simulation",
     "Simulation": "bionet.simulation",
     "open_recording": "bionet.recording",
     "reproduce": "bionet.experiments.studies.running",
@@ -35,6 +37,7 @@ _HOMES = {
     "with_settings": "bionet.topology",
     "write_topology": "bionet.topology",
 }
+_MODULES = {"analysis": "bionet.analysis", "intervals": "bionet.measures.intervals"}
 
 __all__ = [
     "BionetError",
@@ -42,6 +45,7 @@ __all__ = [
     "DataError",
     "DivergenceError",
     "RecordingError",
+    "Result",
     "Simulation",
     "TopologyError",
     "UntrainedFeedbackWarning",
@@ -58,9 +62,20 @@ __all__ = [
 ]
 
 
+def _notebook_html(shown: Any) -> str:
+    from bionet.analysis.reports.notebook import html
+
+    return html(shown)
+
+
+notebook.render = _notebook_html
+
+
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("bionet")
+    if name in _MODULES:
+        return import_module(_MODULES[name])
     if name not in _HOMES:
         raise AttributeError(f"module 'bionet' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

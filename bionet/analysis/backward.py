@@ -17,21 +17,25 @@ from bionet.analysis.sources import (
     network_of,
     unit_names,
 )
-from bionet.asking import ask
 from bionet.data import Patterns
 from bionet.data.patterns import off_value
 from bionet.errors import BionetError
 from bionet.plan import Layer, Plan
 from bionet.recording.reader import Epoch
-from bionet.scheduler.sampling import most_taped
+from bionet.scheduler.sampling import most_buffered
 from bionet.simulation import Simulation
+from bionet.simulation.inference import settle
 from bionet.topology.connectivity import as_grid
 
 
 def reaches_input(plan: Plan) -> bool:
     """Whether clamping the outputs can move the inputs."""
-    heard = any(p.receiver.role == "input" for p in plan.projections)
-    return heard and not plan.protocol.transposes and any(x.role == "output" for x in plan.layers)
+    has_feedback = any(p.receiver.role == "input" for p in plan.projections)
+    return (
+        has_feedback
+        and not plan.protocol.transposes
+        and any(x.role == "output" for x in plan.layers)
+    )
 
 
 def backward_images(
@@ -54,7 +58,7 @@ def backward_images(
         raise BionetError(f"no feedback reaches {sheet.name}, so it has no backward images")
     if targets is None:
         names: Any = unit_names(source, output)[:most_units]
-        units, step = np.arange(output.size), most_taped(plan)
+        units, step = np.arange(output.size), most_buffered(plan)
         ons = np.split(units[: len(names)], np.arange(step, len(names), step))
         parts: Any = (np.where(on[:, None] == units, 1.0, off_value(output)) for on in ons)
     elif (clamps := np.asarray(targets, float)).size % output.size or not clamps.size:
@@ -79,7 +83,7 @@ def _images(network: Simulation, output: Layer, clamps: Array, sheet: Layer) -> 
     images = []
     for row in clamps:
         network.reset()
-        images.append(ask(network.preparation, {output.name: row}, 1.0, {}, False)[sheet.name])
+        images.append(settle(network.engines, {output.name: row}, 1.0, {}, False)[sheet.name])
     return np.stack(images)
 
 

@@ -27,11 +27,11 @@ from bionet.analysis.sources import (
 from bionet.analysis.weights import arrow
 from bionet.data import Patterns
 from bionet.errors import BionetError
+from bionet.measures.trials import Trials
 from bionet.model import formula
 from bionet.model.units import UNITS
 from bionet.plan import Layer, Plan, Projection, Readout, Weights
 from bionet.recording.reader import Epoch
-from bionet.scheduler.trials import Trials
 from bionet.simulation import Simulation
 
 TOLERANCE, MOST_STEPS = 1e-8, 2000
@@ -171,8 +171,8 @@ def _by_matrix(plan: Plan, parts: Iterable[tuple[Projection, Array]]) -> dict[Pr
 def _true_gradient(
     network: Simulation, weights: Weights, trials: Trials, patterns: Patterns
 ) -> dict[Projection, Array]:
-    preparation = network.preparation
-    if not preparation.conditions.is_untouched or preparation.agenda.within_phases(network.epoch):
+    engine, event_manager = network.engine, network.event_manager
+    if not engine.interventions.is_untouched or event_manager.queue.within_phases(network.epoch):
         raise NoGradientError(
             "the true gradient does not allow for lesions, clamps, added input or events in a phase"
         )

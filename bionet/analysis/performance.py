@@ -11,8 +11,8 @@ from matplotlib.ticker import PercentFormatter
 from bionet.analysis.canvas import GREY, axes, colour, epoch_axis, finish, legend, name_ticks
 from bionet.analysis.sources import Data, Network, Recorded, layer_of, opened, responses, unit_names
 from bionet.errors import BionetError, RecordingError, suggest
+from bionet.measures.score_names import TITLES
 from bionet.recording import Recording, as_recording
-from bionet.score_names import TITLES
 from bionet.simulation import Simulation
 
 NO_WINNER = "no winner"

@@ -17,10 +17,10 @@ from bionet.errors import BionetError, DataError, RecordingError
 from bionet.plan import Layer, Phase, Plan
 from bionet.plan.events import by_layer
 from bionet.recording import Recording
-from bionet.recording.history import agenda_at, plans_in_turn, training_data_at
+from bionet.recording.history import event_queue_at, plans_in_turn, training_data_at
 from bionet.recording.names import escape
 from bionet.recording.reader import Epoch
-from bionet.scheduler.agenda import Agenda
+from bionet.scheduler.event_queue import EventQueue
 from bionet.scheduler.interfaces import Engine
 from bionet.scheduler.sampling import responses
 
@@ -73,7 +73,7 @@ def recorded_rows(recording: Recording, split: str, epoch: Epoch) -> dict[str, A
     trials = recording.table("trials")
     ours = trials["split"] == split
     if split == "train" and len(tables := recording.training_data) > 1:
-        place, entries = training_data_at(recording, epoch), agenda_at(recording).entries
+        place, entries = training_data_at(recording, epoch), event_queue_at(recording).entries
         # In halves of an epoch: an epoch's training trials come before its events, the closing
         # tests come after them, and an event at a trial may fall anywhere in the next epoch.
         time = 2 * trials["epoch"] - trials["learning"]
@@ -87,12 +87,12 @@ def recorded_rows(recording: Recording, split: str, epoch: Epoch) -> dict[str, A
 
 def from_trials(recording: Recording, split: str, most: int | None, epoch: Epoch) -> Sample:
     """Patterns read back from the recorded activity, or an error if that does not tell them."""
-    agenda, trials = agenda_at(recording), recorded_rows(recording, split, epoch)
-    plans = list(plans_in_turn(recording, agenda))
+    queue, trials = event_queue_at(recording), recorded_rows(recording, split, epoch)
+    plans = list(plans_in_turn(recording, queue))
     plan, targets = plans[0], _kept_targets(recording, split, epoch)
     usable = np.ones(len(trials["row"]), bool)
     for layer in (x for x in plan.visible if x.name not in targets):
-        usable &= _shows_pattern(plans, agenda, layer, trials)
+        usable &= _shows_pattern(plans, queue, layer, trials)
     if not usable.any():
         raise RecordingError(f"the recorded {split} trials do not show what their patterns were")
     places = np.flatnonzero(usable)[::-1]
@@ -108,7 +108,7 @@ def from_trials(recording: Recording, split: str, most: int | None, epoch: Epoch
     np.maximum.at(last_wanted, firsts[chosen], chosen)
     needed = np.flatnonzero(np.arange(len(numbers)) <= last_wanted[firsts])
 
-    slots = numbers[needed] if _draws_by_number(plans, agenda) else np.arange(len(needed))
+    slots = numbers[needed] if _draws_by_number(plans, queue) else np.arange(len(needed))
     arrays, sequences = {}, np.full(slots[-1] + 1, -1)
     sequences[slots] = firsts[needed]
     for layer in plan.visible:
@@ -142,7 +142,7 @@ def _clamping_phase(plan: Plan, layer: Layer) -> Phase:
     return next((p for p in plan.phases if layer in p.clamped), plan.phases[-1])
 
 
-def _shows_pattern(plans: list[Plan], agenda: Agenda, layer: Layer, trials: Any) -> Array:
+def _shows_pattern(plans: list[Plan], queue: EventQueue, layer: Layer, trials: Any) -> Array:
     """Whether the layer's recorded activity in each trial is the pattern that it was given."""
     plan = plans[0]
     phase = _clamping_phase(plan, layer)
@@ -150,9 +150,9 @@ def _shows_pattern(plans: list[Plan], agenda: Agenda, layer: Layer, trials: Any)
     if any(each.layer(layer.name).dropout for each in plans):
         shows &= ~trials["learning"]
     timed = [
-        (e.event.at.epoch or 0, e.event) for e in agenda.entries if e.event.at and e.event.in_phase
+        (e.event.at.epoch or 0, e.event) for e in queue.entries if e.event.at and e.event.in_phase
     ]
-    for epoch, event in (*agenda.history, *timed):
+    for epoch, event in (*queue.history, *timed):
         for part in by_layer(plan, event):
             target = part.clamp or part.release or part.lesion
             if target and target.layer == layer.name and not getattr(target, "sender", None):
@@ -175,9 +175,9 @@ def _positions(numbers: Array, recorded: Array | None, sequences: Array | None) 
     return np.asarray(places - np.maximum.accumulate(places * starts))
 
 
-def _draws_by_number(plans: list[Plan], agenda: Agenda) -> bool:
+def _draws_by_number(plans: list[Plan], queue: EventQueue) -> bool:
     """Whether a trial draws random numbers, which depend on its pattern's number."""
-    events = [*(event for _, event in agenda.history), *(e.event for e in agenda.entries)]
+    events = [*(event for _, event in queue.history), *(e.event for e in queue.entries)]
     return any(event.noise or (event.set and event.in_phase) for event in events) or any(
         any(x.noise for x in plan.layers) or any(p.order == "asynchronous" for p in plan.phases)
         for plan in plans

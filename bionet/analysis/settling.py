@@ -37,10 +37,10 @@ from bionet.analysis.sources import (
 from bionet.errors import BionetError, RecordingError
 from bionet.plan import Layer
 from bionet.recording import Recording, as_recording
-from bionet.recording.history import agenda_at, lesions_in_turn
+from bionet.recording.history import event_queue_at, lesions_in_turn
 from bionet.recording.reader import Epoch
 from bionet.scheduler.events import Event
-from bionet.scheduler.sampling import most_taped
+from bionet.scheduler.sampling import most_buffered
 
 Frames = dict[str, dict[str, Array]]
 """`frames[phase][layer]` is (steps + 1, units), from the phase's start to its end."""
@@ -61,7 +61,7 @@ def phase_differences(source: Recorded, split: str = "train", **selection: Any) 
     """
     recording = as_recording(source)
     plan, trials = recording.plan, _trials(recording, split=split, **selection)
-    contrast, step, columns = plan.protocol.forward, most_taped(plan), {}
+    contrast, step, columns = plan.protocol.forward, most_buffered(plan), {}
     phases = [phase for phase in plan.phases if phase.name in (contrast.minus, contrast.plus)]
     for layer in (x for x in plan.layers if not all(x in phase.clamped for phase in phases)):
         one, other = (recording.activity(layer.name, phase.name) for phase in phases)
@@ -86,11 +86,11 @@ def phase_differences(source: Recorded, split: str = "train", **selection: Any) 
 
 def _lesions_of(recording: Recording, layer: Layer) -> list[tuple[int, float, Array]]:
     """Each set of lesioned units, with the epochs that had ended when it began and ended."""
-    turns = list(lesions_in_turn(recording.plan, agenda_at(recording)))
+    turns = list(lesions_in_turn(recording.plan, event_queue_at(recording)))
     ends = [*(epoch for epoch, _ in turns), np.inf][1:]
     return [
-        (since, until, conditions.of(layer).alive == 0)
-        for (since, conditions), until in zip(turns, ends, strict=True)
+        (since, until, interventions.of(layer).alive == 0)
+        for (since, interventions), until in zip(turns, ends, strict=True)
     ]
 
 

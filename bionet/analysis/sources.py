@@ -16,7 +16,7 @@ from bionet.errors import BionetError, DataError, RecordingError, suggest
 from bionet.plan import Layer, Phase, Plan, Weights
 from bionet.plan.events import phase_and_step
 from bionet.recording import Recording, as_recording
-from bionet.recording.history import agenda_at, living_connections
+from bionet.recording.history import event_queue_at, living_connections
 from bionet.recording.reader import Epoch
 from bionet.recording.resuming import is_this_version
 from bionet.recording.weights import engine_weights, living
@@ -46,7 +46,7 @@ def network_of(source: Network, epoch: Epoch = None) -> Simulation:
         return Simulation.from_recording(source, epoch, engine="compiled")
     _check_present(epoch)
     copy = Simulation(source.graph, source.seed, "compiled", source.replicate)
-    copy.preparation.restore(source.preparation.agenda.checkpoint())
+    copy.event_manager.restore(source.event_manager.queue.checkpoint())
     copy.engine.restore(source.engine.checkpoint())
     return copy
 
@@ -56,19 +56,19 @@ def weights_of(source: Recording | Simulation, epoch: Epoch) -> Weights:
     if isinstance(source, Recording):
         return living(engine_weights(source.plan, source, epoch), living_connections(source, epoch))
     _check_present(epoch)
-    return living(source.engine.weights(), source.engine.conditions.alive)
+    return living(source.engine.weights(), source.engine.interventions.alive)
 
 
 def through_training(recording: Recording, most: int | None = None) -> Iterator[Simulation]:
     """One network, as it was at each sampled epoch in turn, or at `most` of them."""
     network, epochs = network_of(recording, recording.weight_epochs[0]), recording.weight_epochs
-    preparation = network.preparation
+    event_manager = network.event_manager
     for place in np.unique(np.linspace(0, len(epochs) - 1, most or len(epochs)).round()):
         epoch, engine = epochs[int(place)], network.engine
-        then = agenda_at(recording, epoch)
-        for when, event in then.history[len(preparation.agenda.history) :]:
-            preparation.apply(event, when)
-        preparation.agenda.trials = then.trials
+        then = event_queue_at(recording, epoch)
+        for when, event in then.history[len(event_manager.queue.history) :]:
+            event_manager.apply(event, when)
+        event_manager.queue.trials = then.trials
         weights = engine_weights(network.plan, recording, epoch)
         if all(np.isfinite(each).all() for each in weights.values()):
             engine.restore(engine.checkpoint() | {"epoch": np.array(epoch)})
@@ -78,14 +78,14 @@ def through_training(recording: Recording, most: int | None = None) -> Iterator[
 
 def lesioned_units(network: Simulation, phase: Phase) -> dict[str, Array]:
     """For each layer, whether each unit is lesioned when this phase ends."""
-    plan, conditions, timed = network.plan, network.preparation.conditions, []
-    for entry in network.preparation.agenda.within_phases(network.epoch):
+    plan, interventions, timed = network.plan, network.engine.interventions, []
+    for entry in network.event_manager.queue.within_phases(network.epoch):
         within, step = phase_and_step(plan, entry.event, entry.key)
         if within.name == phase.name and (entry.event.lesion or entry.event.restore):
             timed.append((step, entry.event))
     for _, event in sorted(timed, key=lambda each: each[0]):
-        conditions = conditions.after(plan, event)
-    return {layer.name: conditions.of(layer).alive == 0 for layer in plan.layers}
+        interventions = interventions.after(plan, event)
+    return {layer.name: interventions.of(layer).alive == 0 for layer in plan.layers}
 
 
 def layer_of(plan: Plan, name: str | None, role: str) -> Layer:
@@ -134,7 +134,9 @@ def data_of_run(
     network, test = network_of(recording, epoch), recording.origin.get("test_data")
     # The fingerprint covers test data too, so it cannot be checked if those were arrays.
     lacks_test = moved is not None and isinstance(test, dict)
-    dataset = network.load_data(*((moved,) if lacks_test else network._sources.recall(moved)))
+    dataset = network.load_data(
+        *((moved,) if lacks_test else network.datasets.sources.recall(moved))
+    )
     if not lacks_test and dataset.fingerprint != recording.attrs["data_fingerprint"]:
         if moved is None and not is_this_version(recording):
             raise DataError(
@@ -148,7 +150,7 @@ def data_of_run(
             else f"the data have changed since {recording.path} was recorded. "
             "Name the data to analyse it with."
         )
-    return network._director().switched(dataset)
+    return network.datasets.event_runner().switched(dataset)
 
 
 def _split_of(
@@ -202,7 +204,9 @@ def classes_of(plan: Plan, patterns: Patterns) -> Array:
 
 def unit_names(network: Network, layer: Layer) -> list[Any]:
     """The class that each unit stands for, or else its number."""
-    fitted = network._fitted if isinstance(network, Simulation) else as_recording(network).fitted
+    fitted = (
+        network.datasets.fitted if isinstance(network, Simulation) else as_recording(network).fitted
+    )
     return list((fitted or {}).get("classes", {}).get(layer.name, range(layer.size)))
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bionet.conversion import warn_of_clipping
+from bionet.data.scaling import warn_of_clipping
 from bionet.errors import BionetError, DataError, UntrainedFeedbackWarning, suggest
-from bionet.nodes import ByNode, by_group
 from bionet.plan import Layer
 from bionet.simulation import Simulation
+from bionet.simulation.nodes import ByNode, by_group
 from bionet.topology.yaml_text import load_yaml
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-import bionet
+from bionet.errors import BionetError, RecordingError
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -26,7 +26,9 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"bionet {bionet.__version__}")
+        from importlib.metadata import version
+
+        typer.echo(f"bionet {version('bionet')}")
         raise typer.Exit
 
 
@@ -84,7 +86,7 @@ def load_graph(
 def parse_epoch(text: str) -> Any:
     """A number, `last` or `best`."""
     if text not in ("last", "best") and not text.isdecimal():
-        raise bionet.BionetError(f"--epoch is a number, last or best, not {text!r}")
+        raise BionetError(f"--epoch is a number, last or best, not {text!r}")
     return int(text) if text.isdecimal() else text
 
 
@@ -102,7 +104,7 @@ def check_ending(output: Path | None, kind: Literal["HDF5", "CSV"]) -> None:
     """Refuse a name that promises another format, as an input's would if given by mistake."""
     others = (end for other, ends in _ENDINGS.items() if other != kind for end in ends)
     if output is not None and output.suffix.lower() in others:
-        raise bionet.BionetError(
+        raise BionetError(
             f"{output}: this command writes {kind}, so end the name in {_ENDINGS[kind][0]}."
             + " `bionet export` then makes tables of it." * (kind == "HDF5")
         )
@@ -122,7 +124,7 @@ def fresh_recording(topology: str, folder: Path = Path("recordings")) -> Path:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             problem = f"cannot make the folder {folder}: {error.strerror}. Name a file with -o."
-            raise bionet.RecordingError(problem) from None
+            raise RecordingError(problem) from None
         try:
             parts_folder(path).mkdir()
         except FileExistsError:

@@ -10,7 +10,13 @@ from typing import Any
 
 import typer
 
-from bionet.score_names import TITLES, accuracy_advice, score_text, suited_measures, table_measures
+from bionet.measures.score_names import (
+    TITLES,
+    accuracy_advice,
+    score_text,
+    suited_measures,
+    table_measures,
+)
 from bionet.shell import command_line
 
 

@@ -22,7 +22,7 @@ from bionet.cli.output import (
     warn,
 )
 from bionet.errors import BionetError
-from bionet.score_names import TITLES, score_text
+from bionet.measures.score_names import TITLES, score_text
 
 if TYPE_CHECKING:
     from bionet.recording.sweep import SweepRecording
@@ -86,7 +86,7 @@ def sweep(
 
     from bionet.experiments.sweeps import sweep as run_sweep
     from bionet.recording.rerun import command_origin
-    from bionet.recording.resuming import Sources
+    from bionet.recording.sources import Sources
     from bionet.simulation import choose_seed
 
     seed = choose_seed(seed)

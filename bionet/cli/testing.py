@@ -60,8 +60,8 @@ def test(
     json: options.Json = False,
 ) -> None:
     """Score trained weights, predict where the data have no targets, or settle under clamps."""
+    from bionet.measures.splits import describe_data
     from bionet.recording import Recording
-    from bionet.result import describe_data
     from bionet.simulation import Simulation
 
     options.check_ending(output, "CSV")

@@ -94,8 +94,8 @@ def _sizes(plan: "Plan") -> dict[str, Any]:
     units = sum(layer.size for layer in plan.layers)
     # Each direction has its own weights, and a pending change if it learns in batches.
     pending = plan.settings.training.batch != 1 or plan.settings.learning.momentum > 0
-    cells = sum(p.wiring.count * (1 + (pending and bool(p.learning))) for p in plan.projections)
-    cells += sum(x.size * (len(x.unit.parameters) + len(plan.phases) + 4) for x in plan.layers)
+    reals = sum(p.wiring.count * (1 + (pending and bool(p.learning))) for p in plan.projections)
+    reals += sum(x.size * (len(x.unit.parameters) + len(plan.phases) + 4) for x in plan.layers)
     return {
         "layers": [
             {
@@ -114,7 +114,7 @@ def _sizes(plan: "Plan") -> dict[str, Any]:
         "precision": plan.settings.precision,
         "units": units,
         "weights": plan.weight_count,
-        "memory_bytes": cells * plan.dtype.itemsize,
+        "memory_bytes": reals * plan.dtype.itemsize,
     }
 
 

@@ -22,8 +22,8 @@ from bionet.cli.sweeps import Cores, Scheduler, network_bar, print_sweep
 from bionet.errors import BionetError
 
 if TYPE_CHECKING:
-    from bionet.result import Result
     from bionet.scheduler.run import Progress
+    from bionet.simulation.result import Result
 
 
 @app.command()
@@ -48,11 +48,11 @@ def run(
 ) -> None:
     """Train a network and record it, by default under recordings/."""
     from bionet.data import load_data
+    from bionet.measures.splits import describe_splits
     from bionet.plan import build_plan, check_learnable
     from bionet.recording.parts import refuse_existing
     from bionet.recording.rerun import command_origin
-    from bionet.recording.resuming import Sources
-    from bionet.result import describe_splits
+    from bionet.recording.sources import Sources
     from bionet.simulation import Simulation, choose_seed
     from bionet.simulation import resume as extend
 

@@ -22,7 +22,7 @@ from bionet.cli.output import (
 )
 from bionet.cli.sweeps import Cores, Scheduler
 from bionet.errors import BionetError
-from bionet.score_names import score_text
+from bionet.measures.score_names import score_text
 from bionet.shell import command_line
 from bionet.writing import check_free
 

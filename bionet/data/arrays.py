@@ -130,7 +130,7 @@ def _from_pandas(
         if is_named and not (names or node_names(layer)):
             fitted["columns"] = fitted.get("columns", {}) | {layer.name: labels}
     for name, given in result.items():
-        if is_pandas(given):  # a single column, which may hold classes or a list in each cell
+        if is_pandas(given):  # a single column, which may hold classes or a list in each field
             column = given.iloc[:, 0] if given.ndim == 2 and given.shape[1] == 1 else given
             values = column.to_numpy()
             result[name] = values.tolist() if values.dtype.kind == "O" else values
@@ -173,7 +173,7 @@ def _is_label(values: NDArray[Any], count: int | None) -> bool:
 
 
 def _label(values: NDArray[Any]) -> NDArray[Any]:
-    """Among text, NaN is an empty cell."""
+    """Among text, NaN is an empty field."""
     label = np.array(values.tolist())
     return np.where(values != values, "", label) if label.dtype.kind == "U" else label
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bionet.data.cells import Table
 from bionet.data.checks import fits, wrong_size
+from bionet.data.csv_fields import Table
 from bionet.data.names import PERSON, plain_name
 from bionet.data.patterns import Visible
 from bionet.data.samples import label_key
@@ -32,7 +32,7 @@ ROW_NAMES = re.compile(r"row[._ ]?names?|X|\.\.\.\d+")
 
 @dataclass(frozen=True)
 class Column:
-    """A header cell. `Input[0, 1]` has the key `input_0_1`, the stem `input` and index (0, 1)."""
+    """A header field. `Input[0, 1]` has the key `input_0_1`, the stem `input` and index (0, 1)."""
 
     key: str
     stem: str
@@ -83,9 +83,9 @@ def _numbers_the_rows(table: Table, column: int, is_first: bool) -> bool:
     count = len(table.rows)
     if count < (3 if is_first else 10):
         return False
-    if not is_first and plain_name(table.cells[9, column]) not in ("9", "10"):
+    if not is_first and plain_name(table.fields[9, column]) not in ("9", "10"):
         return False
-    texts = [plain_name(cell) for cell in table.cells[:, column]]
+    texts = [plain_name(field) for field in table.fields[:, column]]
     if not all(re.fullmatch("[0-9]{1,9}", text) for text in texts) or len(set(texts)) < count:
         return False
     numbers = np.array(texts, int)
@@ -95,21 +95,21 @@ def _numbers_the_rows(table: Table, column: int, is_first: bool) -> bool:
     return is_first and rises and table.header[column] == "X" and "Y" not in table.header
 
 
-def cell_size(table: Table, column: int, units: int | None = None) -> int | None:
-    """How many values each of this column's cells holds, if they are vectors."""
-    cells = list(map(str, table.cells[:, column]))
+def field_size(table: Table, column: int, units: int | None = None) -> int | None:
+    """How many values each of this column's fields holds, if they are vectors."""
+    fields = list(map(str, table.fields[:, column]))
     if (
         units is None
         and table.separator == ";"
-        and all("," in x and _NUMBER.fullmatch(x) for x in cells)
+        and all("," in x and _NUMBER.fullmatch(x) for x in fields)
     ):
         return None  # decimal commas
-    return vector_size(cells, units, table.source)
+    return vector_size(fields, units, table.source)
 
 
 def packed_size(table: Table, column: int) -> int | None:
-    """As `cell_size`, for one of a layer's several columns, where `100` and `1,0` are numbers."""
-    return None if _NUMBER.fullmatch(str(table.cells[0, column])) else cell_size(table, column)
+    """As `field_size`, for one of a layer's several columns, where `100` and `1,0` are numbers."""
+    return None if _NUMBER.fullmatch(str(table.fields[0, column])) else field_size(table, column)
 
 
 def feature_size(table: Table, column: int) -> int:

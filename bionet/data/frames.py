@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bionet.data.cells import Table
 from bionet.data.checks import check_memory
 from bionet.data.columns import Column
+from bionet.data.csv_fields import Table
 from bionet.data.patterns import Visible, node_names
 from bionet.data.samples import label_key
 from bionet.errors import DataError
@@ -22,16 +22,16 @@ def frame_table(frame: pd.DataFrame) -> Table:
     check_memory(source, 40 * frame.size)
     index = pd.DataFrame() if _is_default(frame.index) else frame.index.to_frame(index=False)
     header = [*(name or "" for name in frame.index.names[: index.shape[1]]), *frame.columns]
-    cells = np.empty((len(frame), len(header)), object)
+    fields = np.empty((len(frame), len(header)), object)
     for place, (_, column) in enumerate([*index.items(), *frame.items()]):
         values = column.to_numpy(object)
         if column.dtype.kind not in "iuf":
             values = [str(x.tolist() if isinstance(x, np.ndarray) else x) for x in values]
-        cells[:, place] = values
-        cells[column.isna().to_numpy(), place] = ""
+        fields[:, place] = values
+        fields[column.isna().to_numpy(), place] = ""
     names = [" ".join(map(str, x)) if isinstance(x, tuple) else str(x) for x in header]
     rows = np.arange(len(frame))
-    return Table(source, [name.strip() for name in names], cells, rows, ",", index.shape[1])
+    return Table(source, [name.strip() for name in names], fields, rows, ",", index.shape[1])
 
 
 def same_rows(arrays: Mapping[str, Any], source: str) -> dict[str, Any]:

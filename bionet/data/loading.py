@@ -8,10 +8,10 @@ from typing import Any
 
 from bionet.data.checks import check_names, check_range, wrong_size
 from bionet.data.coding import as_patterns, fit_classes, fit_scales, select_classes
+from bionet.data.image_placement import place_pictures
 from bionet.data.patterns import Dataset, Patterns, Visible
 from bionet.data.samples import Samples, image_layers, natural_order
 from bionet.data.sequences import check_whole, with_sequences
-from bionet.data.sheets import place_pictures
 from bionet.data.sources import read_source
 from bionet.data.splits import SPLITS, first_of_each_writer, hold_out, split_writers
 from bionet.errors import DataError

@@ -1,11 +1,14 @@
 """Between the data's own units and activity: `data.scale`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bionet.errors import ClippedDataWarning
 
 if TYPE_CHECKING:
     from bionet.data.patterns import Visible
@@ -70,3 +73,13 @@ def fit_scale(kind: Any, values: NDArray[Any] | None = None) -> dict[str, Any]:
     low[constant & (low >= 0) & (low <= 1)] = 0
     high[constant] = low[constant] + 1
     return {"low": low.tolist(), "high": high.tolist(), "clip": True}
+
+
+def warn_of_clipping(count: int, source: str) -> None:
+    if count:
+        warnings.warn(
+            f"{source}: {count:,} value{'s lie' if count > 1 else ' lies'} beyond the range that "
+            "data.scale: minmax was fitted on. Each is taken as the nearest end of that range.",
+            ClippedDataWarning,
+            stacklevel=4,
+        )

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.data.cells import EMPTY, Table, read_cells
 from bionet.data.checks import check_known, wrong_size
 from bionet.data.columns import (
     ROW_NAMES,
     TARGETS,
     Column,
-    cell_size,
     feature_size,
+    field_size,
     identifiers,
     packed_size,
     same,
     unit_order,
 )
+from bionet.data.csv_fields import EMPTY, Table, read_fields
 from bionet.data.patterns import Visible, node_names
 from bionet.data.samples import Samples, label_key
 from bionet.data.vectors import vector_values
@@ -42,11 +42,11 @@ def read_table(
     listed += map(node_names, layers)
     wanted = {label_key(name).replace("_", "") for each in listed for name in each}
 
-    def is_wanted(cell: str) -> bool:
-        column = Column.parse(cell.strip())
+    def is_wanted(field: str) -> bool:
+        column = Column.parse(field.strip())
         return column.tensor or bool({column.key.replace("_", ""), column.stem} & wanted)
 
-    return table_samples(read_cells(path, is_wanted), layers, settings, fitted, whole)
+    return table_samples(read_fields(path, is_wanted), layers, settings, fitted, whole)
 
 
 def table_samples(
@@ -214,7 +214,7 @@ def _values(
             names, listed = table.text(found[0]), classes.get(layer.name) or settings.classes or ()
             if (empty := names == "").any():
                 raise table.error(int(empty.argmax()), found[0], EMPTY)
-            size = None if np.isin(names, listed).any() else cell_size(table, found[0], layer.size)
+            size = None if np.isin(names, listed).any() else field_size(table, found[0], layer.size)
             sizes, is_vector = [size or 1], size is not None
             if not is_vector and (layer.size > 1 or not table.is_numeric(found[0])):
                 values[layer.name], headers[layer.name] = names, [table.header[found[0]]]
@@ -225,10 +225,10 @@ def _values(
         if is_vector:
             is_packed = [len(found) == 1 or size > 1 for size in sizes]
             parts = [
-                _unpacked(table, column, size) if packed else table.cells[:, [column]]
+                _unpacked(table, column, size) if packed else table.fields[:, [column]]
                 for column, size, packed in zip(found, sizes, is_packed, strict=True)
             ]
-            units = replace(table, header=headers[layer.name], cells=np.hstack(parts))
+            units = replace(table, header=headers[layer.name], fields=np.hstack(parts))
             values[layer.name] = units.numbers(range(layer.size), settings.decimal)
         else:
             numeric[layer.name] = found
@@ -241,7 +241,7 @@ def _values(
 
 def _unpacked(table: Table, column: int, size: int) -> NDArray[np.object_]:
     """A column of vectors as a column for each of their values."""
-    vectors = [vector_values(str(cell)) for cell in table.cells[:, column]]
+    vectors = [vector_values(str(field)) for field in table.fields[:, column]]
     for row in (row for row, vector in enumerate(vectors) if len(vector) != size):
         raise table.error(
             row, column, f"it has {len(vectors[row])} values, and others have {size}."

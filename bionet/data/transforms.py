@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from bionet import streams
 from bionet.data.checks import check_memory
+from bionet.data.image_placement import sheet_shape
 from bionet.data.patterns import Patterns, Visible
 from bionet.data.portable import cos_sin, exp
-from bionet.data.sheets import sheet_shape
 from bionet.data.warping import KNOTS, moments, warp
 from bionet.errors import DataError
 from bionet.topology.data_schema import Transforms

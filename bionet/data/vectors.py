@@ -1,4 +1,4 @@
-"""A whole pattern in one cell: `1 0 0`, `[1, 0, 0]`, `1;0;0` or `100`."""
+"""A whole pattern in one field: `1 0 0`, `[1, 0, 0]`, `1;0;0` or `100`."""
 
 import re
 from collections import Counter
@@ -11,16 +11,16 @@ _NUMBER = re.compile(r"[+−-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|true|false", 
 _ONE_NUMBER = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([ ,.]\d{3})+)([.,]\d+)?(e[+-]?\d+)?", re.I)
 
 
-def vector_size(cells: Sequence[str], units: int | None, source: str) -> int | None:
-    """How many values most of these cells hold, or None if they are single numbers or words.
+def vector_size(fields: Sequence[str], units: int | None, source: str) -> int | None:
+    """How many values most of these fields hold, or None if they are single numbers or words.
 
     Digits with nothing between them are a vector only if there is one for each of the `units`.
     Where those are not known, some must start with 0.
     """
-    distinct = {cell.strip() for cell in set(cells)} - {""}
+    distinct = {field.strip() for field in set(fields)} - {""}
     if not distinct:
         return None
-    if all(re.fullmatch("[01]{2,}", cell) for cell in distinct):
+    if all(re.fullmatch("[01]{2,}", field) for field in distinct):
         size, is_padded = len(first := min(distinct)), first[0] == "0"
         if {*map(len, distinct)} != {units or size} or not (units or is_padded):
             return None
@@ -30,25 +30,25 @@ def vector_size(cells: Sequence[str], units: int | None, source: str) -> int | N
                 f"data.classes, or write a vector as {' '.join(first)}."
             )
         return size
-    cells = [cell.strip() for cell in cells[:200] if cell.strip()] or list(distinct)
-    if all(re.fullmatch("[01],[01]", cell) for cell in cells):  # or else decimal commas
-        return 2 if units in (2, None) and any(cell[-1] == "1" for cell in cells) else None
-    if 2 * sum(bool(_ONE_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):
+    fields = [field.strip() for field in fields[:200] if field.strip()] or list(distinct)
+    if all(re.fullmatch("[01],[01]", field) for field in fields):  # or else decimal commas
+        return 2 if units in (2, None) and any(field[-1] == "1" for field in fields) else None
+    if 2 * sum(bool(_ONE_NUMBER.fullmatch(field)) for field in fields) > len(fields):
         return None
     sizes = Counter(
         len(values)
-        for cell in cells
-        if all(map(_NUMBER.fullmatch, values := vector_values(cell)))
-        and len(values) > (0 if cell.startswith("[") else 1)
+        for field in fields
+        if all(map(_NUMBER.fullmatch, values := vector_values(field)))
+        and len(values) > (0 if field.startswith("[") else 1)
     )
-    return sizes.most_common(1)[0][0] if 2 * sizes.total() > len(cells) else None
+    return sizes.most_common(1)[0][0] if 2 * sizes.total() > len(fields) else None
 
 
-def vector_values(cell: str) -> list[str]:
-    """A cell's values. A comma between digits is a decimal mark if something else parts them."""
-    text, brackets = _BRACKETS.subn(" ", cell := cell.strip())
-    if re.fullmatch("[01]+", cell):
-        return list(cell)
-    if brackets or not re.search(r"[\s;|]", cell):
+def vector_values(field: str) -> list[str]:
+    """A field's values. A comma between digits is a decimal mark if something else parts them."""
+    text, brackets = _BRACKETS.subn(" ", field := field.strip())
+    if re.fullmatch("[01]+", field):
+        return list(field)
+    if brackets or not re.search(r"[\s;|]", field):
         return re.findall(r"[^\s;|,]+", text)
-    return re.split(r"\s*[;|]\s*|\s*,\s+|\s+", cell)
+    return re.split(r"\s*[;|]\s*|\s*,\s+|\s+", field)

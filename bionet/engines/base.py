@@ -13,11 +13,11 @@ from bionet.engines import generator
 from bionet.engines.layout import STREAMS, Layout
 from bionet.engines.memory import Memory, pack, unpack
 from bionet.engines.storage import positions
+from bionet.measures.scores import rmse_criterion, score_kind, spans, variances
+from bionet.measures.trials import Trials
 from bionet.model import formula
 from bionet.plan import Plan, Weights
-from bionet.scheduler.scores import rmse_criterion, score_kind, spans, variances
 from bionet.scheduler.stopping import Goal
-from bionet.scheduler.trials import Trials
 from bionet.topology.schema import SCORES
 
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from bionet.data.patterns import Patterns
 from bionet.engines.compiled import CompiledEngine
 from bionet.engines.ensemble import Ensemble, fits_lanes
+from bionet.measures.features import features
 from bionet.plan import Plan, initial_weights
 from bionet.plan.learnability import reached
-from bionet.scheduler.features import features
 
 AT_ONCE = 16_000
 """Trials that are drawn and probed together, which keeps their arrays in the cache."""

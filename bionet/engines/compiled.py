@@ -18,12 +18,12 @@ from bionet.engines.memory import Memory, pack, unpack
 from bionet.engines.mirrors import is_mirrored
 from bionet.engines.threads import LEAST_BATCH_WORK, Crew, available_cores, score_in_pieces
 from bionet.errors import TopologyError
+from bionet.measures.trials import State, Trials
 from bionet.plan import Plan, Weights
-from bionet.scheduler.conditions import Conditions
 from bionet.scheduler.events import TRIAL_EVENTS, Callback, Event
-from bionet.scheduler.interfaces import Checkpoint, Stretch
+from bionet.scheduler.interfaces import Checkpoint, Chunk
+from bionet.scheduler.interventions import Interventions
 from bionet.scheduler.stopping import TRAINING, Goal
-from bionet.scheduler.trials import State, Trials
 
 _COUNTERS = ("epoch", "position", "updates", "last_error", "tally", "poisoned")
 
@@ -39,7 +39,7 @@ class CompiledEngine(Machine):
         self._key_streams(plan.replicate, self.memory.progress)
         if shares is None:
             self.memory.last_error[:] = 1
-        self.conditions, self._by_hand = Conditions(), 0
+        self.interventions, self._by_hand = Interventions(), 0
         self._values = self.layout.values
         self._tunings: dict[Plan, dict[str, Any]] = {}
         self.listen({})
@@ -67,11 +67,11 @@ class CompiledEngine(Machine):
         # A rate that is changed within a phase is put back before any learning.
         self.memory.write({k: v for k, v in self._values.items() if not np.array_equal(v, old[k])})
 
-    def impose(self, conditions: Conditions, phase: str | None = None) -> None:
-        """Put conditions in force from the next phase on or, if its name is given, in this one."""
+    def impose(self, interventions: Interventions, phase: str | None = None) -> None:
+        """Put interventions in force from the next phase on or, given its name, in this one."""
         if self.plan.openness:
-            impose(self.memory, conditions, self.conditions)
-        self.conditions, memory = conditions, self.memory
+            impose(self.memory, interventions, self.interventions)
+        self.interventions, memory = interventions, self.memory
         if phase is not None:
             index = next(each.index for each in self.plan.phases if each.name == phase)
             getattr(self.code, f"hold_{index}")(memory)
@@ -91,7 +91,7 @@ class CompiledEngine(Machine):
         self.memory.interrupted[0] = 1
 
     @property
-    def trials_in_stretch(self) -> int:
+    def trials_in_chunk(self) -> int:
         return int(self.memory.trained[0])
 
     def _replacements(self) -> dict[str, Callable[..., Any]]:
@@ -168,7 +168,7 @@ class CompiledEngine(Machine):
 
     def living_weights(self) -> Weights:
         """The same, with zero for each lesioned connection."""
-        weights, alive = self.weights(), self.conditions.alive
+        weights, alive = self.weights(), self.interventions.alive
         return weights | {key: weights[key] * x.astype(self.plan.dtype) for key, x in alive.items()}
 
     def set_weights(self, weights: Weights) -> None:
@@ -222,7 +222,7 @@ class CompiledEngine(Machine):
         goal: Goal,
         wanted: NDArray[np.intp] | None = None,
         scored: Patterns | None = None,
-    ) -> Stretch:
+    ) -> Chunk:
         self._present(scored or patterns)
         memory, scores = self.memory, self.layout.fields["scores"].count
         self._aim(patterns, until, last_epoch, goal, self.plan.scored_phases)
@@ -235,7 +235,7 @@ class CompiledEngine(Machine):
         done = self._advance(trials)
         memory.trained[0] = 0
         log = log[: memory.logged[0]]
-        return Stretch(
+        return Chunk(
             trials=done,
             status=int(memory.status[0]),
             tested=(log[:, 0] > 0) & bool(self.plan.readouts),
@@ -243,7 +243,7 @@ class CompiledEngine(Machine):
             unsettled=log[:, 1 + scores : -1 : 2],
             steps=log[:, 2 + scores :: 2],
             accurate=log[:, -1],
-            taped=None if wanted is None else self._taped(len(self.plan.phases)),
+            recorded=None if wanted is None else self._taped(len(self.plan.phases)),
         )
 
     def _taped(self, phases: int) -> Trials:

@@ -11,9 +11,9 @@ from bionet.data.patterns import Patterns
 from bionet.engines.base import Machine
 from bionet.engines.fields import VECTOR_BYTES
 from bionet.engines.layout import Layout
+from bionet.measures.trials import Trials
 from bionet.plan import Plan, Weights
 from bionet.scheduler.stopping import Goal
-from bionet.scheduler.trials import Trials
 
 MOST_WEIGHTS = 1500
 """Past this, the weights of a vector of networks no longer stay in the nearest caches."""

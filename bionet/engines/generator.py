@@ -18,9 +18,9 @@ from bionet.engines.linker import Linker
 from bionet.engines.sorting import MOST_UNITS
 from bionet.engines.statements import step_statements
 from bionet.engines.storage import vectors
+from bionet.measures.scores import TOTALS
 from bionet.model import formula
 from bionet.scheduler.events import TRIAL_EVENTS
-from bionet.scheduler.scores import TOTALS
 from bionet.scheduler.stopping import DIVERGED, REACHED
 
 _HERE = Path(__file__).parent

@@ -4,10 +4,10 @@ import numpy as np
 
 from bionet.engines.memory import Memory
 from bionet.plan import Openness
-from bionet.scheduler.conditions import Conditions
+from bionet.scheduler.interventions import Interventions
 
 
-def impose(memory: Memory, conditions: Conditions, before: Conditions) -> None:
+def impose(memory: Memory, conditions: Interventions, before: Interventions) -> None:
     """Only what differs from `before` is written, since events may do this in every trial."""
     layout = memory.layout
     for layer in layout.plan.layers:

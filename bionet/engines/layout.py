@@ -17,9 +17,9 @@ from bionet.engines.populations import Population
 from bionet.engines.sorting import MOST_UNITS
 from bionet.engines.storage import TILE_BYTES, positions
 from bionet.engines.strategy import Strategy
+from bionet.measures.scores import TOTALS
 from bionet.model.units import is_time
 from bionet.plan import Layer, Openness, Phase, Plan, Projection
-from bionet.scheduler.scores import TOTALS
 
 STREAMS = ("order", "noise", "dropout", "dynamics")
 
@@ -245,7 +245,7 @@ class Layout(Strategy):
             self._add(f"{key}_members", storage.rows, "int64")
             if storage.is_spread:
                 self._shared(f"{key}_wired", storage.pack(np.ones((1, *projection.wiring.shape))))
-            if projection.wiring.hollow:
+            if projection.wiring.no_self_connections:
                 self._shared(f"{key}_holes", storage.places()[projection.wiring.holes], "int32")
             if self.plan.settings.learning.noise:
                 # A tied pair lists its weights in the same order, and so draws the same noise.

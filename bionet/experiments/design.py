@@ -16,7 +16,7 @@ import numpy as np
 from bionet.data import Dataset, load_data
 from bionet.errors import BionetError, DataError, TopologyError, check_count
 from bionet.plan import Plan, build_plan
-from bionet.recording.resuming import Sources
+from bionet.recording.sources import Sources
 from bionet.topology import parse_setting, with_settings
 from bionet.topology.data_paths import named_data
 from bionet.topology.data_schema import BUILT_IN_DATA

@@ -17,14 +17,14 @@ from bionet.engines.candidates import best_candidates
 from bionet.engines.ensemble import Ensemble, Networks, fits_lanes
 from bionet.errors import DivergenceError
 from bionet.experiments.design import Design, Job, run_name
+from bionet.measures.features import features
+from bionet.measures.scores import columns, measure_names, measures
+from bionet.measures.splits import describe_splits
+from bionet.measures.trials import Trials
 from bionet.plan import Plan, Weights, initial_weights
 from bionet.recording.names import to_json
-from bionet.result import describe_splits
 from bionet.scheduler.events import Event
-from bionet.scheduler.features import features
-from bionet.scheduler.scores import columns, measure_names, measures
 from bionet.scheduler.stopping import DIVERGED, REACHED, TRAINING, Stopping
-from bionet.scheduler.trials import Trials
 from bionet.simulation import Simulation
 
 Table = dict[str, NDArray[Any]]
@@ -162,14 +162,14 @@ def _alone(
     engine = simulation.engine
     engine.cores = 1  # the other replicates have the others
     finished.started = time.time()
-    agenda, pending, unsettled = simulation.preparation.agenda, sorted(design.timeline), [0]
+    queue, pending, unsettled = simulation.event_manager.queue, sorted(design.timeline), [0]
     loaded: dict[int | None, Dataset] = {None: data}
 
     def present_data() -> Dataset:
         """An event may have put in another training split."""
-        if agenda.switched not in loaded:
-            loaded[agenda.switched] = simulation.load_data()
-        return loaded[agenda.switched]
+        if queue.switched not in loaded:
+            loaded[queue.switched] = simulation.load_data()
+        return loaded[queue.switched]
 
     def meter(splits: Sequence[str]) -> Table:
         weights = engine.living_weights
@@ -199,5 +199,5 @@ def _alone(
     last = {name: scores[name] for name in measure_names(plan, ["train"])}
     finished.timeline += [_labelled(job, last, status == DIVERGED, epoch) for epoch in pending]
     finished.splits = _described(plan, present_data())
-    epochs, trials = np.array([simulation.epoch]), np.array([agenda.trials])
+    epochs, trials = np.array([simulation.epoch]), np.array([queue.trials])
     return np.array([status]), epochs, trials, np.array(unsettled), scores

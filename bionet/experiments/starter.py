@@ -10,10 +10,10 @@ from typing import Any
 import jinja2
 
 from bionet.data import load_data
+from bionet.data.infer_layers import Needed, needed_layers
 from bionet.data.names import PERSON
 from bionet.data.samples import label_key
 from bionet.data.sources import read_source
-from bionet.data.survey import Needed, needed_layers
 from bionet.topology.data_paths import relative_source
 from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
 

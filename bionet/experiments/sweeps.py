@@ -20,14 +20,14 @@ from bionet.errors import BionetError, RecordingError, check_count
 from bionet.experiments.design import Design, Settings, make_cells, run_name
 from bionet.experiments.jobs import Finished, Splits, Table, uses_lanes
 from bionet.experiments.workers import on_cluster, on_cores
+from bionet.measures.scores import measure_names
 from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.rerun import resumed_origin
-from bionet.recording.resuming import Sources
+from bionet.recording.sources import Sources
 from bionet.recording.sweep import OUTCOME_COLUMNS, SweepRecording
 from bionet.recording.writer import CHECKPOINT_SECONDS, versions
 from bionet.scheduler.checks import check_run
-from bionet.scheduler.scores import measure_names
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, to_node_link
 from bionet.topology.data_paths import absolute_source
@@ -93,13 +93,13 @@ def sweep(
         refuse_existing(record)
     if design.runs and not overwrite and any(design.runs.glob(run_name("*", "*") + "*")):
         raise RecordingError(f"{runs} holds runs already. Name another folder, or overwrite them.")
-    survey = _survey(design)
+    overview = _overview(design)
     folder = tempfile.mkdtemp(prefix="bionet-") if record is None else ""
     path = Path(folder, "sweep.h5") if record is None else record
     try:
         with Parts.create(path, "sweep", overwrite) as parts:
-            _describe(parts, design, survey, origin or {})
-            _work(parts, design, survey, set(), [], scheduler, cores, progress)
+            _describe(parts, design, overview, origin or {})
+            _work(parts, design, overview, set(), [], scheduler, cores, progress)
         result = SweepRecording(path)
     except BaseException:
         if folder:
@@ -129,7 +129,7 @@ def resume_sweep(
             design = _recorded_design(recorded, data, test_data)
             parts.put_document("origin", resumed_origin(recorded, design.sources))
             done, scored = recorded.finished_jobs(), recorded.scored
-        _work(parts, design, _survey(design), done, scored, scheduler, cores, progress)
+        _work(parts, design, _overview(design), done, scored, scheduler, cores, progress)
     return SweepRecording(recording)
 
 
@@ -161,7 +161,7 @@ def _usable(cores: int | None) -> int:
 
 
 @dataclass
-class _Survey:
+class _Overview:
     in_lanes: list[bool]
     caps: list[int]
     phases: list[int]
@@ -170,23 +170,23 @@ class _Survey:
     """The columns of each table. Cells that lack one, such as a backward score, hold NaN."""
 
 
-def _survey(design: Design) -> _Survey:
+def _overview(design: Design) -> _Overview:
     """Check every cell and its data before anything is trained."""
-    survey = _Survey([], [], [], {}, {"replicates": {}, "timeline": {}})
+    overview = _Overview([], [], [], {}, {"replicates": {}, "timeline": {}})
     for cell in range(len(design.cells)):
         plan, data = design.prepare(cell)
         check_run(design.cell_graph(cell) if plan.settings.events else design.graph, plan, data)
-        survey.in_lanes.append(uses_lanes(design, plan, data))
-        survey.caps.append(plan.settings.training.epochs)
-        survey.phases.append(len(plan.phases))
+        overview.in_lanes.append(uses_lanes(design, plan, data))
+        overview.caps.append(plan.settings.training.epochs)
+        overview.phases.append(len(plan.phases))
         for name, split in data.splits.items():
-            survey.splits.setdefault(name, {"source": split.source, "patterns": len(split)})
-        survey.measures["replicates"] |= dict.fromkeys(measure_names(plan, list(data.splits)))
-        survey.measures["timeline"] |= dict.fromkeys(measure_names(plan, ["train"]))
-    return survey
+            overview.splits.setdefault(name, {"source": split.source, "patterns": len(split)})
+        overview.measures["replicates"] |= dict.fromkeys(measure_names(plan, list(data.splits)))
+        overview.measures["timeline"] |= dict.fromkeys(measure_names(plan, ["train"]))
+    return overview
 
 
-def _describe(parts: Parts, design: Design, survey: _Survey, origin: Mapping[str, Any]) -> None:
+def _describe(parts: Parts, design: Design, overview: _Overview, origin: Mapping[str, Any]) -> None:
     parts.attrs |= {"seed": design.seed, "engine": "compiled", "train_seconds": 0.0}
     parts.attrs["versions"] = to_json(versions())
     parts.put_document("topology", to_node_link(design.graph))
@@ -195,7 +195,7 @@ def _describe(parts: Parts, design: Design, survey: _Survey, origin: Mapping[str
         name: getattr(design, name)
         for name in ("cells", "replicates", "timeline", "runs", "folder")
     }
-    described |= {"caps": survey.caps, "phases": survey.phases, "splits": survey.splits}
+    described |= {"caps": overview.caps, "phases": overview.phases, "splits": overview.splits}
     parts.put_document("design", {**described, "fingerprints": list(design.fingerprints.values())})
     parts.commit()
 
@@ -203,14 +203,14 @@ def _describe(parts: Parts, design: Design, survey: _Survey, origin: Mapping[str
 def _work(
     parts: Parts,
     design: Design,
-    survey: _Survey,
+    overview: _Overview,
     done: set[tuple[int, ...]],
     scored: list[Splits],
     scheduler: Any,
     cores: int,
     progress: Progress | None,
 ) -> None:
-    jobs = (job for job in design.jobs(survey.in_lanes) if job not in done)
+    jobs = (job for job in design.jobs(overview.in_lanes) if job not in done)
     if scheduler is None:
         results = on_cores(design, jobs, cores)
     else:
@@ -224,7 +224,7 @@ def _work(
             if finished:
                 if finished.splits not in scored:
                     scored.append(finished.splits)
-                _append(parts, finished, survey, scored.index(finished.splits))
+                _append(parts, finished, overview, scored.index(finished.splits))
                 count, unsaved = count + finished.job.stop - finished.job.first, True
                 busy = _merged([*busy, (finished.started, finished.ended)])
                 parts.attrs["train_seconds"] = earlier + sum(end - start for start, end in busy)
@@ -238,10 +238,10 @@ def _work(
     parts.finish()
 
 
-def _append(parts: Parts, finished: Finished, survey: _Survey, scored: int) -> None:
+def _append(parts: Parts, finished: Finished, overview: _Overview, scored: int) -> None:
     def add(table: str, rows: Table, keys: Sequence[str]) -> None:
         blank = np.full(len(rows["cell"]), np.nan)
-        names = *keys, *survey.measures[table]
+        names = *keys, *overview.measures[table]
         parts.append_table(table, {escape(name): rows.get(name, blank) for name in names}, "row")
 
     add("replicates", finished.replicates, OUTCOME_COLUMNS)

@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Any, cast
 import networkx as nx
 import numpy as np
 
-from bionet import intervals, streams
+from bionet import streams
 from bionet.data import DataSource, load_data
 from bionet.errors import BionetError, TopologyError, check_count, suggest
 from bionet.experiments.design import Settings, check_size, make_cells, parse_values
 from bionet.experiments.sweeps import sweep
-from bionet.intervals import Estimate
+from bionet.measures import intervals
+from bionet.measures.intervals import Estimate
+from bionet.measures.scores import SUITED_MEASURE, readout_kind
 from bionet.plan import build_plan, check_learnable
 from bionet.recording.sweep import SweepRecording
-from bionet.scheduler.scores import SUITED_MEASURE, readout_kind
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, with_settings
 from bionet.topology.data_paths import absolute_source

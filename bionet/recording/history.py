@@ -9,24 +9,24 @@ from numpy.typing import NDArray
 from bionet.plan import Plan, build_plan
 from bionet.plan.changes import changed_graph
 from bionet.recording.reader import Epoch, Recording, Snapshot
-from bionet.scheduler.agenda import Agenda
-from bionet.scheduler.conditions import Conditions
+from bionet.scheduler.event_queue import EventQueue
+from bionet.scheduler.interventions import Interventions
 
 
-def agenda_at(recording: Recording, epoch: Epoch = None) -> Agenda:
+def event_queue_at(recording: Recording, epoch: Epoch = None) -> EventQueue:
     """The events as they stood then: those that fired later are still to come."""
     if "checkpoint/agenda" not in recording.store:
-        return Agenda()
-    agenda = Agenda.restored({"agenda": recording.store.read("checkpoint/agenda")})
+        return EventQueue()
+    queue = EventQueue.restored({"agenda": recording.store.read("checkpoint/agenda")})
     if epoch in (None, "last"):
-        return agenda
+        return queue
     log = recording.actions()
-    logged, trials = _moment(recording, epoch, log, agenda.trials)
+    logged, trials = _moment(recording, epoch, log, queue.trials)
     later = [row for row in log if row["row"] >= logged]
-    agenda.rewind(later, recording.epoch_number(epoch), trials)
+    queue.rewind(later, recording.epoch_number(epoch), trials)
     if any(row["action"] == "data" for row in later):
-        agenda.switched = recording.training_data[training_data_at(recording, epoch)]["event"]
-    return agenda
+        queue.switched = recording.training_data[training_data_at(recording, epoch)]["event"]
+    return queue
 
 
 def training_data_at(recording: Recording, epoch: Epoch) -> int:
@@ -61,27 +61,27 @@ def _moment(
     return after["row"], max(after["trial"] - (after["epoch"] - number) * size, 0)
 
 
-def lesions_in_turn(plan: Plan, agenda: Agenda) -> Iterator[tuple[int, Conditions]]:
+def lesions_in_turn(plan: Plan, queue: EventQueue) -> Iterator[tuple[int, Interventions]]:
     """The lesions in force after each lasting `lesion` or `restore`, with its epoch."""
-    conditions = Conditions()
-    for epoch, event in agenda.history:
+    interventions = Interventions()
+    for epoch, event in queue.history:
         if event.lesion or event.restore:
-            conditions = conditions.after(plan, event)
-            yield epoch, conditions
+            interventions = interventions.after(plan, event)
+            yield epoch, interventions
 
 
 def living_connections(recording: Recording, epoch: Epoch) -> dict[str, NDArray[np.bool_]]:
-    """As `Conditions.alive`, from the recorded events."""
-    agenda, alive = agenda_at(recording, epoch), {}
-    for _, conditions in lesions_in_turn(recording.plan, agenda) if agenda.history else ():
-        alive = conditions.alive
+    """As `Interventions.alive`, from the recorded events."""
+    queue, alive = event_queue_at(recording, epoch), {}
+    for _, interventions in lesions_in_turn(recording.plan, queue) if queue.history else ():
+        alive = interventions.alive
     return alive
 
 
-def plans_in_turn(recording: Recording, agenda: Agenda) -> Iterator[Plan]:
+def plans_in_turn(recording: Recording, queue: EventQueue) -> Iterator[Plan]:
     """The plan that the run began with, and then as each `set` left it."""
     yield (plan := recording.plan)
-    changes = [event for _, event in agenda.history if event.set]
+    changes = [event for _, event in queue.history if event.set]
     if changes:
         graph = recording.graph
         for event in changes:

@@ -5,7 +5,6 @@ pandas, xarray and networkx are loaded on first use, so that `bionet show` start
 
 from collections.abc import Collection
 from functools import cached_property
-from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import unquote
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.errors import RecordingError
+from bionet.notebook import ShownInNotebook
 from bionet.recording.base import Reader
 from bionet.recording.names import bias_name, escape, projection_name, unit_dims
 from bionet.recording.selection import select_trials, trial_columns
@@ -35,7 +35,7 @@ class Snapshot(NamedTuple):
 Epoch = int | Literal["last", "best"] | Snapshot | None
 
 
-class Recording(Reader):
+class Recording(Reader, ShownInNotebook):
     """A run, up to its last checkpoint. Arrays stay on the disk until they are asked for.
 
     Attributes
@@ -97,9 +97,6 @@ class Recording(Reader):
 
     def __repr__(self) -> str:
         return f"<Recording {self.path}: {self.status}, epoch {self.epoch}, seed {self.seed}>"
-
-    def _repr_html_(self) -> str:
-        return str(import_module("bionet.analysis.reports.notebook").recording_html(self))
 
     def summary(self) -> dict[str, Any]:
         """What `bionet show --json` prints: the result, or as much as is known so far."""
@@ -297,11 +294,11 @@ class Recording(Reader):
     def blocks(self, sender: str, receiver: str, epoch: Epoch = None) -> tuple[NDArray[Any], ...]:
         """The same without the zeros: `w[b, i, j]` joins `senders[b, i]` to `receivers[b, j]`."""
         ends = [self.known("layer", name, self.layers) for name in (sender, receiver)]
-        heard = [p["sender"] for p in self.network["projections"] if p["receiver"] == ends[1]]
-        if ends[0] not in heard:
+        sources = [p["sender"] for p in self.network["projections"] if p["receiver"] == ends[1]]
+        if ends[0] not in sources:
             raise RecordingError(
                 f"there is no projection {sender} -> {receiver}. "
-                f"{receiver} hears {', '.join(heard) or 'nothing'}."
+                f"{receiver} hears {', '.join(sources) or 'nothing'}."
             )
         name = projection_name(*ends)
         if self.attrs["format_version"] == 1:

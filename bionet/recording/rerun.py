@@ -8,7 +8,7 @@ from bionet.recording.base import Reader
 from bionet.shell import command_line
 
 if TYPE_CHECKING:
-    from bionet.recording.resuming import Sources
+    from bionet.recording.sources import Sources
 
 Options = Mapping[str, Sequence[object] | None]
 """The values of each option, such as {"--set": ["learning.rate=1"]}. None is left out."""

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet import intervals
 from bionet.errors import RecordingError
+from bionet.measures import intervals
+from bionet.measures.score_names import TITLES, suited_measures
 from bionet.recording.base import Reader
 from bionet.recording.names import escape
-from bionet.score_names import TITLES, suited_measures
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -89,7 +89,7 @@ def _weights(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd
             continue
         blocks, senders, receivers = recording.blocks(projection["sender"], receiver, epoch)
         # Within a layer, blocks hold a place for each unit's connection to itself, which is absent.
-        hollow = projection["weights"] < blocks.size
+        omits_self = projection["weights"] < blocks.size
         for first in range(0, blocks.size, _ROWS):
             places = np.arange(first, min(first + _ROWS, blocks.size))
             block, row, column = np.unravel_index(places, blocks.shape)
@@ -103,7 +103,7 @@ def _weights(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd
                     "weight": blocks[block, row, column],
                 }
             )
-            yield frame[frame["sending_unit"] != frame["receiving_unit"]] if hollow else frame
+            yield frame[frame["sending_unit"] != frame["receiving_unit"]] if omits_self else frame
 
 
 def _biases(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd.DataFrame]:

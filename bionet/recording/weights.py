@@ -42,7 +42,7 @@ def stored_wiring(plan: Plan) -> Iterator[Named]:
 
 
 def living(weights: Weights, alive: Mapping[str, NDArray[Any]]) -> Weights:
-    """With 0 for each lesioned connection. `alive` is as `Conditions.alive`."""
+    """With 0 for each lesioned connection. `alive` is as `Interventions.alive`."""
     return weights | {key: np.where(mask, weights[key], 0) for key, mask in alive.items()}
 
 

@@ -13,17 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data import Dataset, Patterns
-from bionet.errors import DivergenceError
+from bionet.measures.splits import describe_splits
+from bionet.measures.trials import Trials
 from bionet.plan import Plan, Weights
 from bionet.recording.names import escape, to_json
 from bionet.recording.parts import Parts
 from bionet.recording.reader import Recording
 from bionet.recording.weights import layer_dims, living, stored_weights, stored_wiring
-from bionet.result import Result, describe_splits, summarise
 from bionet.scheduler.interfaces import Checkpoint, SavedWeights
-from bionet.scheduler.run import Run
 from bionet.scheduler.sampling import sequence_positions
-from bionet.scheduler.trials import Trials
 from bionet.topology import to_node_link
 
 CHECKPOINT_SECONDS = 8.0
@@ -213,23 +211,15 @@ class RunWriter:
         for name, values in checkpoint.items():
             self.parts.put(f"checkpoint/{name}", values)
 
-    def record(self, run: Run) -> Result:
-        """See a run through, and merge the parts. One that is interrupted stays in its parts."""
-        run.recorder = self
-        try:
-            run.go()
-        except DivergenceError as error:
-            self._finish(run, "diverged")
-            raise DivergenceError(f"{error} The recording is kept: {self.parts.path}") from None
-        result = summarise(run, self.parts.attrs["engine"], self.parts.path)
-        self.parts.put_document("result", result)
-        self._finish(run, "finished")
-        return result
-
-    def _finish(self, run: Run, status: str) -> None:
+    def finish(
+        self, status: str, checkpoint: Checkpoint, result: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write the last checkpoint and the result, and merge the parts into one file."""
+        if result is not None:
+            self.parts.put_document("result", result)
         self.parts.drop("latest")
         self.parts.drop("unlesioned/latest")
-        self._put_checkpoint(run.checkpoint())
+        self._put_checkpoint(checkpoint)
         self.parts.finish(status)
 
 

@@ -5,15 +5,15 @@ import networkx as nx
 from bionet.data import Dataset
 from bionet.plan import Plan, check_learnable
 from bionet.plan.changes import check_change
-from bionet.scheduler.agenda import Agenda
+from bionet.scheduler.event_queue import EventQueue
 from bionet.scheduler.stopping import Stopping
 
 
 def check_run(graph: nx.DiGraph, plan: Plan, data: Dataset | None = None) -> None:
     check_learnable(plan)
-    agenda = Agenda()
+    queue = EventQueue()
     for event in plan.settings.events:
-        check_change(graph, plan, event, agenda.add(event, 0).key)
-    agenda.check(plan, data, 0, plan.settings.training.epochs)
+        check_change(graph, plan, event, queue.add(event, 0).key)
+    queue.check(plan, data, 0, plan.settings.training.epochs)
     if data is not None:
         Stopping(plan, data)

@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data.patterns import Patterns
+from bionet.measures.trials import Trials
 from bionet.plan import Plan, Weights
-from bionet.scheduler.conditions import Conditions
 from bionet.scheduler.events import Event
+from bionet.scheduler.interventions import Interventions
 from bionet.scheduler.stopping import Goal
-from bionet.scheduler.trials import Trials
 
 Checkpoint = dict[str, NDArray[Any]]
 """Everything that training needs to go on exactly as it would have."""
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
-    """A stretch of training, with a row for each epoch that ended in it."""
+class Chunk:
+    """A chunk of training, with a row for each epoch that ended in it."""
 
     trials: int
     status: int
@@ -33,7 +33,7 @@ class Stretch:
     steps: NDArray[np.float64]
     accurate: NDArray[np.float64]
     """How many training trials were answered accurately, each before it was learned from."""
-    taped: Trials | None
+    recorded: Trials | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,13 @@ class SavedWeights:
 
     weights: Weights
     alive: Mapping[str, NDArray[Any]]
-    """As `Conditions.alive`."""
+    """As `Interventions.alive`."""
     epoch: int
     trial: int
 
 
 class Engine(Protocol):
-    conditions: Conditions
+    interventions: Interventions
 
     @property
     def plan(self) -> Plan: ...
@@ -66,7 +66,7 @@ class Engine(Protocol):
         goal: Goal,
         wanted: NDArray[np.intp] | None = None,
         scored: Patterns | None = None,
-    ) -> Stretch:
+    ) -> Chunk:
         """Train until epoch `until` ends, the goal is reached or about this many trials are done.
 
         The test at the end of an epoch is on `scored`, or else on the patterns trained on.

@@ -11,22 +11,22 @@ from numpy.typing import NDArray
 
 from bionet.data.patterns import Dataset, Patterns
 from bionet.errors import DivergenceError
+from bionet.measures.features import features
+from bionet.measures.scores import Scores, columns, measures
 from bionet.plan import Plan, Weights
-from bionet.scheduler.agenda import Agenda
-from bionet.scheduler.director import Director
+from bionet.scheduler.event_queue import EventQueue
+from bionet.scheduler.event_runner import EventRunner
 from bionet.scheduler.events import Callback, Event
-from bionet.scheduler.features import features
-from bionet.scheduler.interfaces import Checkpoint, Engine, Recorder, SavedWeights, Stretch
+from bionet.scheduler.interfaces import Checkpoint, Chunk, Engine, Recorder, SavedWeights
 from bionet.scheduler.sampling import (
     answering_layers,
-    most_taped,
+    most_buffered,
     next_sampled_epoch,
     probes,
     responses,
     sampled_patterns,
     traces,
 )
-from bionet.scheduler.scores import Scores, columns, measures
 from bionet.scheduler.signals import DeferredSignals
 from bionet.scheduler.stopping import (
     DIVERGED,
@@ -39,10 +39,10 @@ from bionet.scheduler.stopping import (
     Stopping,
 )
 
-STRETCH_SECONDS = 0.2
+CHUNK_SECONDS = 0.2
 """How long an engine trains before it comes back, so that Ctrl+C and progress bars work."""
 MOST_EPOCHS = 4096
-"""In one stretch, so that memory does not grow with the run."""
+"""In one chunk, so that memory does not grow with the run."""
 _KEPT = (
     "last_epoch", "status", "may_stop", "trials", "unsettled", "seconds", "best_epoch",
     "best_merit", "weights_recorded", "finished_at",
@@ -63,7 +63,7 @@ class Run:
     recorder: Recorder | None = None
     listeners: Mapping[str, Sequence[Callback]] = field(default_factory=dict)
     progress: Progress | None = None
-    director: Director | None = None
+    event_runner: EventRunner | None = None
 
     status: int = TRAINING
     may_stop: bool = True
@@ -91,7 +91,7 @@ class Run:
             name: sampled_patterns(self.plan, name, split)
             for name, split in self.data.splits.items()
         }
-        self._prepared: dict[int, Future[Patterns]] = {}
+        self._fresh_patterns: dict[int, Future[Patterns]] = {}
 
     @property
     def plan(self) -> Plan:
@@ -109,11 +109,11 @@ class Run:
         return OUTCOMES[self.status]
 
     def go(self) -> None:
-        """Ctrl+C and SIGTERM wait for the end of a stretch, where a checkpoint is exact."""
-        with DeferredSignals() as signals, ThreadPoolExecutor(1) as self._preparer:
+        """Ctrl+C and SIGTERM wait for the end of a chunk, where a checkpoint is exact."""
+        with DeferredSignals() as signals, ThreadPoolExecutor(1) as self._data_thread:
             self._announce("run_started")
-            if self.director:
-                self.director.begin(self)
+            if self.event_runner:
+                self.event_runner.begin(self)
             if self.weights_recorded is None:
                 self._record_weights()
             self._fire_events()
@@ -121,11 +121,11 @@ class Run:
             trials = 1
             while not self._is_over:
                 started = time.perf_counter()
-                stretch = self._train(trials)
-                pace = stretch.trials / (time.perf_counter() - started)
-                trials = max(1, min(int(pace * STRETCH_SECONDS), 8 * trials))
-                if len(stretch.tested):
-                    self._end_epochs(stretch)
+                chunk = self._train(trials)
+                pace = chunk.trials / (time.perf_counter() - started)
+                trials = max(1, min(int(pace * CHUNK_SECONDS), 8 * trials))
+                if len(chunk.tested):
+                    self._end_epochs(chunk)
                 self._fire_events()
                 self.seconds += time.perf_counter() - started
                 if self.progress:
@@ -141,29 +141,29 @@ class Run:
         self._finish()
 
     def _fire_events(self) -> None:
-        if self.director:
-            done = len(self.agenda.history)
-            self.director.fire(self)
-            if len(self.agenda.history) > done and self._is_over:
+        if self.event_runner:
+            done = len(self.queue.history)
+            self.event_runner.fire(self)
+            if len(self.queue.history) > done and self._is_over:
                 self.weights_recorded = None  # the last weights have every lesion
 
     def saved_weights(self) -> SavedWeights:
         """The log is brought up to date first, so that a recording can tell what came before."""
-        if self.director:
-            self.director.flush(self)
+        if self.event_runner:
+            self.event_runner.flush(self)
         engine = self.engine
-        alive = engine.conditions.alive
-        return SavedWeights(engine.weights(), alive, engine.epoch, self.agenda.trials)
+        alive = engine.interventions.alive
+        return SavedWeights(engine.weights(), alive, engine.epoch, self.queue.trials)
 
     def checkpoint(self) -> Checkpoint:
         own = {name: getattr(self, name) for name in _KEPT}
         own |= {"best": self.stopping.best, "waited": self.stopping.waited}
         kept = {f"run_{name}": np.array(value) for name, value in own.items() if value is not None}
-        return self.engine.checkpoint() | kept | self.agenda.checkpoint()
+        return self.engine.checkpoint() | kept | self.queue.checkpoint()
 
     @property
-    def agenda(self) -> Agenda:
-        return self.director.agenda if self.director else Agenda()
+    def queue(self) -> EventQueue:
+        return self.event_runner.queue if self.event_runner else EventQueue()
 
     def restore(self, checkpoint: Checkpoint, last_epoch: int | None = None) -> None:
         """Go on from a checkpoint, to the epoch that its run aimed for or to `last_epoch`."""
@@ -187,13 +187,13 @@ class Run:
         if (fresh := self.data.fresh) is None:
             return self.data.splits["train"]
         epoch = self.engine.epoch
-        self._prepared = {
-            ahead: self._prepared.get(ahead) or self._preparer.submit(fresh, ahead)
+        self._fresh_patterns = {
+            ahead: self._fresh_patterns.get(ahead) or self._data_thread.submit(fresh, ahead)
             for ahead in range(epoch, min(epoch + 2, self.last_epoch))
         }
-        return self._prepared[epoch].result()
+        return self._fresh_patterns[epoch].result()
 
-    def _train(self, trials: int) -> Stretch:
+    def _train(self, trials: int) -> Chunk:
         """Train as far as the next epoch that needs Python."""
         epoch, settings, patterns = self.engine.epoch, self.plan.settings, self._training_patterns()
         stops = [self.last_epoch, epoch + MOST_EPOCHS]
@@ -206,33 +206,33 @@ class Run:
             sampled = next_sampled_epoch(self.plan, epoch)
             if sampled == epoch + 1 or settings.record.trials == "all":
                 wanted = self.samples["train"]
-                if len(wanted) > most_taped(self.plan):
-                    trials = min(trials, most_taped(self.plan))
+                if len(wanted) > most_buffered(self.plan):
+                    trials = min(trials, most_buffered(self.plan))
             stops.append(epoch + 1 if wanted is not None else sampled - 1)
-        agenda = self.agenda
-        stops.append(int(min(agenda.next_stop("epoch", epoch), self.last_epoch)))
-        trials = int(min(trials, agenda.next_stop("trial", epoch) - agenda.trials))
+        queue = self.queue
+        stops.append(int(min(queue.next_stop("epoch", epoch), self.last_epoch)))
+        trials = int(min(trials, queue.next_stop("trial", epoch) - queue.trials))
         goal = self.stopping.goal if self._may_stop_now else Goal()
         scored = self.data.splits["train"] if self.data.fresh else None
-        stretch = self.engine.train(
+        chunk = self.engine.train(
             patterns, trials, min(stops), self.last_epoch, goal, wanted, scored=scored
         )
         self._epoch_size = len(patterns)
-        self.trials += stretch.trials
-        agenda.trials += stretch.trials
-        self.status = stretch.status
-        if self.recorder and stretch.taped:
-            self.recorder.add_trials(stretch.taped, patterns, epoch + 1, "train", learning=True)
-        return stretch
+        self.trials += chunk.trials
+        queue.trials += chunk.trials
+        self.status = chunk.status
+        if self.recorder and chunk.recorded:
+            self.recorder.add_trials(chunk.recorded, patterns, epoch + 1, "train", learning=True)
+        return chunk
 
-    def _end_epochs(self, stretch: Stretch) -> None:
+    def _end_epochs(self, chunk: Chunk) -> None:
         epoch, splits = self.engine.epoch, self.data.splits
-        self.unsettled += int(stretch.unsettled.sum())
-        rows = self._training_columns(stretch)
-        totals = {"train": np.where(stretch.tested[:, None], stretch.totals, np.nan)}
-        tested = bool(stretch.tested[-1]) and self.status != DIVERGED
+        self.unsettled += int(chunk.unsettled.sum())
+        rows = self._training_columns(chunk)
+        totals = {"train": np.where(chunk.tested[:, None], chunk.totals, np.nan)}
+        tested = bool(chunk.tested[-1]) and self.status != DIVERGED
         for name in splits.keys() - {"train"}:
-            totals[name] = np.full_like(stretch.totals, np.nan)
+            totals[name] = np.full_like(chunk.totals, np.nan)
             if tested:
                 totals[name][-1] = self.engine.test(splits[name])
         self.scores = {}
@@ -262,22 +262,22 @@ class Run:
     @property
     def _may_stop_now(self) -> bool:
         """The stopping rule waits for events that are still to change something."""
-        return self.may_stop and not self.agenda.awaits(self.engine.epoch)
+        return self.may_stop and not self.queue.awaits(self.engine.epoch)
 
     @property
     def _is_over(self) -> bool:
         return self.status != TRAINING or self.engine.epoch >= self.last_epoch
 
-    def _training_columns(self, stretch: Stretch) -> dict[str, NDArray[Any]]:
+    def _training_columns(self, chunk: Chunk) -> dict[str, NDArray[Any]]:
         count = self._epoch_size
         rows = {
-            "epoch": self.engine.epoch + np.arange(1 - len(stretch.tested), 1),
-            "unsettled": stretch.unsettled.sum(axis=1).astype(int),
+            "epoch": self.engine.epoch + np.arange(1 - len(chunk.tested), 1),
+            "unsettled": chunk.unsettled.sum(axis=1).astype(int),
         }
         for phase in self.plan.phases:
-            rows[f"{phase.name}_steps"] = np.maximum(stretch.steps[:, phase.index] / count, 1)
+            rows[f"{phase.name}_steps"] = np.maximum(chunk.steps[:, phase.index] / count, 1)
         if self.plan.readouts:
-            rows["online_accuracy"] = stretch.accurate / count
+            rows["online_accuracy"] = chunk.accurate / count
         return rows
 
     def _keep_if_best(self, scores: Scores) -> None:
@@ -321,8 +321,8 @@ class Run:
         if self.recorder and self.plan.settings.record.traces:
             self.recorder.set_traces(*traces(self.engine, self.data))
         self._announce("run_ended")
-        if self.director:
-            self.director.flush(self)
+        if self.event_runner:
+            self.event_runner.flush(self)
 
     def _announce(self, name: str) -> None:
         for callback in self.listeners.get(name, ()):

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from bionet import streams
 from bionet.data.patterns import Dataset, Patterns
+from bionet.measures.trials import Trials
 from bionet.plan import Layer, Phase, Plan
 from bionet.scheduler.interfaces import Engine
-from bionet.scheduler.trials import Trials
 
 SAMPLE_BYTES = 2_000_000
 """Of phases, for each split in each sampled epoch."""
 ANSWER_BYTES = 4_000_000
 """Of a scored layer's answers to a whole split. Larger ones are not kept."""
-TAPE_BYTES = 16_000_000
+BUFFER_BYTES = 16_000_000
 """Of phases that an engine hands over at once, so that memory does not grow with the data."""
 
 
@@ -24,8 +24,8 @@ def trial_bytes(plan: Plan) -> int:
     return sum(layer.size for layer in plan.layers) * len(plan.phases) * plan.dtype.itemsize
 
 
-def most_taped(plan: Plan) -> int:
-    return max(1, TAPE_BYTES // trial_bytes(plan))
+def most_buffered(plan: Plan) -> int:
+    return max(1, BUFFER_BYTES // trial_bytes(plan))
 
 
 def next_sampled_epoch(plan: Plan, epoch: int) -> int:
@@ -67,7 +67,7 @@ def probes(
     engine: Engine, patterns: Patterns, wanted: NDArray[np.intp], phases: int | None = None
 ) -> Iterator[Trials]:
     """Trials with learning off, a bounded number at a time."""
-    step = most_taped(engine.plan)
+    step = most_buffered(engine.plan)
     for first in range(0, len(wanted), step):
         yield engine.probe(patterns, wanted[first : first + step], phases)
 

@@ -1,4 +1,4 @@
-"""Hold back Ctrl+C and SIGTERM until a run is between two stretches."""
+"""Hold back Ctrl+C and SIGTERM until a run is between two chunks."""
 
 import signal
 import threading

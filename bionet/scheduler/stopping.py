@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data.patterns import Dataset
+from bionet.measures.scores import SUITED_MEASURE, TOTALS, Scores, readout_kind
 from bionet.plan import Plan
-from bionet.scheduler.scores import SUITED_MEASURE, TOTALS, Scores, readout_kind
 
 TRAINING, REACHED, DIVERGED, STALLED, STOPPED = range(5)
 """A network's status. STALLED: its patience ran out. STOPPED: by an event."""

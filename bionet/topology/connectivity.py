@@ -62,7 +62,7 @@ class Wiring:
     senders: Indices
     receivers: Indices
     matrix_shape: tuple[int, int]
-    hollow: bool = False
+    no_self_connections: bool = False
     """A layer reaches itself, but no unit does: those places in the blocks stay zero."""
     random: bool = False
     shared: bool = False
@@ -80,7 +80,7 @@ class Wiring:
     @cached_property
     def holes(self) -> tuple[Indices, ...]:
         """The block, row and column of each place where a unit would reach itself."""
-        if not self.hollow:
+        if not self.no_self_connections:
             return (np.zeros(0, np.intp),) * 3
         return np.nonzero(self.senders[:, :, None] == self.receivers[:, None, :])
 

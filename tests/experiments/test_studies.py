@@ -11,7 +11,7 @@ from bionet.experiments.studies import running
 from bionet.experiments.studies.description import bundled_studies, read_study
 from bionet.experiments.studies.regression import least_squares
 from bionet.experiments.studies.results import departure
-from bionet.intervals import Estimate
+from bionet.measures.intervals import Estimate
 from bionet.plan import build_plan, check_learnable
 
 STUDY = """

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 import bionet
-from bionet import intervals
 from bionet.experiments.design import parse_variation
+from bionet.measures import intervals
 from bionet.topology import with_settings
 
 RATES = {"learning.rate": [0.3, 0.9]}

@@ -22,7 +22,7 @@ def encoder():
 
 @pytest.fixture
 def often(monkeypatch):
-    """A checkpoint after every stretch, and a piece for every few trials."""
+    """A checkpoint after every chunk, and a piece for every few trials."""
     monkeypatch.setattr(writer, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(parts, "BLOCK_BYTES", 20_000)
 

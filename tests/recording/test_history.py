@@ -47,7 +47,7 @@ def test_training_from_an_earlier_epoch_meets_the_later_events_again(tmp_path):
     sim = network(*switches, lesion(1, trial=7), {"every": {"trials": 4}, "test": True})
     sim.train(EYE, record=tmp_path / "run.h5")
     again = bionet.Simulation.from_recording(tmp_path / "run.h5", 2)
-    assert again.preparation.agenda.switched == 0
+    assert again.event_manager.queue.switched == 0
     again = bionet.Simulation.from_recording(tmp_path / "run.h5", 1)
     again.train(EYE, epochs=3)
     columns = ["epoch", "trial", "action"]

@@ -7,7 +7,7 @@ from typing import Any
 from bionet.analysis.reports.events import action_words, events_of, trigger_words
 from bionet.analysis.reports.page import Block, Text, first_rows
 from bionet.recording import Recording
-from bionet.scheduler.agenda import written
+from bionet.scheduler.event_queue import written
 
 LONGEST = 160
 """Characters of a value."""

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bionet.analysis.reports.page import Block, first_rows, listed
+from bionet.measures.score_names import TITLES, score_text
 from bionet.recording import Recording
-from bionet.scheduler.agenda import SCORED, Agenda, written
-from bionet.score_names import TITLES, score_text
+from bionet.scheduler.event_queue import SCORED, EventQueue, written
 from bionet.topology.event_schema import ScheduledEvent
 
 
@@ -26,14 +26,14 @@ class RunEvent:
 
 def events_of(run: Recording) -> list[RunEvent]:
     """Those that were scheduled, and then those that were done at once."""
-    agenda, in_graph = Agenda.restored(run.checkpoint()), len(run.plan.settings.events)
-    waiting = agenda.unfired
+    queue, in_graph = EventQueue.restored(run.checkpoint()), len(run.plan.settings.events)
+    waiting = queue.unfired
     scheduled = [
         RunEvent(x.event, x.number, x.number >= in_graph, x.number not in waiting, x.fingerprint)
-        for x in agenda.entries
+        for x in queue.entries
     ]
     # The history has both kinds. `do` writes its actions as events at the present epoch.
-    done = [event for _, event in agenda.history if event.at and event.at.epoch is not None]
+    done = [event for _, event in queue.history if event.at and event.at.epoch is not None]
     for each in scheduled:
         if each.has_fired and each.event in done:
             done.remove(each.event)

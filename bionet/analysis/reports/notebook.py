@@ -8,6 +8,10 @@ from bionet.recording import Recording
 from bionet.simulation import Simulation
 
 
+def html(shown: Simulation | Recording) -> str:
+    return simulation_html(shown) if isinstance(shown, Simulation) else recording_html(shown)
+
+
 def simulation_html(simulation: Simulation) -> str:
     plan = simulation.plan
     words = (

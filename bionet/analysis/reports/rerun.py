@@ -8,7 +8,7 @@ from bionet.analysis.reports.page import Block, Text
 from bionet.recording import Recording
 from bionet.recording.rerun import rerun_command
 from bionet.recording.sweep import SweepRecording
-from bionet.scheduler.agenda import written
+from bionet.scheduler.event_queue import written
 
 
 def rerun_run(run: Recording) -> list[Block]:

@@ -4,8 +4,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from bionet.analysis.reports.page import Block, Table, Text
+from bionet.measures.score_names import (
+    TITLES,
+    accuracy_advice,
+    score_text,
+    suited_measures,
+    table_measures,
+)
 from bionet.recording import Recording
-from bionet.score_names import TITLES, accuracy_advice, score_text, suited_measures, table_measures
 
 Scores = Mapping[str, Any]
 

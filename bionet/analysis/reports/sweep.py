@@ -8,9 +8,9 @@ from bionet.analysis.reports.events import planned_events
 from bionet.analysis.reports.page import Block, Page, Table, Text, attempt, counted, number, percent
 from bionet.analysis.reports.rerun import rerun_sweep
 from bionet.analysis.reports.setup import network_blocks, source_table, status_blocks
+from bionet.measures.score_names import TITLES, score_text
 from bionet.plan import build_plan
 from bionet.recording.sweep import SweepRecording
-from bionet.score_names import TITLES, score_text
 
 MOST_CELLS, MOST_COMPARED = 1000, 30
 

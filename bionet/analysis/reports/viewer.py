@@ -130,7 +130,7 @@ def _coverage(run: Recording, split: str, sample: Patterns, rows: Array) -> str:
 
 def _events_by_phase(network: Simulation) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {phase.name: [] for phase in network.plan.phases}
-    for entry in network.preparation.agenda.within_phases(network.epoch):
+    for entry in network.event_manager.queue.within_phases(network.epoch):
         phase, step = phase_and_step(network.plan, entry.event, entry.key)
         found[phase.name].append(f"{entry.event.action} after step {step}")
     return found
@@ -155,7 +155,7 @@ def _layer(run: Recording, network: Simulation, layer: Layer) -> dict[str, Any]:
         "pools": pools,
         "units": list(map(str, names)) or None,
         "listed": is_list,
-        "lesioned": np.flatnonzero(network.preparation.conditions.of(layer).alive == 0).tolist(),
+        "lesioned": np.flatnonzero(network.engine.interventions.of(layer).alive == 0).tolist(),
     }
 
 

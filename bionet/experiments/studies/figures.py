@@ -8,7 +8,6 @@ from matplotlib import figure
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from bionet import intervals
 from bionet.analysis.canvas import GREY, colour, epoch_axis, finish, legend, plain
 from bionet.errors import BionetError
 from bionet.experiments.studies import portraits
@@ -17,6 +16,7 @@ from bionet.experiments.studies.portraits import panels
 from bionet.experiments.studies.regression import regress
 from bionet.experiments.studies.results import WRITER, Array, Measured, finite_mean, is_percent
 from bionet.experiments.studies.tables import Names, Rows, title_of
+from bionet.measures import intervals
 
 
 def _outcomes(described: Figure, rows: Rows, names: Names) -> figure.Figure:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bionet.errors import BionetError
 from bionet.experiments.studies.results import Array, Measured, is_percent
-from bionet.intervals import Estimate, Z
+from bionet.measures.intervals import Estimate, Z
 
 
 def least_squares(predictors: Array, outcome: Array, groups: Array) -> tuple[list[Estimate], float]:

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet import intervals
 from bionet.errors import BionetError
 from bionet.experiments.design import run_name
 from bionet.experiments.studies.description import Row
-from bionet.intervals import Estimate
+from bionet.measures import intervals
+from bionet.measures.intervals import Estimate
 from bionet.plan import Plan, build_plan
 from bionet.recording import Recording
 from bionet.recording.sweep import SweepRecording

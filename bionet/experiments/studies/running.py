@@ -16,7 +16,7 @@ from bionet.experiments.studies.results import Measured
 from bionet.experiments.studies.tables import make_table
 from bionet.experiments.sweeps import resume_sweep, sweep
 from bionet.recording.names import STUDY_SUMMARY, to_json
-from bionet.recording.resuming import Sources
+from bionet.recording.sources import Sources
 from bionet.recording.store import exists, recording_path
 from bionet.recording.sweep import SweepRecording
 from bionet.simulation import choose_seed

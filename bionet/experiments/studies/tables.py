@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bionet import intervals
 from bionet.errors import BionetError
 from bionet.experiments.studies.description import Table
 from bionet.experiments.studies.regression import regress
@@ -17,7 +16,8 @@ from bionet.experiments.studies.results import (
     finite_mean,
     is_percent,
 )
-from bionet.intervals import Estimate
+from bionet.measures import intervals
+from bionet.measures.intervals import Estimate
 
 Names = Mapping[str, str]
 Rows = Sequence[Measured]

@@ -141,12 +141,12 @@ def write(document: NodeLink) -> str:
     for element, given in owners:
         for name, value in _flattened(given):
             columns[element.tag, name].append((element, value))
-    for number, ((owner, name), cells) in enumerate(columns.items()):
-        kinds = {_TYPES.get(type(value), "string") for _, value in cells}
+    for number, ((owner, name), entries) in enumerate(columns.items()):
+        kinds = {_TYPES.get(type(value), "string") for _, value in entries}
         kind = "double" if kinds == {"long", "double"} else kinds.pop() if len(kinds) == 1 else None
         declaration = {"for": owner, "attr.name": name, "attr.type": kind or "string"}
         SubElement(root, "key", {"id": f"d{number}", **declaration})
-        for element, value in cells:
+        for element, value in entries:
             SubElement(element, "data", key=f"d{number}").text = to_text(value)
     graph[:] = sorted(graph, key=lambda child: child.tag != "data")
     root.append(graph)

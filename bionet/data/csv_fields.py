@@ -1,11 +1,11 @@
-"""The cells of a CSV or TSV file, however it was saved."""
+"""The fields of a CSV or TSV file, however it was saved."""
 
+import dataclasses
 import io
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,46 +36,46 @@ _STYLES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Table:
     source: str
     header: list[str]
-    cells: NDArray[np.object_]
+    fields: NDArray[np.object_]
     """Text, or a DataFrame's numbers, as (rows, columns)."""
     rows: NDArray[np.intp]
     """Each row's number, as a spreadsheet shows it."""
     separator: str
     index_columns: int = 0
     """How many of the first columns were a DataFrame's index."""
-    _numeric: dict[int, bool] = field(default_factory=dict, init=False)
+    _numeric: dict[int, bool] = dataclasses.field(default_factory=dict, init=False)
 
     def error(self, row: int, column: int, problem: str) -> DataError:
         name = repr(self.header[column]) if self.header[column] else column + 1
         return DataError(f"{self.source}, row {self.rows[row]}, column {name}: {problem}")
 
     def text(self, column: int) -> NDArray[np.str_]:
-        which, found = pd.factorize(self.cells[:, column])
+        which, found = pd.factorize(self.fields[:, column])
         texts = [unicodedata.normalize("NFC", str(x)).replace("\xa0", " ").strip() for x in found]
         return np.asarray(np.array(texts, str)[which])
 
     def is_numeric(self, column: int) -> bool:
-        """Whether most of its cells are numbers, so that one bad cell does not change its kind."""
+        """Whether most of a column's fields are numbers. One bad field does not change that."""
         if column not in self._numeric:
-            filled = [cell for cell in map(str, self.cells[:200, column]) if cell.strip()]
+            filled = [field for field in map(str, self.fields[:200, column]) if field.strip()]
             self._numeric[column] = 2 * sum(map(_is_number, filled)) >= max(len(filled), 1)
         return self._numeric[column]
 
     def numbers(self, columns: Sequence[int], decimal: str | None) -> NDArray[np.float64]:
         """These columns' values. One decimal mark holds for them all."""
-        cells = self.cells[:, columns]
+        fields = self.fields[:, columns]
         if decimal == "point" or (decimal is None and self.separator != ";"):
             try:
-                return cells.astype(float)
+                return fields.astype(float)
             except ValueError:
                 pass
-        which, found = pd.factorize(cells.ravel())
+        which, found = pd.factorize(fields.ravel())
         found = list(map(str, found))
-        texts = [_SWITCHES.get(text := _plain(cell), text) for cell in found]
+        texts = [_SWITCHES.get(text := _plain(field), text) for field in found]
 
         def refuse(index: int, problem: str) -> DataError:
             row, column = divmod(int((which == index).argmax()), len(columns))
@@ -97,45 +97,45 @@ class Table:
             str.maketrans(",", ".", ". '") if styles[0] == "comma" else str.maketrans("", "", ", '")
         )
         values = np.array([float(text.translate(marks)) for text in texts])
-        return np.asarray(values[which]).reshape(cells.shape)
+        return np.asarray(values[which]).reshape(fields.shape)
 
 
-def _plain(cell: str) -> str:
+def _plain(field: str) -> str:
     return (
-        unicodedata.normalize("NFKC", cell).strip().casefold().replace("−", "-").replace("’", "'")
+        unicodedata.normalize("NFKC", field).strip().casefold().replace("−", "-").replace("’", "'")
     )
 
 
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(_plain(cell)))
+def _is_number(field: str) -> bool:
+    return bool(_NUMBER.fullmatch(_plain(field)))
 
 
-def read_cells(path: Path, is_wanted: Callable[[str], bool]) -> Table:
+def read_fields(path: Path, is_wanted: Callable[[str], bool]) -> Table:
     """Read a table. Its header is the row that has most of the wanted names, or else most words."""
-    cells, separator = _parse(path, _text(path))
-    if separator == r"\s+" and not any(_is_number(cell) for cell in cells[:_TOP].ravel()):
+    fields, separator = _parse(path, _text(path))
+    if separator == r"\s+" and not any(_is_number(field) for field in fields[:_TOP].ravel()):
         raise DataError(f"{path}: found no columns. Part them with commas, semicolons or tabs.")
-    # Rows are mostly full, so their first cell is enough to tell that they are not empty.
-    kept = [i for i, row in enumerate(cells) if row[0].strip() or "".join(row).strip()]
+    # Rows are mostly full, so their first field is enough to tell that they are not empty.
+    kept = [i for i, row in enumerate(fields) if row[0].strip() or "".join(row).strip()]
     if not kept:
         raise DataError(f"{path}: the table is empty")
 
-    codes = pd.factorize(cells[kept[:_TOP]].ravel())[0].reshape(-1, cells.shape[1])
+    codes = pd.factorize(fields[kept[:_TOP]].ravel())[0].reshape(-1, fields.shape[1])
 
     def recurs(row: int) -> NDArray[np.bool_]:
         return np.asarray((codes == codes[kept.index(row)]).sum(axis=0) > 1)
 
     def merit(row: int) -> tuple[int, int]:
-        words = [cell for cell in cells[row] if cell.strip() and not _is_number(cell)]
+        words = [field for field in fields[row] if field.strip() and not _is_number(field)]
         # A word that comes again in its column, as `target` may, is as likely a value as a name.
-        names = set(words).intersection(cells[row][~recurs(row)])
-        return sum(map(is_wanted, names)) if len(words) > 1 or _full(cells[row]) else 0, len(words)
+        names = set(words).intersection(fields[row][~recurs(row)])
+        return sum(map(is_wanted, names)) if len(words) > 1 or _full(fields[row]) else 0, len(words)
 
     top = max(kept[:_TOP], key=merit)
-    header = [unicodedata.normalize("NFKC", cell).strip() for cell in cells[top]]
-    body = np.array([row for row in kept if row > top and not _is_comment(cells[row])], np.intp)
+    header = [unicodedata.normalize("NFKC", field).strip() for field in fields[top]]
+    body = np.array([row for row in kept if row > top and not _is_comment(fields[row])], np.intp)
     for row in (row for row in kept[:_TOP] if row <= top):
-        numbers = sum(map(_is_number, cells[row]))
+        numbers = sum(map(_is_number, fields[row]))
         if numbers > max(1, sum(map(bool, header)) / 2) and (row < top or not merit(top)[0]):
             raise DataError(
                 f"{path}, row {row + 1}: there are numbers before any header. Start with a row "
@@ -143,11 +143,11 @@ def read_cells(path: Path, is_wanted: Callable[[str], bool]) -> Table:
             )
     if not len(body):
         raise DataError(f"{path}: there are no rows below the header (row {top + 1})")
-    table = Table(str(path), header, cells[body], body + 1, separator)
-    for row in np.flatnonzero(table.cells[:, 0] == cells[top, 0]):
+    table = Table(str(path), header, fields[body], body + 1, separator)
+    for row in np.flatnonzero(table.fields[:, 0] == fields[top, 0]):
         if (
             len(header) > 1
-            and (table.cells[row] == cells[top]).all()
+            and (table.fields[row] == fields[top]).all()
             and any(map(is_wanted, header))
         ):
             raise table.error(row, 0, "the header comes again here. Remove this row.")
@@ -182,7 +182,7 @@ def _lacks_header(table: Table, is_wanted: Callable[[str], bool]) -> bool:
 
 
 def _full(row: NDArray[Any]) -> bool:
-    return 2 * sum(bool(cell.strip()) for cell in row) > len(row)
+    return 2 * sum(bool(field.strip()) for field in row) > len(row)
 
 
 def _is_comment(row: NDArray[Any]) -> bool:
@@ -196,8 +196,8 @@ def _check_body(table: Table) -> None:
             problem = "this cell has no header. Name its column, or quote cells that hold commas."
             raise table.error(int(filled.argmax()), column, problem)
     for column in range(named[0] + 1):
-        last = table.cells[-1, column]
-        if _TOTAL.fullmatch(_plain(last)) and last not in table.cells[:-1, column]:
+        last = table.fields[-1, column]
+        if _TOTAL.fullmatch(_plain(last)) and last not in table.fields[:-1, column]:
             raise table.error(
                 -1, column, f"{last!r} looks like a summary row. Remove or rename it."
             )
@@ -212,7 +212,7 @@ def _text(path: Path) -> str:
     best = min(readings, key=lambda x: "utf_8" not in x.could_be_from_charset, default=None)
     if best is None or "\0" in (text := str(best)):
         raise DataError(f"{path}: this is not a text table. Save it as CSV (UTF-8).")
-    if "]<" in text:  # the commas of emergent's column names part indices, not cells
+    if "]<" in text:  # the commas of emergent's column names part indices, not fields
         text = re.sub(r"[\[<]\d+:[\d,]+[\]>]", lambda found: found[0].replace(",", " "), text)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -222,7 +222,7 @@ def _parse(path: Path, text: str) -> tuple[NDArray[np.object_], str]:
     top = [re.sub('"[^"]*"', "q", line) for line in islice(filter(str.strip, lines), _TOP)]
 
     def evenness(separator: str) -> int:
-        """How many rows have the most usual number of cells, if that is more than one."""
+        """How many rows have the most usual number of fields, if that is more than one."""
         widths = Counter(line.count(separator) for line in top if separator in line)
         return max(widths.values(), default=0)
 

@@ -16,7 +16,7 @@ Array = NDArray[Any]
 
 
 @dataclass
-class LayerConditions:
+class LayerInterventions:
     """A value for each unit, row by row. `hold` is NaN where the protocol's own clamps apply."""
 
     hold: Array
@@ -26,7 +26,7 @@ class LayerConditions:
     alive: Array
 
     @classmethod
-    def untouched(cls, layer: Layer) -> "LayerConditions":
+    def untouched(cls, layer: Layer) -> "LayerInterventions":
         return cls(*(np.full(layer.size, value, float) for value in (np.nan, 0, 0, np.nan, 1)))
 
     @property
@@ -36,8 +36,8 @@ class LayerConditions:
 
 
 @dataclass
-class Conditions:
-    layers: dict[str, LayerConditions] = field(default_factory=dict)
+class Interventions:
+    layers: dict[str, LayerInterventions] = field(default_factory=dict)
     alive: dict[str, Array] = field(default_factory=dict)
     """By a projection's key, 0 for each lesioned connection, in the shape of its blocks."""
 
@@ -47,23 +47,23 @@ class Conditions:
         is_whole = all(alive.all() for alive in self.alive.values())
         return is_whole and all(own.is_untouched for own in self.layers.values())
 
-    def of(self, layer: Layer) -> LayerConditions:
-        return self.layers.get(layer.name) or LayerConditions.untouched(layer)
+    def of(self, layer: Layer) -> LayerInterventions:
+        return self.layers.get(layer.name) or LayerInterventions.untouched(layer)
 
-    def clamping(self, layer: Layer, units: Any, values: Any, strength: float) -> "Conditions":
+    def clamping(self, layer: Layer, units: Any, values: Any, strength: float) -> "Interventions":
         changed = self._changing(layer)
         changed.layers[layer.name].hold[units] = strength
         changed.layers[layer.name].held[units] = values
         return changed
 
-    def _changing(self, layer: Layer) -> "Conditions":
-        return Conditions({**self.layers, layer.name: copy.deepcopy(self.of(layer))}, self.alive)
+    def _changing(self, layer: Layer) -> "Interventions":
+        return Interventions({**self.layers, layer.name: copy.deepcopy(self.of(layer))}, self.alive)
 
-    def after(self, plan: Plan, event: ScheduledEvent) -> "Conditions":
-        """These conditions as an event leaves them. They themselves do not change."""
+    def after(self, plan: Plan, event: ScheduledEvent) -> "Interventions":
+        """These interventions as an event leaves them. They themselves do not change."""
         return reduce(lambda each, part: each._after(plan, part), by_layer(plan, event), self)
 
-    def _after(self, plan: Plan, event: ScheduledEvent) -> "Conditions":
+    def _after(self, plan: Plan, event: ScheduledEvent) -> "Interventions":
         target = getattr(event, event.action)
         if getattr(target, "sender", None) is not None:
             return self._cutting(plan, event)
@@ -86,7 +86,7 @@ class Conditions:
             own.alive[units] = event.restore is not None
         return changed
 
-    def _cutting(self, plan: Plan, event: ScheduledEvent) -> "Conditions":
+    def _cutting(self, plan: Plan, event: ScheduledEvent) -> "Interventions":
         """A tied connection is one connection, so it goes in both directions."""
         projection, chosen = chosen_connections(plan, getattr(event, event.action))
         if projection.symmetric:
@@ -95,4 +95,4 @@ class Conditions:
         cut = {projection.key: alive}
         if projection.tied and projection.partner is not None:
             cut[plan.projections[projection.partner].key] = alive.swapaxes(1, 2)
-        return Conditions(self.layers, self.alive | cut)
+        return Interventions(self.layers, self.alive | cut)

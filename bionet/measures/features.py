@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bionet.measures.energy import energy
+from bionet.measures.trials import Trials
 from bionet.plan import Plan, Weights
-from bionet.scheduler.energy import energy
-from bionet.scheduler.trials import Trials
 
 Array = NDArray[Any]
 

@@ -32,9 +32,9 @@ def energy(plan: Plan, weights: Weights, activity: Mapping[Layer, Array], free: 
     Any leading axes count networks, and the weights have them too.
     """
     total: Any = np.zeros(activity[plan.layers[0]].shape[:-1])
-    heard = {projection.receiver for projection in plan.projections}
+    receivers = {projection.receiver for projection in plan.projections}
     joined = {(projection.sender, projection.receiver) for projection in plan.projections}
-    for layer in (x for x in plan.layers if x in heard or not x.is_source):
+    for layer in (x for x in plan.layers if x in receivers or not x.is_source):
         if layer.unit.transfer not in INTEGRALS:
             problem = "energy is defined for the built-in units of the form f(net), as logistic"
             raise plan.origin.error(("nodes", layer.name, "unit"), problem)

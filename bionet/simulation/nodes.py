@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from bionet.data.checks import has_mask
 from bionet.errors import DataError
+from bionet.measures.trials import State
 from bionet.plan import Plan, Weights
 from bionet.scheduler.events import Callback, Event
-from bionet.scheduler.trials import State
 from bionet.topology.native import native
 from bionet.topology.validation import plain
 

@@ -16,8 +16,8 @@ import numpy as np
 from bionet.data import Dataset
 from bionet.data.splits import SPLITS
 from bionet.errors import suggest
+from bionet.measures.scores import measure_names
 from bionet.plan import Plan
-from bionet.scheduler.scores import measure_names
 from bionet.topology.event_schema import ScheduledEvent
 from bionet.topology.origin import Key
 from bionet.topology.validation import plain
@@ -65,7 +65,7 @@ class Entry:
 
 
 @dataclass
-class Agenda:
+class EventQueue:
     entries: list[Entry] = field(default_factory=list)
     trials: int = 0
     """Training trials so far, over every run of this network."""
@@ -195,7 +195,7 @@ class Agenda:
         return {"agenda": np.frombuffer(json.dumps(state).encode(), np.uint8)}
 
     @classmethod
-    def restored(cls, checkpoint: Mapping[str, Any]) -> "Agenda":
+    def restored(cls, checkpoint: Mapping[str, Any]) -> "EventQueue":
         state, read = json.loads(checkpoint["agenda"].tobytes()), ScheduledEvent.model_validate
         entries = [
             Entry(n, read(event), *more) for n, (event, *more) in enumerate(state["entries"])

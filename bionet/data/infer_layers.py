@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from bionet.data.arrays import load_npz
-from bionet.data.cells import Table, read_cells
-from bionet.data.columns import Column, cell_size, feature_size, identifiers, unit_order
+from bionet.data.columns import Column, feature_size, field_size, identifiers, unit_order
+from bionet.data.csv_fields import Table, read_fields
 from bionet.data.idx import IDX_NAME
 from bionet.data.images import SUFFIXES
 from bionet.data.names import check_spelt_apart, plain_name
@@ -112,7 +112,7 @@ def _of_arrays(path: Path, targets: Sequence[str]) -> list[Needed]:
 
 def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
     words = {"input", *_OUTPUTS, *map(label_key, targets)}
-    table = read_cells(path, lambda x: (c := Column.parse(x.strip())).tensor or c.stem in words)
+    table = read_fields(path, lambda x: (c := Column.parse(x.strip())).tensor or c.stem in words)
     columns = [Column.parse(name) for name in table.header]
     families: dict[str, list[int]] = {}
     for place, column in enumerate(columns):
@@ -143,7 +143,7 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
         k: n for k, c in loose.items() if k not in outputs and (n := feature_size(table, c))
     }
     for name in (k for k, c in loose.items() if columns[c].key == "input" and k not in outputs):
-        features = {name: size} if (size := cell_size(table, loose[name])) else features
+        features = {name: size} if (size := field_size(table, loose[name])) else features
     if features and all(layer.role == "output" for layer in layers):
         for name in (k for k in features if columns[loose[k]].key in ("train", "test")):
             if meanings(columns[loose[name]].key, set(table.text(loose[name]))):
@@ -154,7 +154,7 @@ def _of_table(path: Path, targets: Sequence[str]) -> list[Needed]:
         layers.insert(0, Needed("input", (sum(features.values()),), columns=list(features)))
         layers[0].left_out = [k for k in passed if table.is_numeric(table.header.index(k))]
     for name, place in ((k, c) for k, c in loose.items() if k in outputs):
-        size = cell_size(table, place)
+        size = field_size(table, place)
         layer = Needed("output" if len(outputs) == 1 else label_key(name), (size or 1,), "output")
         if not size:
             values = table.numbers([place], None) if table.is_numeric(place) else table.text(place)

@@ -1,4 +1,4 @@
-"""Carry out a run's scheduled events between its stretches of training."""
+"""Carry out a run's scheduled events between its chunks of training."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from bionet.conversion import warn_of_clipping
 from bionet.data import Dataset
+from bionet.data.scaling import warn_of_clipping
 from bionet.errors import DataError
+from bionet.measures.scores import measures
 from bionet.plan import Weights
-from bionet.scheduler.agenda import SCORED, Agenda, Entry
-from bionet.scheduler.scores import measures
+from bionet.scheduler.event_queue import SCORED, Entry, EventQueue
 from bionet.scheduler.stopping import DIVERGED, STOPPED, TRAINING
 from bionet.topology.event_schema import ScheduledEvent
 
@@ -19,39 +19,39 @@ if TYPE_CHECKING:
     from bionet.scheduler.run import Run
 
 
-class Subject(Protocol):
+class Target(Protocol):
     """The network that events act on."""
 
-    agenda: Agenda
+    queue: EventQueue
     snapshots: list[Weights]
 
     def apply(self, event: ScheduledEvent) -> None: ...
 
 
-class Director:
+class EventRunner:
     """`load(source, whole)` reads the data that an event names."""
 
-    def __init__(self, subject: Subject, load: Callable[[Any, bool], Dataset]) -> None:
-        self.subject, self._load = subject, load
+    def __init__(self, target: Target, load: Callable[[Any, bool], Dataset]) -> None:
+        self.target, self._load = target, load
         self._loaded: dict[int, Dataset] = {}
 
     @property
-    def agenda(self) -> Agenda:
-        return self.subject.agenda
+    def queue(self) -> EventQueue:
+        return self.target.queue
 
     def begin(self, run: "Run") -> None:
         """Refuse events that cannot fire or whose data cannot be read, before any training."""
-        agenda, plan, epoch = self.agenda, run.plan, run.engine.epoch
-        agenda.unrecorded = [] if run.recorder else None
-        agenda.check(plan, run.data, epoch, max(run.last_epoch, plan.settings.training.epochs))
-        for entry in agenda.entries:
+        queue, plan, epoch = self.queue, run.plan, run.engine.epoch
+        queue.unrecorded = [] if run.recorder else None
+        queue.check(plan, run.data, epoch, max(run.last_epoch, plan.settings.training.epochs))
+        for entry in queue.entries:
             self._data_of(entry)
-        if agenda.switched is not None:
+        if queue.switched is not None:
             run.train_on(self.switched(run.data))
         if run.recorder:
-            coming = (self._data_of(entry) for entry in agenda.entries if entry.event.data)
+            coming = (self._data_of(entry) for entry in queue.entries if entry.event.data)
             others = [data.splits["train"] for data in coming if data]
-            run.recorder.begin(run.data.splits["train"], agenda.switched, epoch, others)
+            run.recorder.begin(run.data.splits["train"], queue.switched, epoch, others)
 
     def _data_of(self, entry: Entry) -> Dataset | None:
         event = entry.event
@@ -66,24 +66,24 @@ class Director:
 
     def fire(self, run: "Run") -> None:
         """Do what is due, and hand the log to the recording."""
-        agenda, epoch = self.agenda, run.engine.epoch
-        for entry in agenda.due(epoch, run.latest) if run.status != DIVERGED else ():
+        queue, epoch = self.queue, run.engine.epoch
+        for entry in queue.due(epoch, run.latest) if run.status != DIVERGED else ():
             event = entry.event
             if event.test:
                 self._test(run, entry)
                 continue
-            agenda.note(entry.number, event, epoch)
+            queue.note(entry.number, event, epoch)
             if event.snapshot and run.recorder:
                 run.recorder.add_snapshot(run.saved_weights())
             elif event.snapshot:
-                self.subject.snapshots.append(run.engine.weights())
+                self.target.snapshots.append(run.engine.weights())
             elif event.stop:
                 run.stop(STOPPED)
             else:
                 if event.data is None:
-                    self.subject.apply(event)
+                    self.target.apply(event)
                 else:
-                    agenda.switched = entry.number
+                    queue.switched = entry.number
                     run.train_on(self.switched(run.data))
                     run.unsettled += run.engine.unsettled_in_epoch
                     run.engine.restart_epoch()
@@ -99,7 +99,7 @@ class Director:
         self.flush(run)
 
     def flush(self, run: "Run") -> None:
-        if run.recorder and (rows := self.agenda.unrecorded):
+        if run.recorder and (rows := self.queue.unrecorded):
             run.recorder.add_events(
                 {name: np.array([row[name] for row in rows]) for name in rows[0]}
             )
@@ -107,8 +107,8 @@ class Director:
 
     def switched(self, data: Dataset) -> Dataset:
         """These data with the training split that an event has put in, if one has."""
-        number = self.agenda.switched
-        if number is None or (other := self._data_of(self.agenda.entries[number])) is None:
+        number = self.queue.switched
+        if number is None or (other := self._data_of(self.queue.entries[number])) is None:
             return data
         return replace(
             data, splits={**data.splits, "train": other.splits["train"]}, fresh=other.fresh
@@ -122,7 +122,7 @@ class Director:
             scores = measures(run.plan, run.engine.test(split), len(split))
             found = {key: float(scores.get(key, np.nan)) for key in SCORED}
             label = title if title and len(splits) == 1 else f"{title} {name}".strip()
-            self.agenda.note(entry.number, entry.event, run.engine.epoch, name=label, **found)
+            self.queue.note(entry.number, entry.event, run.engine.epoch, name=label, **found)
 
 
 def _only_learning(setting: str) -> bool:

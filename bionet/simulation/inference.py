@@ -1,4 +1,4 @@
-"""Ask a network anything: clamp any layers, some of their units, or softly, and let it settle."""
+"""Inference: clamp any layers, wholly, in part or softly, and let the rest settle."""
 
 import warnings
 from collections.abc import Mapping
@@ -9,38 +9,40 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bionet.data import as_pattern
-from bionet.engines.preparation import Preparation
-from bionet.errors import DataError, UntrainedFeedbackWarning
+from bionet.errors import DataError, DivergenceError, UntrainedFeedbackWarning
+from bionet.measures.trials import State
 from bionet.plan import Layer, Openness, Plan, Projection
 from bionet.plan.learnability import reached
-from bionet.scheduler.trials import State
+from bionet.simulation.conversion import Conversion
+from bionet.simulation.engines import Engines
+from bionet.simulation.nodes import named_state
 
 
-def ask(
-    preparation: Preparation,
+def settle(
+    engines: Engines,
     clamps: Mapping[str, ArrayLike],
     strength: float | Mapping[str, Any],
     start: Mapping[str, ArrayLike],
     trace: bool,
 ) -> State:
-    """See `Simulation.settle`."""
-    plan = preparation.plan
+    """As `Simulation.settle`, with plain activities by layer."""
+    plan = engines.plan
     given = {plan.layer(name): values for name, values in clamps.items()}
     strengths = _strengths(plan, given, strength)
     partly = {x: v for x, v in given.items() if np.any(strengths[x] < 1) or _has_gaps(v)}
-    heard = {projection.receiver for projection in plan.projections}
-    silent = [x for x in plan.layers if x.role == "input" and x not in heard]
+    receivers = {projection.receiver for projection in plan.projections}
+    silent = [x for x in plan.layers if x.role == "input" and x not in receivers]
     whole = [layer for layer in given if layer not in partly]
     names = frozenset(layer.name for layer in (*whole, *silent))
     pattern = as_pattern({layer.name: given[layer] for layer in whole}, whole)
-    conditions = preparation.conditions
+    interventions = engines.interventions
     for layer, values in partly.items():
         known = ~np.isnan(numbers := _numbers(layer, values))
         held = _in_range(layer, np.where(known, numbers, layer.unit.midpoint))[known.ravel()]
-        # A unit that hears nothing has no dynamics to be drawn into, so it takes the value itself.
+        # A unit without input has no dynamics for a soft clamp to pull on, so it is set directly.
         hold: Any = np.broadcast_to(strengths[layer], layer.size)[known.ravel()]
         held, hold = (held * hold, 1.0) if layer in silent else (held, hold)
-        conditions = conditions.clamping(layer, known.ravel(), held, hold)
+        interventions = interventions.clamping(layer, known.ravel(), held, hold)
     first = {plan.layer(name).name: _start(plan.layer(name), x) for name, x in start.items()}
     for layer in (plan.layer(name) for name in first.keys() - names):
         if not layer.unit.integrates_activity and layer.role != "context":
@@ -50,20 +52,31 @@ def ask(
                 "later, or go on from the trial before with settling.phases.<name>.start: previous."
             )
 
-    engine = preparation.settler(names, Openness.UNITS if partly else Openness.CLOSED)
+    engine = engines.for_inference(names, Openness.UNITS if partly else Openness.CLOSED)
     if partly:
-        engine.impose(conditions)
+        engine.impose(interventions)
     try:
         state = engine.settle(pattern, first, trace)
     finally:
         if partly:
-            engine.impose(preparation.conditions)
-    if engine is preparation.engine and not partly:
+            engine.impose(engines.interventions)
+    if engine is engines.main and not partly:
         return state
     notes = _notes(plan, engine.plan, {layer.name for layer in given}, bool(first))
     for note in notes:
         warnings.warn(note, UntrainedFeedbackWarning, stacklevel=3)
     return replace(state, notes=notes)
+
+
+def public_state(state: State, conversion: Conversion) -> State:
+    """A state as users get it: finite, in the data's units, and readable by node."""
+    for name, values in state.items():
+        if not np.isfinite(values).all():
+            raise DivergenceError(
+                f"the activity of {name} stopped being finite. Use smaller weights, or units "
+                "with a bounded range."
+            )
+    return named_state(conversion.plan, conversion.state(state))
 
 
 def _strengths(plan: Plan, given: Mapping[Layer, Any], strength: Any) -> dict[Layer, Any]:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data.patterns import Patterns
+from bionet.measures.scores import rmse_criterion, score_kind, spans, variances
 from bionet.plan import Plan
-from bionet.scheduler.scores import rmse_criterion, score_kind, spans, variances
 
 Mask = NDArray[np.bool_]
 

@@ -1,6 +1,5 @@
 """Between the data's units, which visible layers speak, and the activity of their units."""
 
-import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,10 +8,9 @@ import numpy as np
 
 from bionet.data import Patterns
 from bionet.data.checks import as_numbers, fits, has_mask, is_pandas, unit_names, wrong_size
-from bionet.data.scaling import Scale, clip
-from bionet.errors import ClippedDataWarning
+from bionet.data.scaling import Scale, clip, warn_of_clipping
+from bionet.measures.trials import State
 from bionet.plan import Layer, Plan
-from bionet.scheduler.trials import State
 
 
 @dataclass(frozen=True)
@@ -74,13 +72,3 @@ class Conversion:
             return state
         trace = state.trace and self.to_data(state.trace)
         return replace(state, layers=self.to_data(state.layers), trace=trace, is_scaled=True)
-
-
-def warn_of_clipping(count: int, source: str) -> None:
-    if count:
-        warnings.warn(
-            f"{source}: {count:,} value{'s lie' if count > 1 else ' lies'} beyond the range that "
-            "data.scale: minmax was fitted on. Each is taken as the nearest end of that range.",
-            ClippedDataWarning,
-            stacklevel=4,
-        )

@@ -1,16 +1,14 @@
-"""What a run comes to."""
+"""The result of a run."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from bionet.data import Dataset, Patterns
-from bionet.plan import Plan, Weights
-from bionet.scheduler.baseline import baseline
+from bionet.measures.scores import Scores
+from bionet.measures.splits import describe_splits
+from bionet.plan import Weights
 from bionet.scheduler.run import Run
-from bionet.scheduler.scores import Scores, readout_kind
-from bionet.topology.validation import plain
 
 
 @dataclass(frozen=True)
@@ -67,20 +65,6 @@ def summarise(run: Run, engine: str, recording: Path | None = None) -> Result:
         splits=describe_splits(run.plan, run.data, run.scores),
         recording=recording,
         best_epoch=run.best_epoch,
-        unfired_events=run.agenda.unfired,
+        unfired_events=run.queue.unfired,
         best_weights=run.best_weights,
     )
-
-
-def describe_data(split: Patterns) -> dict[str, Any]:
-    clipped = {"clipped": split.clipped} if split.clipped else {}
-    return {"source": split.source, "patterns": len(split), **clipped}
-
-
-def describe_splits(plan: Plan, data: Dataset, scores: Mapping[str, Scores]) -> dict[str, Scores]:
-    """Each split's scores in plain values, with its source, its size and a baseline."""
-    found = {name: describe_data(x) | plain(scores[name]) for name, x in data.splits.items()}
-    for name, split in data.splits.items() if plan.readouts else ():
-        found[name]["score"] = readout_kind(plan, split, data.classes)
-        found[name]["baseline"] = baseline(plan, split, data.classes)
-    return found

@@ -1,0 +1,1 @@
+"""Numbers that describe a network: scores, baselines, energy, features and their intervals."""

@@ -1,0 +1,101 @@
+"""A simulation's engines: the one that trains, and those that settle under other clamps."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import networkx as nx
+
+from bionet.engines import engine_named
+from bionet.plan import Openness, Plan, build_plan, initial_weights
+from bionet.plan.changes import check_change
+from bionet.plan.events import check_event, openness_for
+from bionet.scheduler.events import Callback
+from bionet.scheduler.interventions import Interventions
+from bionet.topology.event_schema import ScheduledEvent
+from bionet.topology.native import native
+from bionet.topology.origin import Key
+
+if TYPE_CHECKING:
+    from bionet.engines.compiled import CompiledEngine
+
+Clamps = frozenset[str] | None
+"""The layers that an inference engine clamps, or None for the main engine."""
+CallbacksFor = Callable[["CompiledEngine", Clamps], Mapping[str, Sequence[Callback]]]
+
+
+class Engines:
+    """Keeps every engine of one network on the same graph, interventions and callbacks.
+
+    `main` trains and tests. Inference engines share its weights, and are made on first use. An
+    engine is built to take interventions only when some event needs that, since it costs speed.
+    """
+
+    def __init__(self, graph: nx.DiGraph, seed: int, replicate: int, engine: str) -> None:
+        self.plan = build_plan(graph, seed, replicate)
+        self.initial_graph = self.graph = copy.deepcopy(native(graph))
+        self.interventions = Interventions()
+        """Those that last from trial to trial."""
+        self.callbacks_for: CallbacksFor = lambda engine, clamps: {}
+        self._inference: dict[tuple[Clamps, Openness], CompiledEngine] = {}
+        events = self.plan.settings.events
+        for number, event in enumerate(events):
+            self.check(event, ("events", number))
+        self.openness = max(map(openness_for, events), default=Openness.CLOSED)
+        self.main = engine_named(engine)(self.plan_for(self.graph) if self.openness else self.plan)
+        self.main.set_weights({k: v[0] for k, v in initial_weights(self.plan, replicate).items()})
+
+    def check(self, event: ScheduledEvent, key: Key) -> None:
+        """Refuse an event that this network cannot take."""
+        check_event(self.plan, event, key)
+        check_change(self.graph, self.plan, event, key)
+
+    def plan_for(self, graph: nx.DiGraph, clamps: Clamps = None, least: int = 0) -> Plan:
+        """The plan of an engine with these clamps, which has at least this openness."""
+        openness = Openness(max(self.openness, least))
+        return build_plan(graph, self.plan.seed, self.plan.replicate, clamps, openness)
+
+    def for_inference(self, clamps: frozenset[str], openness: Openness) -> "CompiledEngine":
+        """An engine whose first phase has these layers clamped."""
+        usual = {layer.name for layer in self.plan.phases[0].clamped if layer.role != "context"}
+        if clamps == usual and openness <= self.openness:
+            return self.main
+        key = clamps, max(openness, self.openness)
+        if key not in self._inference:
+            self._inference[key] = type(self.main)(self.plan_for(self.graph, *key), self.main)
+            self._inference[key].impose(self.interventions)
+            self.listen()
+        return self._inference[key]
+
+    def listen(self) -> None:
+        """Give each engine the callbacks that `callbacks_for` now returns."""
+        self.main.listen(self.callbacks_for(self.main, None))
+        for (clamps, _), engine in self._inference.items():
+            engine.listen(self.callbacks_for(engine, clamps))
+
+    def open_to(self, openness: Openness) -> None:
+        """Rebuild the engines if they cannot yet take this kind of intervention."""
+        if openness > self.openness:
+            self.openness = openness
+            self._replan()
+
+    def change_graph(self, graph: nx.DiGraph) -> None:
+        """Go on under other settings, with the same weights."""
+        self.graph, self.plan = graph, build_plan(graph, self.plan.seed, self.plan.replicate)
+        self._replan()
+
+    def impose(self, interventions: Interventions) -> None:
+        self.interventions = interventions
+        for engine in (self.main, *self._inference.values()):
+            engine.impose(interventions)
+
+    def forget(self) -> None:
+        """Make the next `settle` or `learn` start a new sequence."""
+        for engine in (self.main, *self._inference.values()):
+            engine.forget()
+
+    def _replan(self) -> None:
+        self._inference.clear()
+        self.main.replan(self.plan_for(self.graph))
+        self.main.impose(self.interventions)
+        self.listen()
