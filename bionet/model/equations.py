@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 
 from bionet.model import formula
+from bionet.model.mechanism import Variable
 from bionet.model.syntax import MOST_CHARACTERS, FormulaError, checked, power_of_time
-from bionet.model.units import Stage, UnitModel, is_time
+from bionet.model.units import UnitModel, is_time
 
 MOST_LINES = 40
 _LINE = re.compile(
@@ -42,7 +43,7 @@ def unit_from_equations(
                 f"d{name}/dt must be a number divided by a time, such as (net - {name}) / tau. "
                 "Parameters whose names start with tau are times in ms."
             )
-        lines.append(f"d{variables[name]}/dt = {slope} : 1")
+        lines.append(f"d{variables[name]}/dt = {slope}")
         # For τ dx/dt = −x + f, this is |f − x|.
         tau = next((x for x in formula.names(slope) if is_time(x)), "ms")
         gaps.append(f"abs(({slope}) * {tau})")
@@ -53,12 +54,15 @@ def unit_from_equations(
         if name not in (settable := {**variables, "act": "act"}):
             raise FormulaError(f"rest names {name!r}, but the variables are {', '.join(settable)}")
         starts[settable[name]] = repr(float(value))
-    stage = Stage(
-        before=f"residual = {' + '.join(gaps)}",
-        equations="\n".join(lines),
-        after="" if "act" in derivatives else f"act = {known['act']}",
+    after = [] if "act" in derivatives else [f"act = {known['act']}"]
+    lasting = {name: Variable(lasts="phase", start=start) for name, start in starts.items()}
+    return UnitModel(
+        parameters=dict.fromkeys(ours.values(), 0.0),
+        variables={"net": Variable(), **lasting},
+        statements={"step": "\n".join([f"residual = {' + '.join(gaps)}", *lines, *after])},
+        written_as=ours | variables,
+        range=limits,
     )
-    return UnitModel((stage,), dict.fromkeys(ours.values(), 0.0), starts, limits, written_as=ours)
 
 
 def _lines(equations: str) -> tuple[dict[str, str], dict[str, str]]:

@@ -1,7 +1,7 @@
 """Formulas: arithmetic over named values, in the syntax that Python and Brian2 share."""
 
 import ast
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
     "clip": np.clip,
+    "cos": np.cos,
     "exp": np.exp,
     "int": lambda x: np.trunc(x * 1.0),
     "log": np.log,
@@ -21,12 +22,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def parse(formula: str) -> ast.expr:
     return ast.parse(formula.strip(), mode="eval").body
-
-
-def statements(text: str) -> list[tuple[str, str]]:
-    """Lines of `name = formula`, as pairs."""
-    pairs = (line.partition("#")[0].partition("=") for line in text.splitlines())
-    return [(name.strip(), formula.strip()) for name, _, formula in pairs if formula]
 
 
 def _names(tree: ast.AST) -> tuple[str, ...]:
@@ -66,27 +61,6 @@ class _Substitute(ast.NodeTransformer):
 def substitute(formula: str, values: Mapping[str, str]) -> str:
     """Put formulas in place of names, and drop the terms that this makes zero."""
     return ast.unparse(_Substitute(values).visit(parse(formula)))
-
-
-def extract(
-    formula: str, varying: Collection[str], fixed: Collection[str], parts: list[str]
-) -> str:
-    """Move the largest parts that read `varying` names, and only `fixed` ones besides, to `parts`.
-
-    The formula that is returned calls them `part_0`, `part_1`, ...
-    """
-
-    class Extract(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> Any:
-            read = set(_names(node)) if isinstance(node, ast.expr) else set()
-            is_number = not isinstance(node, ast.Compare | ast.BoolOp)
-            if is_number and read & set(varying) and read <= {*varying, *fixed}:
-                if (part := ast.unparse(node)) not in parts:
-                    parts.append(part)
-                return ast.Name(f"part_{parts.index(part)}")
-            return self.generic_visit(node)
-
-    return ast.unparse(Extract().visit(parse(formula)))
 
 
 def evaluate(formula: str, values: Mapping[str, Any]) -> Any:

@@ -1,37 +1,54 @@
-"""Inhibition within a pool: statements that give every unit of the pool the same `g_i`.
+"""Inhibition: statements that set each unit's inhibitory conductance, `g_i`.
 
-They read summaries of the pool's units: `mean_<variable>`, and of `g_theta` (the inhibition that
-would hold a unit at its threshold) `kth` and `next`, the k-th and (k+1)-th largest, and `top` and
-`rest`, the means of the k largest and of the others. Lesioned units count in none of these. `dt` is
-the step in ms.
+They run in each step, after the unit's `input` statements and before its `step`, and may read the
+unit's variables. Temporaries are one value per pool. `k` is the number of winners in a pool, and
+the point neuron's `g_theta` is the inhibition that would hold a unit at its threshold.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from bionet.model import formula
+from bionet.model.mechanism import Mechanism, Variable, lines
 
-@dataclass(frozen=True)
-class Inhibition:
-    statements: str
-    parameters: Mapping[str, float]
-    state: tuple[str, ...] = ()
-    """Values that a pool keeps from step to step. They start each phase at zero."""
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Inhibition(Mechanism):
     unit_parameters: Mapping[str, float] = field(default_factory=dict)
     """The defaults of the units for which the constants were chosen."""
 
+    @property
+    def needs(self) -> set[str]:
+        """The names that it reads or writes, and does not define."""
+        found = [line for text in self.statements.values() for line in lines(text)]
+        read = {name for line in found for name in formula.names(line.formula)}
+        own = {*self.parameters, *self.variables, *(line.name for line in found), "dt", "ms"}
+        return read - own | {"g_i"}
+
+
+def _between(low: str, high: str, q: float) -> Inhibition:
+    """O'Reilly and Munakata 2000. A larger q inhibits more."""
+    statements = f"""
+    level = {low}(g_theta, k) + q * ({high}(g_theta, k) - {low}(g_theta, k))
+    g_i = where(level < 0, 0, level)
+    """
+    return Inhibition(parameters={"q": q}, statements={"inhibition": statements})
+
 
 INHIBITIONS = {
-    # O'Reilly and Munakata 2000. A larger q inhibits more.
-    "kwta": Inhibition("g_i = next + q * (kth - next)", {"q": 0.25}),
-    "kwta_average": Inhibition("g_i = rest + q * (top - rest)", {"q": 0.6}),
+    "kwta": _between("next", "kth", q=0.25),
+    "kwta_average": _between("mean_rest", "mean_top", q=0.6),
     # Feedforward and feedback inhibition, as in today's emergent. A larger gain is sparser.
     "fffb": Inhibition(
-        """
-        feedback = feedback + (mean_act - feedback) * clip(dt / 1.4, 0, 1)
-        g_i = gain * (where(mean_g_e > offset, mean_g_e - offset, 0) + feedback)
-        """,
-        {"gain": 1.8, "offset": 0.1},
-        state=("feedback",),
+        parameters={"gain": 1.8, "offset": 0.1},
+        variables={"feedback": Variable("pool", "phase")},
+        statements={
+            "inhibition": """
+            feedback = feedback + (mean(act) - feedback) * clip(dt / (1.4 * ms), 0, 1)
+            level = gain * (where(mean(g_e) > offset, mean(g_e) - offset, 0) + feedback)
+            g_i = where(level < 0, 0, level)
+            """
+        },
         unit_parameters={"E_l": 0.3, "E_i": 0.25, "theta": 0.5, "gain": 100.0},
     ),
 }

@@ -1,27 +1,26 @@
 """Learning rules, and the synapses that they act on.
 
 A rule is a formula over `pre_<phase>` (the sender), `post_<phase>` (the receiver) and `w`. The
-protocol says which of its phases are `minus` and `plus` for each projection. Every update of a
+protocol says which of its phases are `minus` and `plus` for each projection. `pre_<variable>` and
+`post_<variable>` are a unit's other variables, as the trial left them. A rule's own variables are
+brought up to date by its `learning` statements, before its change is worked out. Every update of a
 trial uses the activities from before any of them.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from bionet.model import formula
+from bionet.model.mechanism import Mechanism, Variable
 
 
 @dataclass(frozen=True)
-class Rule:
+class Rule(Mechanism):
     """The change of a weight, and of the receiver's bias, before the learning rate."""
 
     change: str
     source: str
     bias: str = "post_plus - post_minus"
     error_driven: bool = True
-    symmetric: bool = False
-    """Swapping sender and receiver changes nothing, so mirrored weights stay mirrored."""
-    parameters: Mapping[str, float] = field(default_factory=dict)
 
 
 RULES = {
@@ -36,18 +35,25 @@ RULES = {
     "symmetric": Rule(
         "pre_minus * post_plus + pre_plus * post_minus - 2 * pre_minus * post_minus",
         source="O'Reilly 1996; Csiba 2014, eq. 16, which misprints the second term's sign",
-        symmetric=True,
     ),
     "chl": Rule(
         "pre_plus * post_plus - pre_minus * post_minus",
         source="Movellan 1990; Csiba 2014, eq. 17",
-        symmetric=True,
     ),
     "cpca": Rule(
         "post_plus * (correction * pre_plus - w)",
         source="O'Reilly and Munakata 2000; Saifullah, Kovordanyi and Roy, eq. 1",
         bias="0",
         error_driven=False,
+    ),
+    "bcm": Rule(
+        "pre_plus * post_plus * (post_plus - theta)",
+        source="Bienenstock, Cooper and Munro 1982, with Intrator and Cooper's (1992) threshold",
+        bias="0",
+        error_driven=False,
+        parameters={"trials": 50.0},
+        variables={"theta": Variable("receiver", "run", start="0.1")},
+        statements={"learning": "theta = theta + (post_plus**2 - theta) / trials"},
     ),
     "ubal": Rule(
         "pre_plus * (post_plus - post_minus)",
@@ -64,14 +70,16 @@ HEBBIAN_MIX = "hebb * hebbian + (1 - hebb) * error"
 """Saifullah, Kovordanyi and Roy, eq. 3. The rate applies once, though they print it twice."""
 
 
-@dataclass(frozen=True)
-class Synapse:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Synapse(Mechanism):
     """How a rule's change reaches a weight, and how the weight reaches the signal.
 
-    Besides the phases, the formulas may read `pre_expected`, the sending layer's expected share
-    of active units, and `pre_pool`, the mean plus-phase activity of the sender's pool.
+    The formulas may read what a rule can, and `pre_expected`, the sending layer's expected share
+    of active units.
     """
 
+    scale: str = "gain"
+    """The factor on a projection's sum over its senders."""
     effective: str = "w"
     """The weight that signals use and users see, from the weight `w` that learns."""
     inverse: str = "effective"
@@ -103,13 +111,16 @@ class Synapse:
 LINEAR = Synapse()
 
 BOUNDED = Synapse(
+    variables={"sender_activity": Variable("sender_pool", "trial")},
+    statements={"learning": "sender_activity = mean(pre_plus)"},
+    scale="gain / pre_expected",
     # Contrast enhancement, 1 / (1 + (1.25 (1 - w) / w)^6), written so that w = 0 is safe.
     effective="w**6 / (w**6 + 1.25**6 * (1 - w)**6)",
     inverse="1.25 * effective**(1/6) / (1.25 * effective**(1/6) + (1 - effective)**(1/6))",
     error="change * where(change > 0, 1 - w, w)",
     # A sparse sender would leave every weight small; this lifts them towards 0.5.
     correction="0.5 / (0.5 + 0.4 * (pre_expected - 0.5))",
-    gated="int(pre_pool >= 0.001) * int(post_minus > 0.01 or post_plus > 0.01) * change",
+    gated="int(sender_activity >= 0.001) * int(post_minus > 0.01 or post_plus > 0.01) * change",
     bias="change * int(abs(change) >= 0.1)",
     limits=(0.0, 1.0),
     start=(0.25, 0.75),

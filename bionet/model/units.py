@@ -1,46 +1,20 @@
-"""Unit models, as Brian2 equations and statements.
+"""Unit models. A unit's net input is `net`, and its activity is `act`.
 
-A unit hears `net` and its activity is `act`. A step runs its stages in order, and a pool's
-inhibition comes between the first and the second. Parameters whose names start with `tau` are
-times in ms; everything else has no dimension.
+In each step a unit runs its `input` statements, then its layer's inhibition, then its `step`.
+Parameters whose names start with `tau` are times in ms; everything else has no dimension.
 """
 
 import math
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bionet.model import formula
+from bionet.model.mechanism import Mechanism, Variable, lines
 from bionet.model.plasticity import BOUNDED, LINEAR, Synapse
-
-
-@dataclass(frozen=True)
-class Stage:
-    """Statements, then one step of the differential equations, then more statements."""
-
-    before: str = ""
-    equations: str = ""
-    after: str = ""
-
-    @cached_property
-    def derivatives(self) -> list[tuple[str, str]]:
-        return re.findall(r"^\s*d(\w+)/dt\s*=\s*(.+?)\s*:", self.equations, re.MULTILINE)
-
-    @cached_property
-    def assignments(self) -> list[tuple[str, str]]:
-        """Each variable that the stage writes, with the formula that it reads to do so."""
-        return [
-            *formula.statements(self.before),
-            *self.derivatives,
-            *formula.statements(self.after),
-        ]
-
-    def followed_by(self, statements: Iterable[str]) -> "Stage":
-        return replace(self, after="\n".join([self.after, *statements]))
 
 
 @dataclass(frozen=True)
@@ -79,50 +53,51 @@ class Timing:
         return {"tolerance": self.change * dt, **counts, "start": "rest"}
 
 
-@dataclass(frozen=True, eq=False)
-class UnitModel:
-    """A kind of unit. A phase has settled when every free unit's `residual` is small."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UnitModel(Mechanism):
+    """A kind of unit. A phase has settled when every free unit's `residual` is small.
 
-    stages: tuple[Stage, ...]
-    parameters: Mapping[str, float]
-    rest: Mapping[str, str]
-    """Each variable that lasts from step to step, with its value at the start of a phase."""
+    If its `convergence` statements set a layer's `distance`, that must be small instead.
+    """
+
+    inputs: tuple[str, ...] = ("net",)
+    """The variables that projections can add to."""
     range: tuple[float, float] = (0.0, 1.0)
     output: str = "act"
-    """The variable that receivers hear."""
+    """The variable that a projection carries, unless it names another."""
+    signal: str | None = None
+    """What stands in for `output` on the way to the receivers, if something does."""
+    outcome: str = "act"
+    """The variable that rules and recordings take as the activity in a phase."""
+    takes_part: str = "1"
+    """0 in a unit that is lesioned or has dropped out. A pass is multiplied by this."""
     clamp: str = "pattern"
     """The activity of a clamped unit."""
     clamped_output: str = "act"
+    residuals: tuple[str, ...] = ("residual",)
+    """The values that are 0 in a unit that has settled."""
     transfer: str | None = None
     """The settled activity for a fixed `net`, where a formula gives it."""
     slope: str | None = None
     """The derivative of `transfer`, in terms of `act`."""
     curves: Mapping[str, Curve] = field(default_factory=dict)
-    quiet: tuple[float, str] | None = None
-    """A layer whose mean activity is at most this is judged on another variable instead."""
     sparse: bool = False
-    """Few outputs change in a step, so projections send only the changes."""
+    """Most outputs are 0, and few change in a step."""
     averages_input: bool = False
-    """Each projection is scaled by its share of the gains, its fan-in and its sender's activity."""
+    """Each projection is scaled by its share of the gains, and by its fan-in."""
     synapse: Synapse = LINEAR
     timing: Timing | None = None
     """What suits these units better than the usual defaults of settling."""
-    written_as: Mapping[str, str] = field(default_factory=dict)
-    """Our name for each parameter that a graph file named."""
-
-    @cached_property
-    def variables(self) -> tuple[str, ...]:
-        """Every value that a unit has, apart from its parameters."""
-        found = {"net", *self.rest}
-        for stage in self.stages:
-            for name, source in stage.assignments:
-                found |= {name, *formula.names(source)}
-        return tuple(sorted(found - {*self.parameters, "ms"}))
 
     @property
     def integrates_activity(self) -> bool:
         """`act` has an equation of its own. Otherwise it follows from other variables."""
-        return any(name == "act" for stage in self.stages for name, _ in stage.derivatives)
+        return any(x.is_derivative and x.name == "act" for x in lines(self.statements["step"]))
+
+    @property
+    def has_memory(self) -> bool:
+        """Some variable carries over from one trial to the next."""
+        return any(each.lasts in ("sequence", "run") for each in self.variables.values())
 
     @property
     def is_often_zero(self) -> bool:
@@ -131,12 +106,12 @@ class UnitModel:
 
     @property
     def holds(self) -> bool:
-        """See `agents.holdable`."""
+        """See `interventions.holdable`."""
         return "hold" in self.variables
 
     @property
     def is_clocked(self) -> bool:
-        """See `agents.clocked`."""
+        """See `interventions.clocked`."""
         return "due" in self.variables
 
     @property
@@ -153,14 +128,15 @@ def is_time(parameter: str) -> bool:
 def rate_unit(transfer: str, slope: str | None, low: float = 0.0, high: float = 1.0) -> UnitModel:
     """τ da/dt = −a + f(η), as in Hopfield 1984 (Csiba 2014, eq. 7)."""
     return UnitModel(
-        stages=(
-            Stage(
-                before=f"drive = {transfer}\nresidual = drive - act",
-                equations="dact/dt = (drive - act) / tau : 1",
-            ),
-        ),
         parameters={"tau": 5.0},
-        rest={"act": "0"},
+        variables={"net": Variable(), "act": Variable(lasts="phase")},
+        statements={
+            "step": f"""
+            drive = {transfer}
+            residual = drive - act
+            dact/dt = (drive - act) / tau
+            """
+        },
         range=(low, high),
         transfer=transfer,
         slope=slope,
@@ -180,25 +156,30 @@ def _smoothed_xx1(above: NDArray[np.float64], gain: float, smoothing: float) -> 
 
 
 POINT_NEURON = UnitModel(
-    stages=(
-        Stage(
-            equations="dg_e/dt = (net - g_e) / tau_e : 1",
-            # The inhibition that would hold the unit at its threshold, leaving out the bias.
-            after="g_theta = ((g_e - bias) * (E_e - theta) + g_l * (E_l - theta)) / (theta - E_i)",
-        ),
-        Stage(
-            before="current = g_e * (E_e - V) + g_l * (E_l - V) + g_i * (E_i - V)",
-            equations="dV/dt = clip(current / tau, -0.025 / ms, 0.025 / ms) : 1",
-            after="""
-            V = clip(V, 0, 1)
-            firing = smoothed_xx1(V - theta)
-            residual = firing - act
-            act = firing
-            resend = int(abs(act - sent) > 0.005)
-            sent = int(act > 0.1) * (resend * act + (1 - resend) * sent)
-            """,
-        ),
-    ),
+    variables={
+        **dict.fromkeys(("net", "bias", "g_theta", "g_i"), Variable()),
+        **dict.fromkeys(("g_e", "act", "sent"), Variable(lasts="phase")),
+        "V": Variable(lasts="phase", start="E_l"),
+        "distance": Variable("layer"),
+    },
+    statements={
+        "input": """
+        dg_e/dt = (net - g_e) / tau_e
+        # The inhibition that would hold the unit at its threshold, leaving out the bias
+        g_theta = ((g_e - bias) * (E_e - theta) + g_l * (E_l - theta)) / (theta - E_i)
+        """,
+        "step": """
+        current = g_e * (E_e - V) + g_l * (E_l - V) + g_i * (E_i - V)
+        dV/dt = clip(current / tau, -0.025 / ms, 0.025 / ms)
+        V = clip(V, 0, 1)
+        firing = smoothed_xx1(V - theta)
+        residual = firing - act
+        act = firing
+        sent = where(act > 0.1, where(abs(act - sent) > 0.005, act, sent), 0)
+        """,
+        # The activity of a silent layer stays put while its potentials are still rising.
+        "convergence": "distance = where(mean(act) <= 0.01, max_abs(current), max_abs(residual))",
+    },
     parameters={
         "tau": 5.0,  # V takes 0.2 of the current in 1 ms
         "tau_e": 1 / 0.7,
@@ -210,12 +191,11 @@ POINT_NEURON = UnitModel(
         "gain": 600.0,
         "smoothing": 0.005,
     },
-    rest={"V": "E_l", "g_e": "0", "act": "0", "sent": "0"},
     output="sent",
     clamp="clip(pattern, 0, 0.95)",
     clamped_output="act * int(act > 0.1)",
     curves={"smoothed_xx1": Curve(-0.2, 1.0, 12001, ("gain", "smoothing"), _smoothed_xx1)},
-    quiet=(0.01, "current"),
+    residuals=("residual", "current"),
     sparse=True,
     averages_input=True,
     synapse=BOUNDED,

@@ -50,9 +50,7 @@ def build_plan(
     projections = add_learning(wired, choices, protocol, strengths, scale)
     biases = build_biases(choices, layers, projections, protocol)
     weakest = min(strengths.values(), default=1.0) / max(scale, 1)
-    builder = PhaseBuilder(
-        choices, protocol, layers, projections, biases, weakest, parameters, openness
-    )
+    builder = PhaseBuilder(choices, protocol, layers, projections, biases, weakest, parameters)
     phases = builder.phases()
     choices.check_overrides()
 
@@ -62,7 +60,7 @@ def build_plan(
         for name, answer in answers.items()
         if answer and (scored := tuple(layer for layer in layers if layer.role == answer[1]))
     )
-    given = (*phases[0].clamped, *phases[0].held)
+    given = phases[0].given
     informed = reached(given, phases[0].live)
     for layer in layers:
         if layer.role == "output" and layer not in informed:
@@ -89,7 +87,7 @@ def _free_phase(builder: PhaseBuilder, plan: Plan, clamped: Collection[Layer]) -
     """The protocol's own phase for these clamps, or else one with every projection live."""
     for phase in plan.phases:
         described = plan.protocol.phases[phase.name]
-        if isinstance(described, Settle) and {*phase.clamped, *phase.held} == set(clamped):
+        if isinstance(described, Settle) and set(phase.given) == set(clamped):
             return replace(phase, index=0, start=None)
     upward = not clamped or any(layer.role == "input" for layer in clamped)
     described = Settle((), EVERY, sweep="up" if upward else "down")

@@ -9,9 +9,9 @@ import networkx as nx
 import numpy as np
 
 from bionet.errors import suggest
-from bionet.model.agents import clocked, holdable
+from bionet.model import interventions
 from bionet.model.equations import unit_from_equations
-from bionet.model.inhibition import INHIBITIONS
+from bionet.model.inhibition import INHIBITIONS, Inhibition
 from bionet.model.protocols import Protocol
 from bionet.model.syntax import FormulaError
 from bionet.model.units import UNITS, UnitModel, is_time
@@ -49,16 +49,29 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
     settling = topology.experiment.settling
     at_random = any(each.order == "asynchronous" for each in (settling, *settling.phases.values()))
     nudges = any(getattr(phase, "nudge", "0") != "0" for phase in protocol.phases.values())
+    plain = [_layer(index, name, topology) for index, name in enumerate(names)]
+    scales_inputs = any(layer.unit.averages_input for layer in plain)
     layers = []
-    for index, name in enumerate(names):
-        layer = _layer(index, name, topology)
-        layer = replace(layer, nodes=topology.members.get(name, ()))
-        if openness or (nudges and layer.role == "output"):
-            layer = replace(layer, unit=holdable(layer.unit))
-        if at_random or layer.period:
-            layer = replace(layer, unit=clocked(layer.unit))
-        layers.append(layer)
+    for layer in plain:
+        unit, always = layer.unit, bool(openness) or _works_when_clamped(layer)
+        for applies, extend in (
+            (always or (nudges and layer.role == "output"), interventions.holdable),
+            (at_random or layer.period, interventions.clocked),
+            (openness, interventions.lesionable),
+            (openness or layer.noise, interventions.noisy),
+            (layer.dropout, interventions.with_dropout),
+            (scales_inputs and layer.role == "input", interventions.counting_active),
+        ):
+            unit = extend(unit) if applies else unit
+        nodes = topology.members.get(layer.name, ())
+        layers.append(replace(layer, unit=unit, nodes=nodes, is_always_updated=always))
     return tuple(layers)
+
+
+def _works_when_clamped(layer: Layer) -> bool:
+    """Its units have more to do than to show their pattern."""
+    lasting = ("trial", "sequence", "run")
+    return any(each.lasts in lasting for each in layer.unit.variables.values())
 
 
 def _layer(index: int, name: str, topology: Topology) -> Layer:
@@ -91,11 +104,13 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
     if settings and (settings.kind == "none" or is_source):
         settings = None
     inhibition = INHIBITIONS[settings.kind] if settings else None
-    if inhibition and "g_i" not in unit.variables:
-        problem = "these units have no inhibitory conductance. Use unit: point_neuron."
+    if inhibition and (lacking := inhibition.needs - {*unit.variables, "k", "pattern"}):
+        problem = f"these units have no {' or '.join(sorted(lacking))}. Use unit: point_neuron."
+        if "g_i" in lacking:
+            problem = "these units have no inhibitory conductance. Use unit: point_neuron."
         raise origin.error((*here, "inhibition"), problem)
     pool_size = math.prod(node.shape) // math.prod(pools)
-    k, constants = _inhibition(settings, pool_size, (*here, "inhibition"), origin)
+    k, constants = _inhibition(inhibition, settings, pool_size, (*here, "inhibition"), origin)
     defaults = {**unit.parameters, **(inhibition.unit_parameters if inhibition else {})}
     return Layer(
         name=name,
@@ -143,7 +158,9 @@ def _unit_parameters(
 ) -> dict[str, Any]:
     """Each a number, or an array with a value for each unit."""
     parameters, size = {}, math.prod(node.shape)
-    for name, given in with_defaults(unit.written_as or defaults, node.params, key, origin).items():
+    written = {name: ours for name, ours in unit.written_as.items() if ours in unit.parameters}
+    known = written if unit.written_as else defaults
+    for name, given in with_defaults(known, node.params, key, origin).items():
         values, here = np.ravel(given), (*key, name)
         shapes_curve = any(name in curve.parameters for curve in unit.curves.values())
         if values.size not in (1, 1 if shapes_curve else size):
@@ -160,16 +177,20 @@ def _unit_parameters(
 
 
 def _inhibition(
-    settings: InhibitionSettings | None, pool_size: int, key: Key, origin: Origin
+    inhibition: Inhibition | None,
+    settings: InhibitionSettings | None,
+    pool_size: int,
+    key: Key,
+    origin: Origin,
 ) -> tuple[int | None, dict[str, float]]:
-    if settings is None:
+    if inhibition is None or settings is None:
         return None, {}
     given = settings.model_dump(exclude_unset=True, exclude={"kind"})
     k = None
-    if settings.kind.startswith("kwta"):
+    if "k" in inhibition.needs:
         if ("k" in given) == ("fraction" in given):
             raise origin.error(key, "give either k, the winners in a pool, or their fraction")
         k = given.pop("k", None) or max(1, round(given.pop("fraction") * pool_size))
         if k >= pool_size:
             raise origin.error(key, f"{k} winners leave no loser in a pool of {pool_size} units")
-    return k, with_defaults(INHIBITIONS[settings.kind].parameters, given, key, origin)
+    return k, with_defaults(inhibition.parameters, given, key, origin)

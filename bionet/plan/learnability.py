@@ -32,7 +32,7 @@ def check_learnable(plan: Plan) -> None:
         else:
             nudged = [x for x in plus.free if x.role == "output" and plus.nudge != minus.nudge]
             taught, ways = (
-                (*nudged, *(x for x in plus.clamped if x not in minus.clamped)),
+                (*nudged, *(x for x in plus.given if x not in minus.given)),
                 plus.live,
             )
         if projection.receiver not in (informed := reached(taught, ways)):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bionet.model.optimisers import OPTIMISERS
 from bionet.model.plasticity import RULES
 from bionet.model.protocols import Protocol
 from bionet.plan.choices import Choices
@@ -53,6 +54,7 @@ def _learning(
         place = next(key for key in inherited("rule") if choices.given(key))
         rule = own_rule(name, list(protocol.phases), place, topology.origin)
 
+    optimiser = OPTIMISERS[topology.experiment.learning.optimiser.kind]
     own = "feedback_rate" if is_return else "rate"
     rate = choices.first(
         (*here, own),
@@ -60,12 +62,13 @@ def _learning(
         *dict.fromkeys([("edge_defaults", own), ("edge_defaults", "rate")]),
         ("node_defaults", "rate"),
         ("learning", "rate"),
-        default=0.01 if projection.synapse.limits else 0.1,
+        default=optimiser.usual_rate or (0.01 if projection.synapse.limits else 0.1),
     )
+    boost = scale if rule.error_driven else 1.0
     if topology.experiment.learning.compensate and rule.error_driven:
         # Both directions of an edge take the upper layer's factor, so mirrored weights stay so.
         upper = projection.sender if projection.direction == "feedback" else projection.receiver
-        rate /= strengths.get(upper, 1.0)
+        rate, boost = (value / strengths.get(upper, 1.0) for value in (rate, boost))
     phases = list(protocol.phases)
     return Learning(
         rule,
@@ -74,4 +77,5 @@ def _learning(
         rate * scale if rule.error_driven else rate,
         hebb if rule.error_driven or not isinstance(name, str) else 0.0,
         rule.parameters,
+        boost,
     )

@@ -12,13 +12,15 @@ from bionet.model import formula
 from bionet.model.protocols import Pass, Protocol, Settle
 from bionet.model.units import is_time
 from bionet.plan.choices import Choices
-from bionet.plan.structure import Bias, Layer, Openness, Phase, Projection
+from bionet.plan.structure import Bias, Layer, Phase, Projection
 from bionet.plan.timing import default_dt
 
 TOLERANCE = 1e-5
 """With feedback at full strength. It shrinks as the error signal does."""
 FINEST_TOLERANCE = {"float32": 1e-6, "float64": 1e-14}
 """Below this, rounding alone would keep a phase from settling."""
+MOST_STEPS = {"float32": 2**24 - 1, "float64": 2**53 - 1}
+"""Steps are counted in the network's own precision."""
 FORMAT_1_POINT_NEURONS = {"tolerance": 0.005, "min_steps": 15, "max_steps": 60}
 """The defaults that recordings of bionet 0.1.0 were made with, and so are replayed with."""
 
@@ -32,7 +34,6 @@ class PhaseBuilder:
     biases: Sequence[Bias]
     weakest_error: float
     parameters: Mapping[str, float]
-    openness: Openness
 
     def phases(self) -> tuple[Phase, ...]:
         topology = self.choices.topology
@@ -102,7 +103,7 @@ class PhaseBuilder:
         step = 1 if setting("sweep", described.sweep) == "up" else -1
         free = [layer for layer in self.layers[::step] if layer not in clamped]
         method = setting("method", "euler")
-        updated = self.layers[::step] if self.openness else free
+        updated = [x for x in self.layers[::step] if x in free or x.is_always_updated]
         usual_dt = default_dt(self.projections, self.choices.topology)
         dt = 1.0 if method == "iterate" else setting("dt", usual_dt)
         is_current = self.choices.topology.experiment.format > 1
@@ -141,6 +142,11 @@ class PhaseBuilder:
                 problem = f"{min_steps} is more than max_steps, which is {max_steps}"
                 raise origin.error(("settling", "min_steps"), problem)
             min_steps = max_steps
+        if max_steps > (most := MOST_STEPS[self.choices.topology.experiment.precision]):
+            if min_steps > most:
+                problem = f"at this precision, a phase can take at most {most:,} steps"
+                raise origin.error(("settling",), problem)
+            max_steps = most
         if setting("watch") == "visible":
             watched = [layer for layer in free if layer.role != "hidden"]
             phase = replace(phase, watched=tuple(watched or free))

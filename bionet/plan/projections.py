@@ -208,7 +208,8 @@ def build_biases(
             taught = [p.learning for p in accompanied if p.learning and p.learning.rule.bias != "0"]
             learning = None
             if taught and settings.learn:
-                learning = replace(taught[0], rate=max(each.rate for each in taught), hebb=0.0)
+                fastest = max(taught, key=lambda each: each.rate)
+                learning = replace(taught[0], rate=fastest.rate, boost=fastest.boost, hebb=0.0)
             biases.append(Bias(len(biases), layer, direction, init, learning))
     return tuple(biases)
 

@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bionet.errors import TopologyError, suggest
 from bionet.model.inhibition import Inhibition
+from bionet.model.optimisers import MOMENTUM, OPTIMISERS, Optimiser
 from bionet.model.plasticity import Rule, Synapse
 from bionet.model.protocols import Protocol
 from bionet.model.units import UnitModel
@@ -45,6 +47,12 @@ class Layer(Sheet):
     noise: float = 0.0
     nodes: tuple[Hashable, ...] = ()
     """In a graph of single units, the node that each unit is."""
+    is_always_updated: bool = False
+    """When it is clamped, its statements still run, with each unit held at its pattern."""
+
+    @property
+    def key(self) -> str:
+        return f"l{self.index}"
 
     @property
     def is_source(self) -> bool:
@@ -66,6 +74,12 @@ class Layer(Sheet):
         """The share of units that are expected to be active. An input's comes from its pattern."""
         return self.k / self.pool_size if self.k else 0.15
 
+    def winners(self, alive: NDArray[Any]) -> NDArray[Any]:
+        """k in each pool, when these units are alive."""
+        if self.fraction is None:
+            return np.full(self.pool_count, self.k)
+        return np.asarray(np.maximum(1, np.rint(self.fraction * alive[self.pool_units].sum(1))))
+
 
 @dataclass(frozen=True, eq=False)
 class Learning:
@@ -77,6 +91,8 @@ class Learning:
     rate: float
     hebb: float = 0.0
     parameters: Mapping[str, float] = field(default_factory=dict)
+    boost: float = 1.0
+    """The factor within `rate` that makes up for a weak error signal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +119,10 @@ class Projection:
     """It lies within one layer and is tied to itself."""
     delay: int = 0
     """In steps."""
+    carries: str | None = None
+    """The sender's variable that it sends, if not its usual output."""
+    into: str = "net"
+    """The receiver's input that it adds to."""
 
     @property
     def key(self) -> str:
@@ -156,7 +176,20 @@ class Phase:
     """It starts where it ended in the trial before."""
     nudge: float = 0.0
     held: tuple[Layer, ...] = ()
-    """In an open plan these stand in for `clamped`: they are updated, with a hold of 1."""
+    """Layers that are clamped but always updated. They are among the `free`, with a hold of 1."""
+
+    @property
+    def given(self) -> tuple[Layer, ...]:
+        """The layers that show their patterns."""
+        return (*self.clamped, *self.held)
+
+    def gain_of(self, projection: Projection) -> float:
+        """Under net-input scaling, a gain counts only as its share of those into the same input."""
+        if not projection.receiver.unit.averages_input:
+            return projection.gain
+        ends = projection.receiver, projection.into
+        total = sum(abs(p.gain) for p in self.live if (p.receiver, p.into) == ends)
+        return projection.gain / total if total else 0.0
 
     @property
     def longest_delay(self) -> int:
@@ -206,6 +239,16 @@ class Plan:
         return np.dtype(self.settings.precision)
 
     @property
+    def optimiser(self) -> tuple[Optimiser, dict[str, float]]:
+        """With the values of its parameters."""
+        learning = self.settings.learning
+        if learning.momentum:
+            return MOMENTUM, {"momentum": learning.momentum}
+        chosen = OPTIMISERS[learning.optimiser.kind]
+        given = learning.optimiser.model_dump(exclude_unset=True, exclude={"kind"})
+        return chosen, {**chosen.parameters, **given}
+
+    @property
     def protocol_name(self) -> str:
         protocol = self.settings.learning.protocol
         return protocol if isinstance(protocol, str) else "written in the graph file"
@@ -213,7 +256,7 @@ class Plan:
     @property
     def visible(self) -> tuple[Layer, ...]:
         """The layers that patterns are presented to."""
-        clamped = [x for x in (*self.phases[0].clamped, *self.phases[0].held) if not x.is_source]
+        clamped = [x for x in self.phases[0].given if not x.is_source]
         return tuple(x for x in self.layers if x.role in ("input", "output") or x in clamped)
 
     @property
@@ -251,7 +294,11 @@ class Plan:
     @property
     def is_sequential(self) -> bool:
         """A trial depends on those before it."""
-        return bool(self.contexts) or any(phase.carries for phase in self.phases)
+        return (
+            bool(self.contexts)
+            or any(phase.carries for phase in self.phases)
+            or any(layer.unit.has_memory for layer in self.layers)
+        )
 
     @property
     def keeps_time(self) -> bool:

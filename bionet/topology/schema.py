@@ -19,6 +19,7 @@ from pydantic import (
 
 from bionet.errors import suggest
 from bionet.model.inhibition import INHIBITIONS
+from bionet.model.optimisers import OPTIMISERS, SHAPES
 from bionet.model.plasticity import RULES
 from bionet.model.protocols import PROTOCOLS
 from bionet.model.units import UNITS
@@ -265,7 +266,7 @@ class Schedule(Section):
 
     epochs: Annotated[list[Size], Field(min_length=1)]
     factors: list[Size]
-    shape: Annotated[str, *one_of(["steps", "linear"])] = "steps"
+    shape: Annotated[str, *one_of(SHAPES)] = "steps"
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
@@ -273,6 +274,19 @@ class Schedule(Section):
             raise ValueError(f"it has {len(self.epochs)} epochs but {len(self.factors)} factors")
         if any(later <= earlier for earlier, later in pairwise(self.epochs)):
             raise ValueError("its epochs must rise")
+        return self
+
+
+class OptimiserSettings(Section):
+    kind: Annotated[str, *one_of(OPTIMISERS)] = "sgd"
+    beta1: Annotated[Fraction, Field(lt=1)] | None = None
+    beta2: Annotated[Fraction, Field(lt=1)] | None = None
+    epsilon: Positive | None = None
+
+    @model_validator(mode="after")
+    def _its_own(self) -> Self:
+        for name in self.model_fields_set - {"kind", *OPTIMISERS[self.kind].parameters}:
+            raise ValueError(f"{self.kind} has no {name}")
         return self
 
 
@@ -288,6 +302,15 @@ class Learning(Section):
     momentum: Annotated[Fraction, Field(lt=1)] = 0.0
     noise: Size = 0.0
     decay: Size = 0.0
+    optimiser: Annotated[OptimiserSettings, _kinds(OptimiserSettings, *OPTIMISERS)] = Field(
+        default_factory=OptimiserSettings
+    )
+
+    @model_validator(mode="after")
+    def _one_momentum(self) -> Self:
+        if self.momentum and self.optimiser.kind != "sgd":
+            raise ValueError(f"momentum is for sgd, and {self.optimiser.kind} has its own")
+        return self
 
 
 class Stop(Section):

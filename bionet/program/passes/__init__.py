@@ -1,0 +1,40 @@
+"""Optimisations. Each takes a Program and gives one that is quicker to run.
+
+Any of them can be left out. All but `send_changes` leave every bit of the results as it was.
+"""
+
+from collections.abc import Callable, Collection
+
+from bionet.program.passes.apply_at_once import apply_at_once
+from bionet.program.passes.drop_unread import drop_unread
+from bionet.program.passes.effective_on_demand import effective_on_demand
+from bionet.program.passes.fuse import fuse
+from bionet.program.passes.hold_trials import hold_trials
+from bionet.program.passes.send_changes import send_changes
+from bionet.program.passes.send_once import send_once
+from bionet.program.passes.separate_phases import separate_phases
+from bionet.program.passes.skip_silent import skip_silent
+from bionet.program.structure import Program
+
+PASSES: dict[str, Callable[[Program], Program]] = {
+    each.__name__: each
+    for each in (
+        send_once,
+        send_changes,
+        effective_on_demand,
+        separate_phases,
+        fuse,
+        hold_trials,
+        apply_at_once,
+        skip_silent,
+        drop_unread,
+    )
+}
+"""In the order in which they run."""
+
+
+def optimise(program: Program, without: Collection[str] = ()) -> Program:
+    for name, change in PASSES.items():
+        if name not in without:
+            program = change(program)
+    return program

@@ -1,0 +1,47 @@
+"""Join statements over the same values into one loop, where nothing between them is in the way.
+
+Only one owner's statements are joined, so that a deeper network has no new formulas.
+"""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from bionet.program.operations import Learn, Operation, Operations, Update, commute, rewritten
+from bionet.program.structure import Program
+
+
+def fuse(program: Program) -> Program:
+    def extent(operation: Operation) -> Hashable:
+        if isinstance(operation, Learn):
+            return None if operation.activity else operation.projection
+        if not isinstance(operation, Update):
+            return None
+        target = program.variables[operation.statements[0][0]]
+        # A loop that reads a pool's values goes pool by pool, which is slow if pools are small.
+        by_pool = any(program.variables[key].scope == "pool" for key in operation.reads)
+        return operation.owner, target.scope, target.of, by_pool and target.scope == "unit"
+
+    def fused(operations: Operations) -> list[Operation]:
+        done: list[Operation] = []
+        extents: list[Hashable] = []
+        for later in operations:
+            own, place = extent(later), len(done)
+            if own is not None and own in extents:
+                place = len(done) - 1 - extents[::-1].index(own)
+                earlier, between = done[place], done[place + 1 :]
+                if all(commute(each, later) for each in between):
+                    done[place] = _joined(earlier, later)
+                    continue
+                if all(commute(earlier, each) for each in between):
+                    del done[place], extents[place]
+                    later = _joined(earlier, later)
+            done.append(later)
+            extents.append(own)
+        return done
+
+    return program.changed(lambda operations: rewritten(operations, fused))
+
+
+def _joined(earlier: Operation, later: Operation) -> Operation:
+    assert isinstance(earlier, Update | Learn) and isinstance(later, Update | Learn)
+    return replace(earlier, statements=earlier.statements + later.statements)
