@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 import bionet
 from benchmarks.problem import Arrays, Link, Problem, Program
 from bionet.data import Dataset, Patterns, load_data
-from bionet.engines.ensemble import Ensemble
+from bionet.engines.compiled.ensemble import Ensemble
 from bionet.measures.scores import TOTALS
 from bionet.plan import Layer, Plan, Weights, build_plan, initial_weights
 from bionet.scheduler.stopping import Goal

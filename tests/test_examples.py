@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from bionet.engines.statements import import_brian2
+from bionet.engines.integration import import_brian2
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data import Dataset, Patterns
-from bionet.engines.candidates import best_candidates
-from bionet.engines.ensemble import Ensemble, Networks, fits_lanes
+from bionet.engines.compiled.candidates import best_candidates
+from bionet.engines.compiled.ensemble import Ensemble, Networks, fits_lanes
 from bionet.errors import DivergenceError
 from bionet.experiments.design import Design, Job, run_name
 from bionet.measures.features import features

@@ -15,7 +15,7 @@ import networkx as nx
 import numpy as np
 
 from bionet.data import DataSource
-from bionet.engines.threads import available_cores
+from bionet.engines.compiled.threads import available_cores
 from bionet.errors import BionetError, RecordingError, check_count
 from bionet.experiments.design import Design, Settings, make_cells, run_name
 from bionet.experiments.jobs import Finished, Splits, Table, uses_lanes

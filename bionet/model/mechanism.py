@@ -58,6 +58,11 @@ class Mechanism:
     written_as: Mapping[str, str] = field(default_factory=dict)
     """Our name for each parameter or variable that a graph file named."""
 
+    @property
+    def reduces(self) -> bool:
+        text = "".join(self.statements.values())
+        return any(f"{name}(" in text for name in (*REDUCTIONS, *RANKINGS))
+
     def extended(self, variables: Mapping[str, Variable], **statements: str) -> Self:
         """The same with more variables, and more statements at the end of some moments."""
         joined: dict[Moment, str] = dict(self.statements)

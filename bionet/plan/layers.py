@@ -64,7 +64,9 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
         ):
             unit = extend(unit) if applies else unit
         nodes = topology.members.get(layer.name, ())
-        layers.append(replace(layer, unit=unit, nodes=nodes, is_always_updated=always))
+        layers.append(
+            replace(layer, unit=unit, plain_unit=layer.unit, nodes=nodes, is_always_updated=always)
+        )
     return tuple(layers)
 
 

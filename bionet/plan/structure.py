@@ -47,6 +47,8 @@ class Layer(Sheet):
     noise: float = 0.0
     nodes: tuple[Hashable, ...] = ()
     """In a graph of single units, the node that each unit is."""
+    plain_unit: UnitModel | None = None
+    """`unit` as it was declared, before holds, noise and the like were added."""
     is_always_updated: bool = False
     """When it is clamped, its statements still run, with each unit held at its pattern."""
 

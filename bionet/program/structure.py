@@ -84,6 +84,8 @@ class Program:
     """After each batch."""
     reported: frozenset[str]
     """What an engine or a caller reads after a trial, besides the phases' results."""
+    reports_all: bool = True
+    """If not, only those of the results are read that are among the `reported`."""
     unused: frozenset[str] = frozenset()
     """Variables that need no memory."""
     learning_together: Operations = ()

@@ -17,7 +17,7 @@ from bionet.topology.native import native
 from bionet.topology.origin import Key
 
 if TYPE_CHECKING:
-    from bionet.engines.compiled import CompiledEngine
+    from bionet.engines.compiled.engine import CompiledEngine
 
 Clamps = frozenset[str] | None
 """The layers that an inference engine clamps, or None for the main engine."""

@@ -16,7 +16,7 @@ from bionet.simulation.phase_events import MOMENTS, PhaseEvents
 from bionet.topology.event_schema import ScheduledEvent
 
 if TYPE_CHECKING:
-    from bionet.engines.compiled import CompiledEngine
+    from bionet.engines.compiled.engine import CompiledEngine
 
 LASTING = ("set", "freeze", "clamp", "release", "input", "noise", "lesion", "restore")
 

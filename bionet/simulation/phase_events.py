@@ -14,7 +14,7 @@ from bionet.simulation.engines import Clamps, Engines
 from bionet.topology.event_schema import ScheduledEvent
 
 if TYPE_CHECKING:
-    from bionet.engines.compiled import CompiledEngine
+    from bionet.engines.compiled.engine import CompiledEngine
 
 MOMENTS = ("phase_started", "step_ended", "phase_settled")
 """When an engine must call `PhaseEvents.fire`."""

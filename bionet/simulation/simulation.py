@@ -328,7 +328,7 @@ class Simulation(ShownInNotebook):
         the weights `w`. Set an input with `network["input"].act = values`, which are plain activity
         whatever `data.scale` is.
         """
-        from bionet.engines.export import brian2_network
+        from bionet.engines.brian.export import brian2_network
 
         for name, own in self.engines.interventions.layers.items():
             if not own.is_untouched:

@@ -125,7 +125,7 @@ def _run_recorded(run: Run, writer: RunWriter) -> Result:
 
 
 def _select_candidate(sim: "Simulation", data: Dataset) -> None:
-    from bionet.engines.candidates import best_candidates
+    from bionet.engines.compiled.candidates import best_candidates
 
     chosen = best_candidates(sim.plan, data.splits["train"], [sim.replicate])
     weights = initial_weights(sim.plan, sim.replicate, chosen)

@@ -8,7 +8,7 @@ from networks import all_weights, graph_of, logistic
 import bionet
 from bionet.data import Patterns
 from bionet.engines import storage
-from bionet.engines.ensemble import Ensemble
+from bionet.engines.compiled.ensemble import Ensemble
 from bionet.plan import build_plan, initial_weights
 from bionet.scheduler.stopping import Goal
 from bionet.topology import with_settings

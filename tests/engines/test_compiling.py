@@ -4,10 +4,6 @@ import sys
 import numba
 import numpy as np
 import pytest
-from scipy.special import expit
-
-import bionet
-from bionet.engines import kernels
 from bionet.engines.cells import State
 from bionet.engines.generator import generate
 from bionet.engines.layout import Layout
@@ -15,6 +11,10 @@ from bionet.engines.linker import Linker
 from bionet.engines.memory import aligned
 from bionet.engines.simd import exp, logistic
 from bionet.engines.sorting import sort_largest
+from scipy.special import expit
+
+import bionet
+from bionet.engines import kernels
 from bionet.plan import build_plan
 from bionet.topology import with_settings
 

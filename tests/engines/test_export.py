@@ -5,7 +5,7 @@ import pytest
 from networks import chain, graph_of
 
 import bionet
-from bionet.engines.statements import import_brian2
+from bionet.engines.integration import import_brian2
 
 X = [1.0, 0.0, 0.5]
 ADAPTING = """
@@ -78,7 +78,7 @@ def test_point_neurons_follow_the_same_course_under_each_inhibition():
 
 @pytest.mark.parametrize("dt", [0.1, 0.5])
 def test_noise_gives_a_linear_unit_the_stated_variance(dt):
-    from bionet.engines.export import brian2_network
+    from bionet.engines.brian.export import brian2_network
     from bionet.plan import build_plan, initial_weights
 
     graph = chain(1, 20_000, settling={"dt": dt, "steps": 5})
@@ -102,7 +102,7 @@ def test_noise_gives_a_linear_unit_the_stated_variance(dt):
     ],
 )
 def test_what_cannot_be_exported_is_refused_by_name(settings, message):
-    from bionet.engines.export import brian2_network
+    from bionet.engines.brian.export import brian2_network
     from bionet.plan import build_plan
 
     with pytest.raises(bionet.BionetError, match=message):

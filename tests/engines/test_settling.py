@@ -7,7 +7,7 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import fsolve
 
 import bionet
-from bionet.engines.statements import import_brian2
+from bionet.engines.integration import import_brian2
 
 X = np.array([1.0, 0.0, 0.5])
 TAU = np.array([5.0] * 4 + [3.0] * 2)

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
+from bionet.engines.generator import generate
+from bionet.engines.layout import Layout
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from networks import all_weights, chain, changes, graph_of, logistic
 from scipy.integrate import solve_ivp
 
 import bionet
-from bionet.engines.generator import generate
-from bionet.engines.layout import Layout
 from bionet.plan import build_plan
 
 X, T = np.array([1.0, 0.0, 0.5]), np.array([0.0, 1.0])

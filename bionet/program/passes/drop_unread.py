@@ -3,14 +3,24 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bionet.program.operations import Emit, Learn, Loop, Operation, Operations, Update, When, keys_in
+from bionet.program.operations import (
+    Emit,
+    Learn,
+    Loop,
+    Operation,
+    Operations,
+    Update,
+    When,
+    keys_in,
+)
 from bionet.program.structure import WITHIN_TRIAL, Program
 
 
 def drop_unread(program: Program) -> Program:
     variables = program.variables
     lasting = {key for key, each in variables.items() if each.lasts not in WITHIN_TRIAL}
-    wanted = {*program.reported, *(key for x in program.phases for key in x.results.values())}
+    results = {key for phase in program.phases for key in phase.results.values()}
+    wanted = {*program.reported, *(results if program.reports_all else ())}
     live, routines, phases = wanted, dict[str, Any](), []
     for name in ("update", "learning_together", "learning", "trial_end"):
         routines[name], live = _Pruner(lasting).pruned(getattr(program, name), live | wanted)

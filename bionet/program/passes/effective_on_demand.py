@@ -26,6 +26,9 @@ def effective_on_demand(program: Program) -> Program:
         trial_start: list[Operation] = []
         for each in program.trial_start:
             trial_start += [needed, send.renamed(names)] if each == send else [each]
-        variables = {**program.variables, names[key]: replace(program.variables[key], lasts="epoch")}
+        variables = {
+            **program.variables,
+            names[key]: replace(program.variables[key], lasts="epoch"),
+        }
         program = replace(program, trial_start=tuple(trial_start), variables=variables)
     return program

@@ -27,7 +27,8 @@ def hold_trials(program: Program) -> Program:
         key
         for each in program.learning
         for key in each.writes
-        if program.variables[key].lasts not in WITHIN_TRIAL or program.variables[key].scope == "synapse"
+        if program.variables[key].lasts not in WITHIN_TRIAL
+        or program.variables[key].scope == "synapse"
     }
     together = [
         each

@@ -11,7 +11,9 @@ from bionet.program.structure import Program
 def skip_silent(program: Program) -> Program:
     def marked(operation: Operation) -> Operation:
         if isinstance(operation, Send):
-            return replace(operation, skips_silent=bool(program.variables[operation.source].sparsity))
+            return replace(
+                operation, skips_silent=bool(program.variables[operation.source].sparsity)
+            )
         if not isinstance(operation, Learn) or operation.activity:
             return operation
         sent = re.findall(r"(\w+)\[i\]", " ".join(text for _, text in operation.statements))

@@ -1,0 +1,1 @@
+"""The compiled engine: a Program becomes a table of calls, which one compiled loop walks."""

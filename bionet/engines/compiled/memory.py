@@ -1,0 +1,193 @@
+"""Where a Program's variables lie, and the memory that holds them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from bionet.engines.compiled.records import CONTROL, VECTOR_BYTES
+from bionet.engines.compiled.storage import positions, storage_of
+from bionet.plan import Layer, Projection
+from bionet.program import Program
+from bionet.program.structure import WITHIN_TRIAL
+
+WORKSPACE, COMMON, NETWORK = 1, 2, 3
+"""Regions: what one trial works in, what all trials have in common, and what a network learns."""
+SLACK = 1024
+"""Bytes after each region. A kernel may read a few vectors past the end of a variable."""
+HUGE_PAGE = 2**21
+
+
+class Address(NamedTuple):
+    region: int
+    offset: int
+
+    def plus(self, count: int) -> "Address":
+        return Address(self.region, self.offset + count)
+
+
+class Field(NamedTuple):
+    address: Address
+    dtype: np.dtype[Any]
+    count: int
+
+
+class Layout:
+    """With `shares`, the variables that both Programs keep for a whole run are the other's."""
+
+    gap = 0
+    """Bytes that are left free after each field, for tests to check."""
+
+    def __init__(self, program: Program, lanes: int, shares: "Layout | None" = None) -> None:
+        self.program, self.lanes, self.dtype = program, lanes, program.plan.dtype
+        self.fields: dict[str, Field] = {}
+        self.sizes = dict.fromkeys((WORKSPACE, COMMON, NETWORK), 0)
+        self.gaps: list[Address] = []
+        self.storage = {
+            p: storage_of(p, self.dtype.itemsize, lanes) for p in program.plan.projections
+        }
+        self.borrowed: set[str] = set()
+        self.control = self.add("control", 1, CONTROL, COMMON)
+        for key, variable in program.variables.items():
+            if key in program.unused:
+                continue
+            if shares and variable.lasts == "run" and key in shares.fields:
+                self.fields[key] = shares.fields[key]
+                self.borrowed.add(key)
+                continue
+            region = NETWORK if variable.lasts == "run" and not shares else COMMON
+            # A loop over a pool ends with a whole vector, and a curve is read in pairs.
+            is_pooled = isinstance(variable.of, Layer) and variable.of.pool_count > 1
+            spare = VECTOR_BYTES * (lanes == 1 and (is_pooled or variable.scope == "table"))
+            region = WORKSPACE if variable.lasts in WITHIN_TRIAL else region
+            self.add(key, self.size(key) * lanes, self.dtype, region, spare)
+
+    def size(self, key: str) -> int:
+        """How many values a variable has in each lane."""
+        variable = self.program.variables[key]
+        return (
+            self.storage[variable.of].size
+            if isinstance(variable.of, Projection)
+            else variable.shape[0]
+        )
+
+    def add(
+        self, name: str, count: int, dtype: DTypeLike, region: int = WORKSPACE, spare: int = 0
+    ) -> Address:
+        """The address of an array, which starts a vector. Asking again gives the same one."""
+        if name not in self.fields:
+            self.fields[name] = Field(Address(region, self.sizes[region]), np.dtype(dtype), count)
+            size = count * np.dtype(dtype).itemsize + spare
+            self.sizes[region] += size + -size % VECTOR_BYTES
+            if self.gap and (region != NETWORK or self.lanes == 1):
+                self.gaps.append(Address(region, self.sizes[region]))
+                self.sizes[region] += self.gap
+        return self.fields[name].address
+
+    def __getitem__(self, name: str | None) -> Address | int:
+        """A field's address, or null."""
+        return self.fields[name].address if name else 0
+
+    def in_control(self, name: str) -> Address:
+        return self.control.plus(CONTROL.fields[name][1])  # type: ignore[index]
+
+    @property
+    def stride(self) -> int:
+        """Bytes between workspaces. Whole pages apart, they would compete for places in the cache."""
+        return self.sizes[WORKSPACE] + (17 * 64 - self.sizes[WORKSPACE]) % 4096
+
+    @property
+    def network_size(self) -> int:
+        return self.sizes[NETWORK] // (self.dtype.itemsize * self.lanes)
+
+    def pack(self, key: str, values: ArrayLike) -> NDArray[Any]:
+        """A variable's values in the order in which they are kept. Leading axes stay."""
+        variable = self.program.variables[key]
+        values = np.asarray(values)
+        values = np.broadcast_to(values, np.broadcast_shapes(values.shape, variable.shape))
+        if isinstance(variable.of, Projection):
+            return self.storage[variable.of].pack(
+                values * variable.of.wiring.connected
+                if variable.of.wiring.no_self_connections
+                else values
+            )
+        if variable.scope == "unit" and variable.of and variable.of.pool_count > 1:
+            return values[..., variable.of.pool_units.ravel()]
+        return values
+
+    def unpack(self, key: str, packed: NDArray[Any]) -> NDArray[Any]:
+        """The reverse of `pack`, as a new array."""
+        variable = self.program.variables[key]
+        if isinstance(variable.of, Projection):
+            return self.storage[variable.of].unpack(packed)
+        if variable.scope == "unit" and variable.of and variable.of.pool_count > 1:
+            return packed[..., positions(variable.of)]
+        return packed.copy()
+
+
+def _aligned(size: int) -> NDArray[np.uint8]:
+    """Zero bytes that start on a cache line, or if they are many, on a huge page.
+
+    NumPy asks the system for huge pages in arrays of 4 MB. Weights on them fill a cache evenly.
+    """
+    boundary = HUGE_PAGE if size > HUGE_PAGE // 8 else VECTOR_BYTES
+    spare = np.zeros(size + 2 * boundary, np.uint8)
+    start = -spare.ctypes.data % boundary
+    return spare[start : start + size]
+
+
+class Memory:
+    """With `shares`, the network is the other's. Each field has its lanes innermost."""
+
+    def __init__(self, layout: Layout, shares: "Memory | None" = None) -> None:
+        self.layout = layout
+        sizes = {**layout.sizes, WORKSPACE: layout.stride * layout.program.held_trials}
+        self.buffers = {region: _aligned(size + SLACK) for region, size in sizes.items()}
+        if shares:
+            self.buffers[NETWORK] = shares.buffers[NETWORK]
+        self.control: Any = self["control"].view(np.recarray)[0]
+        self._attached: dict[str, NDArray[Any]] = {}
+
+    def fill(self) -> None:
+        """Give each variable its first value."""
+        for key, variable in self.layout.program.variables.items():
+            if (
+                key in self.layout.fields
+                and key not in self.layout.borrowed
+                and np.any(variable.value)
+            ):
+                for slot in range(
+                    self.layout.program.held_trials if variable.lasts in WITHIN_TRIAL else 1
+                ):
+                    self.write(key, variable.value, slot)
+
+    def view(self, name: str, slot: int = 0) -> NDArray[Any]:
+        (region, offset), dtype, count = self.layout.fields[name]
+        start = offset + slot * self.layout.stride * (region == WORKSPACE)
+        return self.buffers[region][start : start + count * dtype.itemsize].view(dtype)
+
+    __getitem__ = view
+
+    def read(self, key: str, slot: int = 0) -> NDArray[Any]:
+        """A copy of one network's variable."""
+        return self.layout.unpack(key, self.view(key, slot))
+
+    def write(self, key: str, values: ArrayLike, slot: int = 0) -> None:
+        """Give a variable these values, in every lane."""
+        self.view(key, slot).reshape(-1, self.layout.lanes)[:] = self.layout.pack(key, values)[
+            :, None
+        ]
+
+    def attach(self, name: str, array: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+        """Put an array's address in the field or the part of the control that has this name."""
+        self._attached[name] = attached = np.ascontiguousarray(array, dtype)
+        if name in self.layout.fields:
+            self[name][0] = attached.ctypes.data
+        else:
+            self.control[name] = attached.ctypes.data
+        return attached
+
+    @property
+    def attached(self) -> Mapping[str, NDArray[Any]]:
+        return self._attached
