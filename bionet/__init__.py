@@ -9,21 +9,24 @@ from bionet.errors import (
     ClippedDataWarning,
     DataError,
     DivergenceError,
+    PartialLoadWarning,
     RecordingError,
     TopologyError,
     UntrainedFeedbackWarning,
 )
 
 if TYPE_CHECKING:
+    from bionet import analysis as analysis
     from bionet.experiments.studies.running import reproduce
     from bionet.experiments.sweeps import resume_sweep, sweep
     from bionet.experiments.tuning import tune
-    from bionet.recording import open_recording
+    from bionet.recording import Recording, open_recording
     from bionet.simulation import Result, Simulation, resume, to_unit_graph
     from bionet.topology import read_topology, with_settings, write_topology
 
 # Loaded on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    "Recording": "bionet.recording",
     "Result": "bionet.simulation",
     "Simulation": "bionet.simulation",
     "open_recording": "bionet.recording",
@@ -44,6 +47,8 @@ __all__ = [
     "ClippedDataWarning",
     "DataError",
     "DivergenceError",
+    "PartialLoadWarning",
+    "Recording",
     "RecordingError",
     "Result",
     "Simulation",
@@ -82,4 +87,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_MODULES]

@@ -1,5 +1,8 @@
 """The errors that bionet raises. Each says where, what and how to mend it."""
 
+import inspect
+import traceback
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Integral
@@ -31,6 +34,20 @@ class UntrainedFeedbackWarning(UserWarning):
 
 class ClippedDataWarning(UserWarning):
     """Values lay beyond the range that a scale was fitted on."""
+
+
+class PartialLoadWarning(UserWarning):
+    """Weights were loaded into a network that differs from the one that learned them."""
+
+
+def warn_caller(message: str, category: type[Warning]) -> None:
+    """Issue a warning that points at the line of the user's code that called bionet."""
+    modules = (
+        frame.f_globals.get("__name__", "")
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    level = next((n for n, name in enumerate(modules, 1) if not name.startswith("bionet.")), 1)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def suggest(wrong: object, known: Iterable[object]) -> str:

@@ -142,6 +142,8 @@ def plot_settling_times(source: Recorded, *, ax: Axes | None = None, **selection
 def unsettled_phases(source: Recorded) -> pd.DataFrame:
     """For each epoch, how many training phases did not settle, and their `share` of all."""
     recording = as_recording(source)
+    if recording.status == "saved":
+        raise RecordingError(f"{recording.path} is a saved network, and holds no epochs")
     counts = recording.epochs.set_index("epoch").reindex(columns=["unsettled"])
     tables = pd.DataFrame(recording.training_data)
     sizes = tables.patterns.to_numpy(float)[np.searchsorted(tables.epoch, counts.index) - 1]

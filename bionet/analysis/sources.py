@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bionet.analysis.samples import Sample, from_trials, recorded_rows, sample, settled
 from bionet.analysis.samples import take as take
 from bionet.data import Dataset, DataSource, Patterns
+from bionet.data.checks import check_patterns
 from bionet.errors import BionetError, DataError, RecordingError, suggest
 from bionet.plan import Layer, Phase, Plan, Weights
 from bionet.plan.events import phase_and_step
@@ -21,6 +22,7 @@ from bionet.recording.reader import Epoch
 from bionet.recording.resuming import is_this_version
 from bionet.recording.weights import engine_weights, living
 from bionet.simulation import Simulation
+from bionet.simulation.persistence import NetworkState
 
 Array = NDArray[Any]
 Recorded = Recording | str | PathLike[str]
@@ -45,9 +47,10 @@ def network_of(source: Network, epoch: Epoch = None) -> Simulation:
     if not isinstance(source, Simulation):
         return Simulation.from_recording(source, epoch, engine="compiled")
     _check_present(epoch)
-    copy = Simulation(source.graph, source.seed, "compiled", source.replicate)
-    copy.event_manager.restore(source.event_manager.queue.checkpoint())
-    copy.engine.restore(source.engine.checkpoint())
+    with source.lock:
+        state = NetworkState.of(source)
+    copy = Simulation(state.graph, source.seed, "compiled", source.replicate)
+    state.restore(copy)
     return copy
 
 
@@ -56,7 +59,8 @@ def weights_of(source: Recording | Simulation, epoch: Epoch) -> Weights:
     if isinstance(source, Recording):
         return living(engine_weights(source.plan, source, epoch), living_connections(source, epoch))
     _check_present(epoch)
-    return living(source.engine.weights(), source.engine.interventions.alive)
+    with source.lock:
+        return living(source.engine.weights(), source.engine.interventions.alive)
 
 
 def through_training(recording: Recording, most: int | None = None) -> Iterator[Simulation]:
@@ -135,9 +139,10 @@ def data_of_run(
     # The fingerprint covers test data too, so it cannot be checked if those were arrays.
     lacks_test = moved is not None and isinstance(test, dict)
     dataset = network.load_data(
-        *((moved,) if lacks_test else network.datasets.sources.recall(moved))
+        *((moved,) if lacks_test else network.datasets.history.sources.recall(moved))
     )
-    if not lacks_test and dataset.fingerprint != recording.attrs["data_fingerprint"]:
+    known = recording.attrs["data_fingerprint"]  # empty if a network was saved before any run
+    if known and not lacks_test and dataset.fingerprint != known:
         if moved is None and not is_this_version(recording):
             raise DataError(
                 f"{recording.path} was made by bionet {recording.versions['bionet']}. Its data "
@@ -175,7 +180,9 @@ def patterns_of(
     epoch: Epoch = None,
 ) -> Sample:
     """A split of these data or of those in use at an epoch; with no split, the data taken whole."""
-    if not isinstance(data, Patterns):
+    if isinstance(data, Patterns):
+        check_patterns(data, opened(source).plan.visible)
+    else:
         data = _split_of(source, data, split, epoch)
     return take(data, sample(len(data), most))
 
@@ -205,8 +212,8 @@ def classes_of(plan: Plan, patterns: Patterns) -> Array:
 def unit_names(network: Network, layer: Layer) -> list[Any]:
     """The class that each unit stands for, or else its number."""
     fitted = (
-        network.datasets.fitted if isinstance(network, Simulation) else as_recording(network).fitted
-    )
+        network.datasets.history if isinstance(network, Simulation) else as_recording(network)
+    ).fitted
     return list((fitted or {}).get("classes", {}).get(layer.name, range(layer.size)))
 
 

@@ -39,7 +39,7 @@ def show(recording: options.RecordingPath, json: options.Json = False) -> None:
         print_json(recorded.summary())
     else:
         _print_run(recorded, recorded.summary())
-    if not json and recorded.store.in_parts and recorded.status != "running":
+    if not json and recorded.store.in_parts and recorded.status not in ("running", "saved"):
         say(f"Go on with: {command_line(['bionet', 'resume', recorded.path])}")
     if not json and (command := rerun_command(recorded)):
         say(f"Rerun with: {command}")
@@ -51,6 +51,11 @@ def _print_run(recorded: "Recording", summary: dict[str, Any]) -> None:
     say(f"{recorded.path}: {recorded.status}; {seed}, {recorded.engine} engine")
     sheets = [f"{k} {'×'.join(map(str, v['shape']))}" for k, v in recorded.layers.items()]
     say(f"Layers: {_some(sheets)}; {counted(network['weights'], 'weight')}")
+    if recorded.status == "saved":
+        say(f"Kept: the network after {counted(recorded.epoch, 'epoch')}")
+        if "train" in recorded.splits:
+            say(f"Last trained on: {recorded.splits['train']['source']}")
+        return
     say(
         f"Kept: {counted(summary['recorded_trials'], 'trial')} with the phases "
         f"{_some(recorded.phases)}; the weights of epochs {_some(recorded.weight_epochs)}"

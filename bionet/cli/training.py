@@ -1,7 +1,9 @@
 """`run` and `resume`."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -19,11 +21,11 @@ from bionet.cli.output import (
 )
 from bionet.cli.recordings import described_splits
 from bionet.cli.sweeps import Cores, Scheduler, network_bar, print_sweep
-from bionet.errors import BionetError
+from bionet.errors import BionetError, PartialLoadWarning
 
 if TYPE_CHECKING:
     from bionet.scheduler.run import Progress
-    from bionet.simulation.result import Result
+    from bionet.simulation import Result, Simulation
 
 
 @app.command()
@@ -34,9 +36,16 @@ def run(
     engine: options.Engine = "brian2",
     seed: options.Seed = None,
     replicate: Annotated[
-        int,
+        int | None,
         typer.Option(metavar="K", min=0, max=2**31, help="Be this replicate of a sweep's seed."),
-    ] = 0,
+    ] = None,
+    weights: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Start from a recording's weights, and its seed."),
+    ] = None,
+    weights_epoch: Annotated[
+        str | None, typer.Option(metavar="N", help="Which of them: a number, last or best.")
+    ] = None,
     settings: options.Settings = None,
     until: Annotated[
         list[int] | None,
@@ -50,6 +59,7 @@ def run(
     from bionet.data import load_data
     from bionet.measures.splits import describe_splits
     from bionet.plan import build_plan, check_learnable
+    from bionet.recording import Recording
     from bionet.recording.parts import refuse_existing
     from bionet.recording.rerun import command_origin
     from bionet.recording.sources import Sources
@@ -58,23 +68,43 @@ def run(
 
     # What can be refused is refused before anything is compiled.
     options.check_ending(output, "HDF5")
+    if weights is not None:
+        with Recording(weights) as recorded:
+            if seed is None:  # the same seed gives the same random connections
+                seed, replicate = (
+                    recorded.seed,
+                    recorded.replicate if replicate is None else replicate,
+                )
+    elif weights_epoch is not None:
+        raise BionetError("--weights-epoch goes with --weights")
+    replicate = replicate or 0
     graph, seed = options.load_graph(topology, settings), choose_seed(seed)
     check_learnable(plan := build_plan(graph, seed, replicate))
     if output is not None and not overwrite:
         refuse_existing(output)
-    dataset = load_data(data, plan.settings.data, plan.visible, seed, test=test_data)
+    if weights is None:
+        simulation = None
+        dataset = load_data(data, plan.settings.data, plan.visible, seed, test=test_data)
+        sources = Sources(plan.settings.data.source).recall(data, test_data)
+    else:  # the loaded weights decide how the data are scaled and split
+        simulation = Simulation(graph, seed, engine, replicate)
+        _load_weights(simulation, weights, weights_epoch or "last")
+        sources = simulation.datasets.history.sources.recall(data, test_data)
+        dataset = simulation.load_data(*sources)
     last, *extensions = until or [plan.settings.training.epochs]
     given: dict[str, Any] = {"--replicate": replicate and [replicate], "--set": settings}
     given |= {"--engine": [engine], "--seed": [seed], "--until": until and [last]}
+    given |= {"--weights": weights and [weights]}
+    given |= {"--weights-epoch": weights_epoch and [weights_epoch]}
     origin = command_origin("run", topology, Sources(data, test_data), given)
     origin["settings"] = settings or []
-    origin |= Sources(plan.settings.data.source).recall(data, test_data).describe()
+    origin |= sources.describe()
 
     (warn if json else say)(f"{topology}: seed {seed}, {engine} engine")
     path = output or options.fresh_recording(topology)
     splits = describe_splits(plan, dataset, {name: {} for name in dataset.splits})
     with interruptible(path), _epoch_bar([last, *extensions][-1], splits) as progress:
-        result = Simulation(graph, seed, engine, replicate).train(
+        result = (simulation or Simulation(graph, seed, engine, replicate)).train(
             dataset,
             record=path,
             overwrite=overwrite and output is not None,
@@ -132,6 +162,13 @@ def resume(
             path, data, test_data=test_data, epochs=epochs, progress=progress
         )
     _report(result, json)
+
+
+def _load_weights(simulation: "Simulation", path: Path, epoch: str) -> None:
+    with warnings.catch_warnings(action="ignore", category=PartialLoadWarning):
+        notes = simulation.load_weights(path, options.parse_epoch(epoch))
+    for note in notes:
+        warn(f"{path}: {note}")
 
 
 @contextmanager

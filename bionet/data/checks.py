@@ -38,6 +38,40 @@ def as_pattern(
     return Patterns(arrays, "one pattern")
 
 
+def check_patterns(
+    patterns: Patterns, layers: Sequence[Visible], bounded: Collection[str] = ()
+) -> None:
+    """Refuse patterns that a user built by hand if an engine could not read them safely.
+
+    Every value must be finite, and those of the `bounded` layers within their units' range.
+    """
+    if not isinstance(patterns, Patterns):
+        raise DataError(f"a split must be a Patterns, not a {type(patterns).__name__}")
+    source, arrays = patterns.source, patterns.arrays
+    check_known(source, arrays, layers)
+    given = [layer for layer in layers if layer.name in arrays]
+    for layer in given:
+        values = arrays[layer.name]
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+            raise DataError(f"{source}: layer {layer.name} needs a NumPy array of real numbers")
+        if values.ndim != 2:
+            raise DataError(
+                f"{source}: layer {layer.name} needs an array of (patterns, {layer.size}), "
+                f"not {values.shape}"
+            )
+        if values.shape[1] != layer.size:
+            raise wrong_size(source, layer, values.shape[1:])
+        if (scale := patterns.scales.get(layer.name)) and scale.span.size not in (1, layer.size):
+            raise DataError(f"{source}: the scale of {layer.name} needs 1 or {layer.size} values")
+    rows = {name: len(values) for name, values in arrays.items()}
+    rows |= {f"the label {name}": len(values) for name, values in patterns.labels.items()}
+    if not len(patterns) or set(rows.values()) - {len(patterns)}:
+        counts = ", ".join(f"{name} has {count:,}" for name, count in rows.items())
+        raise DataError(f"{source}: each layer needs one row for each pattern, but {counts}")
+    for layer in given:
+        check_range(Samples(source, arrays), layer, bounded=layer.name in bounded)
+
+
 def as_numbers(
     values: Any, layer: Visible, source: str, names: Sequence[str] = (), gaps: bool = False
 ) -> NDArray[Any]:

@@ -1,12 +1,12 @@
 """From a name, a path or arrays to a data set that suits a network."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from bionet.data.checks import check_names, check_range, wrong_size
+from bionet.data.checks import check_names, check_patterns
 from bionet.data.coding import as_patterns, fit_classes, fit_scales, select_classes
 from bionet.data.image_placement import place_pictures
 from bionet.data.patterns import Dataset, Patterns, Visible
@@ -44,12 +44,14 @@ def load_data(
         Replaces the test split. It gets no random transforms and no shifted copies.
     fitted
         An earlier Dataset's `fitted`, so that classes keep their units and scales their ranges.
+        For loaded weights it may hold the `seed` that their data were split with and, in place of
+        all the scales, the `ranges` of some layers.
     whole
         For scoring new data: nothing is split or copied, and targets may be missing. The result
         has one split, `test`, or else the source's own splits.
     """
     source = settings.source if source is None else source
-    seed = seed if settings.seed is None else settings.seed
+    seed = (fitted or {}).get("seed", seed) if settings.seed is None else settings.seed
     if isinstance(source, Dataset):
         data = _checked(source, layers, whole)
     else:
@@ -103,7 +105,8 @@ def _prepare(
     binary = bool(settings.images.binarise) and drawn
     splits = {name: _placed(samples, settings, layers) for name, samples in splits.items()}
     if "scale" not in fitted:
-        fitted["scale"] = fit_scales(next(iter(splits.values())), layers, settings)
+        first = next(iter(splits.values()))
+        fitted["scale"] = fit_scales(first, layers, settings) | fitted.pop("ranges", {})
     patterns = {name: as_patterns(samples, layers, fitted) for name, samples in splits.items()}
     for split in patterns.values():
         _check_layers(split, layers, whole)
@@ -192,15 +195,33 @@ def _check_layers(patterns: Patterns, layers: Sequence[Visible], whole: bool) ->
 
 
 def _checked(data: Dataset, layers: Sequence[Visible], whole: bool) -> Dataset:
-    if "train" not in data.splits and not whole:
-        raise DataError(f"there is no training split, only: {', '.join(data.splits)}")
+    """A Dataset that a user may have built by hand, if it suits these layers."""
+    if not data.splits or ("train" not in data.splits and not whole):
+        raise DataError(f"there is no training split, only: {', '.join(data.splits) or 'none'}")
+    scaled = [
+        x.name for x in layers if x.role == "output" and x.name in data.fitted.get("scale", {})
+    ]
     for split in data.splits.values():
+        check_patterns(split, layers, bounded=[x.name for x in layers if x.name not in scaled])
         _check_layers(split, layers, whole)
-        for layer in (layer for layer in layers if layer.name in split.arrays):
-            if (shape := split.arrays[layer.name].shape)[1:] != (layer.size,):
-                raise wrong_size(split.source, layer, shape[1:])
-            if not shape[0] or shape[0] != len(split):
-                raise DataError(f"{split.source}: each layer needs one row for each pattern")
-            scaled = layer.role == "output" and layer.name in data.fitted.get("scale", {})
-            check_range(Samples(split.source, split.arrays), layer, bounded=not scaled)
-    return data
+    return replace(data, fresh=_CheckedFresh(data.fresh, layers)) if data.fresh else data
+
+
+class _CheckedFresh:
+    """A `Dataset.fresh` whose patterns are checked as they are made."""
+
+    def __init__(self, fresh: Callable[[int], Patterns], layers: Sequence[Visible]) -> None:
+        self._fresh, self._layers = fresh, layers
+        self._count: int | None = None
+
+    def __call__(self, epoch: int) -> Patterns:
+        patterns = self._fresh(epoch)
+        check_patterns(patterns, self._layers)
+        _check_layers(patterns, self._layers, whole=False)
+        self._count = self._count or len(patterns)
+        if len(patterns) != self._count:
+            raise DataError(
+                f"{patterns.source}: every epoch needs the same number of fresh patterns, but one "
+                f"has {self._count:,} and another {len(patterns):,}"
+            )
+        return patterns

@@ -1,6 +1,5 @@
 """Between the data's own units and activity: `data.scale`."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.errors import ClippedDataWarning
+from bionet.errors import ClippedDataWarning, warn_caller
 
 if TYPE_CHECKING:
     from bionet.data.patterns import Visible
@@ -77,9 +76,8 @@ def fit_scale(kind: Any, values: NDArray[Any] | None = None) -> dict[str, Any]:
 
 def warn_of_clipping(count: int, source: str) -> None:
     if count:
-        warnings.warn(
+        warn_caller(
             f"{source}: {count:,} value{'s lie' if count > 1 else ' lies'} beyond the range that "
             "data.scale: minmax was fitted on. Each is taken as the nearest end of that range.",
             ClippedDataWarning,
-            stacklevel=4,
         )

@@ -31,7 +31,7 @@ def event_queue_at(recording: Recording, epoch: Epoch = None) -> EventQueue:
 
 def training_data_at(recording: Recording, epoch: Epoch) -> int:
     """The place in `Recording.training_data` of those that were in use."""
-    if epoch in (None, "last") or len(recording.training_data) == 1:
+    if epoch in (None, "last") or len(recording.training_data) <= 1:
         return len(recording.training_data) - 1
     log = recording.actions()
     logged, _ = _moment(recording, epoch, log, 0)

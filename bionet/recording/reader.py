@@ -41,7 +41,8 @@ class Recording(Reader, ShownInNotebook):
     Attributes
     ----------
     status
-        `finished`, `diverged`, `running` or `interrupted`.
+        `finished`, `diverged`, `running` or `interrupted`, or `saved` for the file of a network
+        that `Simulation.save` wrote, which has one set of weights and no epochs or trials.
     result
         What `bionet run --json` printed, or None if the run has not come to a result.
     layers
@@ -71,7 +72,7 @@ class Recording(Reader, ShownInNotebook):
         data = store.document("data")
         self.splits: dict[str, dict[str, Any]] = data["splits"]
         self.training_data: list[dict[str, Any]] = data.get("training_data", [])
-        if not self.training_data:
+        if "training_data" not in data:
             self._find_training_data()
         self.classes: dict[str, list[str]] = data["classes"]
         self.fitted: dict[str, Any] = data["fitted"]
@@ -246,6 +247,8 @@ class Recording(Reader, ShownInNotebook):
 
         from bionet.data.scaling import Scale
 
+        if self.status == "saved":
+            raise RecordingError(f"{self.path} is a saved network, and holds no answers")
         split = self.known("split", split, self.splits)
         scored = [name for x in self.network["readouts"].values() for name in x["layers"]]
         layer = self.known("scored layer", layer or next(iter(scored), ""), scored)
@@ -298,7 +301,7 @@ class Recording(Reader, ShownInNotebook):
         if ends[0] not in sources:
             raise RecordingError(
                 f"there is no projection {sender} -> {receiver}. "
-                f"{receiver} hears {', '.join(sources) or 'nothing'}."
+                f"{receiver} has input from {', '.join(sources) or 'nothing'}."
             )
         name = projection_name(*ends)
         if self.attrs["format_version"] == 1:

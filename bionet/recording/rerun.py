@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bionet.recording.base import Reader
+from bionet.recording.store import recording_path
 from bionet.shell import command_line
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ def command_origin(kind: str, topology: str, sources: "Sources", options: Option
     name = str(Path(topology).expanduser().absolute()) if is_file else topology
     rerun: dict[str, Any] = {"topology": name, "modified": _modified(name) if is_file else None}
     rerun["options"] = _data_options(sources.describe())
+    if weights := options.get("--weights"):
+        path = str(recording_path(str(weights[0])).absolute())
+        options, rerun["weights_modified"] = {**options, "--weights": [path]}, _modified(path)
     return {"topology": topology, **_with(kind, rerun, options)}
 
 
@@ -42,12 +46,16 @@ def resumed_origin(recorded: Any, sources: "Sources", epochs: int | None = None)
 
 
 def rerun_command(recorded: Reader) -> str | None:
-    """`origin["command"]`, in which the recording stands for a graph file that has changed."""
+    """`origin["command"]`, with the recording in place of a graph or weights file that changed."""
     if (rerun := recorded.origin.get("rerun")) is None:
         return recorded.origin.get("command")
     changes: Options = {}
     if rerun["modified"] not in (None, _modified(rerun["topology"])):
         rerun, changes = {**rerun, "topology": recorded.path.absolute()}, {"--set": None}
+    # An unfinished recording has no time of change, and its weights may have moved on since.
+    weights, modified = rerun["options"].get("--weights"), rerun.get("weights_modified")
+    if weights and (not modified or modified != _modified(weights[0])):
+        changes = {**changes, "--weights": [recorded.path.absolute()], "--weights-epoch": [0]}
     return str(_with(recorded.attrs["kind"], rerun, changes)["command"])
 
 

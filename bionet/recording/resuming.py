@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from bionet.errors import RecordingError
 from bionet.recording.reader import Recording
+from bionet.shell import command_line
 
 
 def is_this_version(recording: Recording) -> bool:
@@ -12,6 +13,11 @@ def is_this_version(recording: Recording) -> bool:
 
 def check_resumable(recording: Recording, epochs: int | None) -> None:
     path, reached = recording.path, recording.epoch
+    if recording.status == "saved":
+        raise RecordingError(
+            f"{path} is a saved network, not a run. Train it with Simulation.from_recording, or "
+            f"with: {command_line(['bionet', 'run', path, '--weights', path])}"
+        )
     if not is_this_version(recording):
         raise RecordingError(
             f"{path} was made by bionet {recording.versions['bionet']}, and this is "

@@ -8,8 +8,12 @@ from bionet.errors import DataError
 from bionet.recording.reader import Recording
 from bionet.topology.data_paths import absolute_source
 
-_ARRAYS = {"arrays": "given in Python"}
-"""Stands in a recording for data that have no name."""
+
+class _NotKept(dict[str, str]):
+    """Stands in a recording for data that were given as arrays, and so have no name."""
+
+
+_ARRAYS = _NotKept(arrays="given in Python")
 
 
 class Sources(NamedTuple):
@@ -31,7 +35,7 @@ class Sources(NamedTuple):
             self.data if data is None else data, self.test_data if test_data is None else test_data
         )
         for key, source in found._asdict().items():
-            if source is _ARRAYS:
+            if isinstance(source, _NotKept):
                 raise DataError(
                     "this run was given arrays in Python, which a recording does not keep. Give "
                     f"them again as {key}, or on the command line as --{key.replace('_', '-')}."

@@ -37,7 +37,7 @@ class Engines:
         self.interventions = Interventions()
         """Those that last from trial to trial."""
         self.callbacks_for: CallbacksFor = lambda engine, clamps: {}
-        self._inference: dict[tuple[Clamps, Openness], CompiledEngine] = {}
+        self.inference: dict[tuple[Clamps, Openness], CompiledEngine] = {}
         events = self.plan.settings.events
         for number, event in enumerate(events):
             self.check(event, ("events", number))
@@ -61,16 +61,16 @@ class Engines:
         if clamps == usual and openness <= self.openness:
             return self.main
         key = clamps, max(openness, self.openness)
-        if key not in self._inference:
-            self._inference[key] = type(self.main)(self.plan_for(self.graph, *key), self.main)
-            self._inference[key].impose(self.interventions)
+        if key not in self.inference:
+            self.inference[key] = type(self.main)(self.plan_for(self.graph, *key), self.main)
+            self.inference[key].impose(self.interventions)
             self.listen()
-        return self._inference[key]
+        return self.inference[key]
 
     def listen(self) -> None:
         """Give each engine the callbacks that `callbacks_for` now returns."""
         self.main.listen(self.callbacks_for(self.main, None))
-        for (clamps, _), engine in self._inference.items():
+        for (clamps, _), engine in self.inference.items():
             engine.listen(self.callbacks_for(engine, clamps))
 
     def open_to(self, openness: Openness) -> None:
@@ -86,16 +86,16 @@ class Engines:
 
     def impose(self, interventions: Interventions) -> None:
         self.interventions = interventions
-        for engine in (self.main, *self._inference.values()):
+        for engine in (self.main, *self.inference.values()):
             engine.impose(interventions)
 
     def forget(self) -> None:
         """Make the next `settle` or `learn` start a new sequence."""
-        for engine in (self.main, *self._inference.values()):
+        for engine in (self.main, *self.inference.values()):
             engine.forget()
 
     def _replan(self) -> None:
-        self._inference.clear()
+        self.inference.clear()
         self.main.replan(self.plan_for(self.graph))
         self.main.impose(self.interventions)
         self.listen()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.data import DataSource, Patterns
-from bionet.data.checks import wrong_size
+from bionet.data.checks import check_patterns, wrong_size
 from bionet.data.scaling import warn_of_clipping
 from bionet.errors import DataError, suggest
 from bionet.measures.energy import energy
@@ -51,7 +51,9 @@ def predict(
 ) -> Mapping[Any, NDArray[Any]]:
     """See `Simulation.predict`."""
     plan, engine = engines.plan, engines.main
-    if not isinstance(data, Patterns):
+    if isinstance(data, Patterns):
+        check_patterns(data, plan.visible)
+    else:
         splits = datasets.load(data, whole=data is not None and split is None).splits
         if split is None and (data is None or len(splits) == 1):
             split = next(iter(splits))
@@ -66,7 +68,7 @@ def predict(
         raise DataError(f"{data.source}: the {chosen.name} phase needs values for {missing[0]}")
     wanted = plan.layers if layers is None or plan.units else map(plan.layer, layers)
     answers = responses(engine, data, dict.fromkeys(wanted, chosen))
-    if as_activity or datasets.fitted or datasets.untrained_scales:
+    if as_activity or datasets.fitted_with_scales():
         answers = datasets.conversion(as_activity).to_data(answers)
     else:  # an untrained network, whose only scales are those of these data
         answers = Conversion(plan, data.scales).to_data(answers)

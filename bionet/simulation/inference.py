@@ -1,6 +1,5 @@
 """Inference: clamp any layers, wholly, in part or softly, and let the rest settle."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bionet.data import as_pattern
-from bionet.errors import DataError, DivergenceError, UntrainedFeedbackWarning
+from bionet.errors import DataError, DivergenceError, UntrainedFeedbackWarning, warn_caller
 from bionet.measures.trials import State
 from bionet.plan import Layer, Openness, Plan, Projection
 from bionet.plan.learnability import reached
@@ -64,7 +63,7 @@ def settle(
         return state
     notes = _notes(plan, engine.plan, {layer.name for layer in given}, bool(first))
     for note in notes:
-        warnings.warn(note, UntrainedFeedbackWarning, stacklevel=3)
+        warn_caller(note, UntrainedFeedbackWarning)
     return replace(state, notes=notes)
 
 

@@ -1,24 +1,99 @@
-"""Bring a new simulation to the state that a recording holds."""
+"""Carry a simulation's state into a copy, a pickle or a file, and back."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
+import networkx as nx
 import numpy as np
 
-from bionet.errors import DivergenceError
+from bionet.errors import DivergenceError, PartialLoadWarning, RecordingError, warn_caller
+from bionet.plan import Openness, Weights
 from bionet.recording import Recording
 from bionet.recording.history import event_queue_at
 from bionet.recording.reader import Epoch
 from bionet.recording.resuming import is_this_version
+from bionet.recording.saved import SavedNetwork, write_network
 from bionet.recording.weights import engine_weights
+from bionet.scheduler.event_queue import Row
+from bionet.scheduler.interfaces import Checkpoint, SavedWeights
+from bionet.simulation.engines import Clamps
+from bionet.simulation.transfer import redrawn, transfer
 
 if TYPE_CHECKING:
     from bionet.simulation.simulation import Simulation
 
 
+@dataclass(frozen=True)
+class NetworkState:
+    """All that sets a network apart from a new one of its graph and seed, except its data."""
+
+    graph: nx.DiGraph
+    """As it was before any event."""
+    events: Checkpoint
+    log: list[Row]
+    snapshots: list[Weights]
+    openness: Openness
+    engine: Checkpoint
+    labelled: list[str]
+    sequences: dict[tuple[Clamps, Openness], Checkpoint]
+    """Of the inference engines, where they carry activity from one `settle` to the next."""
+
+    @classmethod
+    def of(cls, sim: "Simulation") -> "NetworkState":
+        engines, events = sim.engines, sim.event_manager
+        carrying = engines.inference if sim.plan.is_sequential else {}
+        return cls(
+            engines.initial_graph,
+            events.queue.checkpoint(),
+            list(events.queue.log),
+            list(events.snapshots),
+            engines.openness,
+            sim.engine.checkpoint(),
+            list(sim.engine.labelled),
+            {key: engine.checkpoint() for key, engine in carrying.items()},
+        )
+
+    def restore(self, sim: "Simulation") -> None:
+        """Bring a new simulation of the same graph and seed to this state."""
+        events = sim.event_manager
+        sim.engines.open_to(self.openness)
+        events.restore(self.events)
+        events.queue.log.extend(self.log)
+        events.snapshots.extend(self.snapshots)
+        for (clamps, openness), checkpoint in self.sequences.items():
+            sim.engines.for_inference(clamps or frozenset(), openness).restore(checkpoint)
+        sim.engine.restore(self.engine)
+        sim.engine.labelled = self.labelled
+
+
+def save(sim: "Simulation", path: str | PathLike[str], overwrite: bool) -> None:
+    """See `Simulation.save`."""
+    engine, queue, history = sim.engine, sim.event_manager.queue, sim.datasets.history
+    splits = dict(history.splits)
+    if queue.switched is not None:
+        splits["train"] = {"source": f"the data of event {queue.switched}", "patterns": None}
+    fitted = history.fitted or {}
+    outputs = {x.name for x in sim.plan.layers if x.role == "output" and x.size > 1}
+    network = SavedNetwork(
+        sim.engines.initial_graph,
+        sim.plan,
+        sim.engine_name,
+        SavedWeights(engine.weights(), engine.interventions.alive, sim.epoch, queue.trials),
+        engine.checkpoint() | queue.checkpoint(),
+        {"fresh_weights": sim.has_initial_weights, **history.sources.describe()},
+        history.fingerprint,
+        splits,
+        {name: names for name, names in fitted.get("classes", {}).items() if name in outputs},
+        fitted,
+    )
+    write_network(network, path, overwrite)
+
+
 def restore_recorded(sim: "Simulation", recorded: Recording, epoch: Epoch) -> None:
     """Give a new simulation of the recorded graph the weights, events and data of an epoch."""
     engine, number = sim.engine, recorded.epoch_number(epoch)
-    sim.has_initial_weights = False
+    sim.has_initial_weights = recorded.status == "saved" and recorded.origin["fresh_weights"]
     sim.datasets.note_recording(recorded)
     sim.event_manager.restore(event_queue_at(recorded, epoch).checkpoint())
     if epoch in (None, "last") and is_this_version(recorded):
@@ -27,7 +102,42 @@ def restore_recorded(sim: "Simulation", recorded: Recording, epoch: Epoch) -> No
         engine.restore(engine.checkpoint() | {"epoch": np.array(number)})
         engine.set_weights(engine_weights(sim.plan, recorded, epoch))
     if not engine.is_finite:
-        raise DivergenceError(
-            f"{recorded.path}: the weights of epoch {number} are not finite. Choose an earlier "
-            f"epoch: {', '.join(map(str, recorded.weight_epochs[-9:-1]))}."
+        raise _not_finite(recorded, epoch)
+
+
+def load_weights(sim: "Simulation", recorded: Recording, epoch: Epoch) -> list[str]:
+    """See `Simulation.load_weights`."""
+    source, path = recorded.plan, recorded.path
+    given = engine_weights(source, recorded, epoch)
+    if not all(np.isfinite(values).all() for values in given.values()):
+        raise _not_finite(recorded, epoch)
+    if p := redrawn(source, sim.plan):
+        replicate = f" and replicate {source.replicate}" * bool(source.replicate or sim.replicate)
+        raise RecordingError(
+            f"{path}: the connections of {p.sender.name} -> {p.receiver.name} are random, and this "
+            f"network drew others. Give it seed {source.seed}{replicate}, as the file has."
         )
+    moved = transfer(source, given, sim.plan, sim.engine.weights())
+    if not moved.weights:
+        raise RecordingError(_listed(f"{path} has no weights for this network", moved.left_out))
+    sim.engine.set_weights(moved.weights)
+    sim.has_initial_weights = False
+    notes = moved.left_out + sim.datasets.inherit(recorded, moved.layers)
+    actions = dict.fromkeys(event.action for _, event in event_queue_at(recorded, epoch).history)
+    if actions:
+        notes.append(f"Not used: what events had done to the file's network ({', '.join(actions)})")
+    if notes:
+        warn_caller(_listed(f"{path} differs from this network", notes), PartialLoadWarning)
+    return notes
+
+
+def _listed(heading: str, lines: list[Any]) -> str:
+    return "\n  ".join([f"{heading}:", *lines])
+
+
+def _not_finite(recorded: Recording, epoch: Epoch) -> DivergenceError:
+    earlier = ", ".join(map(str, recorded.weight_epochs[-9:-1]))
+    return DivergenceError(
+        f"{recorded.path}: the weights of epoch {recorded.epoch_number(epoch)} are not finite."
+        + f" Choose an earlier epoch: {earlier}." * bool(earlier)
+    )

@@ -1,9 +1,15 @@
 """The public `Simulation`. It documents each method, and leaves the work to its sibling modules."""
 
+import copy
 import secrets
-from collections.abc import Collection, Hashable, Mapping
+import threading
+from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import wraps
+from importlib.metadata import version
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -30,10 +36,14 @@ from bionet.simulation.engines import Engines
 from bionet.simulation.interventions import EventManager
 from bionet.simulation.nodes import by_group, named_callback, unit_graph
 from bionet.simulation.result import Result
+from bionet.topology import read_topology
 from bionet.topology.validation import read_event
 
 if TYPE_CHECKING:
     import pandas as pd
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def choose_seed(seed: int | None) -> int:
@@ -45,13 +55,31 @@ def choose_seed(seed: int | None) -> int:
     return int(seed)
 
 
+def _locked(
+    method: Callable[Concatenate["Simulation", P], R],
+) -> Callable[Concatenate["Simulation", P], R]:
+    """Let one thread at a time into a method, since an engine has one set of working arrays."""
+
+    @wraps(method)
+    def call(self: "Simulation", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with self.lock:
+            return method(self, *args, **kwargs)
+
+    return call
+
+
 class Simulation(ShownInNotebook):
     """A network with its weights.
+
+    It can be pickled and copied. A copy is independent, and trains on exactly as the original
+    would, but has none of its callbacks. Several threads may share one simulation: their calls
+    take turns.
 
     Parameters
     ----------
     graph
-        The topology. It is copied, so later changes to it have no effect here.
+        The name of a bundled topology, the path of a graph file, or a graph. A graph is copied, so
+        later changes to it have no effect here.
     seed
         Decides the weights, the random connections, the order of patterns and the splits. If
         omitted, one is drawn, and kept as `seed`.
@@ -59,20 +87,37 @@ class Simulation(ShownInNotebook):
         `brian2` or `compiled`. They agree to rounding, and `compiled` is faster.
     replicate
         Which of a sweep's networks with this seed to be.
+
+    Examples
+    --------
+    >>> sim = bionet.Simulation("encoder", seed=1)
+    >>> result = sim.train()
+    >>> sim.settle({"input": [0, 1, 0, 0]})["output"]
     """
 
+    _REBUILT = ("lock", "engines", "engine", "event_manager", "datasets", "_shown")
+    """The attributes that `_build` makes, which a copy or a pickle leaves out."""
+
     def __init__(
-        self, graph: nx.Graph, seed: int | None = None, engine: str = "brian2", replicate: int = 0
+        self,
+        graph: nx.Graph | str | PathLike[str],
+        seed: int | None = None,
+        engine: str = "brian2",
+        replicate: int = 0,
     ) -> None:
         self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
-        self.engines = Engines(graph, self.seed, replicate, engine)
-        self.engine = self.engines.main
-        self.event_manager = EventManager(self.engines)
-        self.datasets = Datasets(self.engines, self.event_manager)
-        self.graph = self.engines.initial_graph
         self.has_initial_weights = True
         """Whether the weights are still those that the seed gave."""
         self._is_known_learnable = False
+        self._build(read_topology(graph) if isinstance(graph, str | PathLike) else graph)
+
+    def _build(self, graph: nx.Graph) -> None:
+        self.lock = threading.RLock()
+        self.engines = Engines(graph, self.seed, self.replicate, self.engine_name)
+        self.engine = self.engines.main
+        self.event_manager = EventManager(self.engines)
+        self.datasets = Datasets(self.engines, self.event_manager)
+        self._shown: tuple[nx.DiGraph, nx.DiGraph] | None = None
 
     @classmethod
     def from_recording(
@@ -81,7 +126,17 @@ class Simulation(ShownInNotebook):
         epoch: Epoch = None,
         engine: str | None = None,
     ) -> Self:
-        """The recorded network with its last weights, those of a sampled epoch, or its `"best"`."""
+        """Rebuild a recorded or saved network, with its events, lesions, scales and classes.
+
+        Parameters
+        ----------
+        recording
+            A run's recording or a file from `save`, open or by its path.
+        epoch
+            Whose weights: the last, one of `Recording.weight_epochs`, `"best"` or a snapshot.
+        engine
+            By default the recording's own.
+        """
         recorded = as_recording(recording)
         recorded.epoch_number(epoch)  # a wrong epoch is refused before anything is compiled
         simulation = cls(
@@ -89,6 +144,78 @@ class Simulation(ShownInNotebook):
         )
         persistence.restore_recorded(simulation, recorded, epoch)
         return simulation
+
+    @_locked
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the network as it is now, for `from_recording` or `load_weights` to read.
+
+        Parameters
+        ----------
+        path
+            The HDF5 file to write. It is a recording that has no epochs or trials.
+        overwrite
+            Replace the file if it exists.
+
+        Examples
+        --------
+        >>> sim.save("trained.h5")
+        >>> again = bionet.Simulation.from_recording("trained.h5")
+        """
+        self._check_between_trials("save")
+        persistence.save(self, path, overwrite)
+
+    @_locked
+    def load_weights(self, path: Recording | str | PathLike[str], epoch: Epoch = None) -> list[str]:
+        """Take the weights and biases of a recording, wherever they fit this network.
+
+        Layers are matched by name and shape, and connections by the units that they join. The
+        rest keep their weights. Loaded input and output layers also take the recording's scales
+        and classes, and data are split with its seed.
+
+        Parameters
+        ----------
+        path
+            A run's recording, or a file from `save`.
+        epoch
+            Whose weights, as in `from_recording`.
+
+        Returns
+        -------
+        list of str
+            What was left out, of this network and of the file. It is also issued as a
+            `PartialLoadWarning`, unless it is empty.
+
+        Examples
+        --------
+        >>> sim = bionet.Simulation("encoder")
+        >>> sim.load_weights("trained.h5")
+        []
+        """
+        self._check_between_trials("load_weights")
+        with nullcontext(path) if isinstance(path, Recording) else Recording(path) as recorded:
+            return persistence.load_weights(self, recorded, epoch)
+
+    @_locked
+    def __getstate__(self) -> dict[str, Any]:
+        self._check_between_trials("copying")
+        history = self.datasets.history
+        return {
+            "version": version("bionet"),
+            "attributes": {k: v for k, v in vars(self).items() if k not in self._REBUILT},
+            "network": persistence.NetworkState.of(self),
+            "data": replace(history, trained_on=history.fingerprint),
+        }
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        if state["version"] != version("bionet"):
+            raise BionetError(
+                f"this Simulation was pickled by bionet {state['version']}, and only that version "
+                "can read it. To keep a network across versions, use its method `save`."
+            )
+        vars(self).update(state["attributes"])
+        self._build(state["network"].graph)
+        state["network"].restore(self)
+        self.datasets.history = state["data"]
 
     def __repr__(self) -> str:
         layers = ", ".join(layer.name for layer in self.plan.layers[:8])
@@ -104,6 +231,20 @@ class Simulation(ShownInNotebook):
         """The network as it is now, with any settings that events have changed."""
         return self.engines.plan
 
+    @property
+    def graph(self) -> nx.DiGraph:
+        """The topology, with any settings that events have changed. Editing it has no effect."""
+        graph, shown = self.engines.graph, self._shown
+        if shown is None or shown[0] is not graph:
+            self._shown = shown = graph, copy.deepcopy(graph)
+        return shown[1]
+
+    @property
+    def initial_graph(self) -> nx.DiGraph:
+        """A copy of the topology as it was before any event. Recordings hold this one."""
+        return copy.deepcopy(self.engines.initial_graph)
+
+    @_locked
     def load_data(
         self,
         data: DataSource | None = None,
@@ -119,14 +260,17 @@ class Simulation(ShownInNotebook):
         """
         return self.datasets.load(data, test_data, whole=whole)
 
+    @_locked
     def own_data(self) -> Dataset:
         """The data of the last training, read again, if they still hold out the same splits."""
         return self.datasets.own()
 
+    @_locked
     def conversion(self, as_activity: bool = False) -> Conversion:
         """What turns values in the data's units into activity, and back."""
         return self.datasets.conversion(as_activity)
 
+    @_locked
     def train(
         self,
         data: DataSource | None = None,
@@ -157,6 +301,7 @@ class Simulation(ShownInNotebook):
         given = Sources(data, test_data)
         return training.train(self, given, record, overwrite, epochs, progress, origin or {})
 
+    @_locked
     def learn(
         self, pattern: Mapping[Any, ArrayLike], *, as_activity: bool = False
     ) -> dict[str, State]:
@@ -169,6 +314,7 @@ class Simulation(ShownInNotebook):
         self._check_learnable()
         return training.learn(self, pattern, as_activity)
 
+    @_locked
     def test(
         self, data: DataSource | None = None, *, whole: bool | None = None
     ) -> dict[str, Scores]:
@@ -185,6 +331,7 @@ class Simulation(ShownInNotebook):
         self._check_between_trials("test")
         return evaluation.score(self.engines, self.datasets, data, whole)
 
+    @_locked
     def predict(
         self,
         data: DataSource | Patterns | None = None,
@@ -213,6 +360,7 @@ class Simulation(ShownInNotebook):
             self.engines, self.datasets, data, split, phase, layers, as_activity
         )
 
+    @_locked
     def settle(
         self,
         clamps: Mapping[Any, ArrayLike],
@@ -248,10 +396,12 @@ class Simulation(ShownInNotebook):
         state = inference.settle(self.engines, clamps, by_group(plan, strength, 1), start, trace)
         return inference.public_state(state, conversion)
 
+    @_locked
     def reset(self) -> None:
         """Start a new sequence: `settle` and `learn` forget the context and carried activity."""
         self.engines.forget()
 
+    @_locked
     def on(self, event: str, callback: Callback, intervenes: bool = False) -> None:
         """Call `callback(event)` at each such moment from now on.
 
@@ -263,21 +413,25 @@ class Simulation(ShownInNotebook):
             raise BionetError(f"there is no event {event!r}. {suggest(event, known)}")
         self.event_manager.on(event, named_callback(self.plan, callback), intervenes)
 
-    def schedule(self, **event: Any) -> None:
+    @_locked
+    def schedule(self, /, **event: Any) -> None:
         """Add an event, written as in a graph file: `at={"epoch": 5}, lesion="v4"`."""
         self.event_manager.schedule(read_event(event))
 
-    def do(self, **action: Any) -> None:
+    @_locked
+    def do(self, /, **action: Any) -> None:
         """Do one lasting action now, such as `lesion={"layer": "v4", "fraction": 0.5}`."""
         self.event_manager.do(read_event({"at": {"epoch": self.epoch}, **action}))
 
     @property
+    @_locked
     def events(self) -> "pd.DataFrame":
         """The latest rows of the log of events, as in `Recording.events`."""
         import pandas as pd
 
         return pd.DataFrame(self.event_manager.queue.log)
 
+    @_locked
     def weights(self, sender: Hashable, receiver: Hashable) -> Any:
         """A copy of a projection's effective weights, senders × receivers; 0 where unconnected.
 
@@ -285,6 +439,7 @@ class Simulation(ShownInNotebook):
         """
         return weights.get_weights(self.engines, sender, receiver)
 
+    @_locked
     def set_weights(self, sender: Hashable, receiver: Hashable, matrix: ArrayLike) -> None:
         """Replace a projection's effective weights, or one edge's. Tied feedback follows.
 
@@ -294,14 +449,17 @@ class Simulation(ShownInNotebook):
         weights.set_weights(self.engines, sender, receiver, matrix)
         self.has_initial_weights = False
 
+    @_locked
     def bias(self, layer: Hashable, direction: str = "forward") -> Any:
         """A copy of a layer's biases, row by row. Two-way protocols also have `feedback` ones."""
         return weights.get_bias(self.engines, layer, direction)
 
+    @_locked
     def set_bias(self, layer: Hashable, values: ArrayLike, direction: str = "forward") -> None:
         weights.set_bias(self.engines, layer, values, direction)
         self.has_initial_weights = False
 
+    @_locked
     def energy(self, state: Mapping[Any, ArrayLike], *, as_activity: bool = False) -> Any:
         """Hopfield's −½ aᵀWa − bᵀa under the present weights: of a State, or along its trace.
 
@@ -309,10 +467,12 @@ class Simulation(ShownInNotebook):
         """
         return evaluation.energy_of(self.engines, self.datasets, state, as_activity, free=False)
 
+    @_locked
     def free_energy(self, state: Mapping[Any, ArrayLike], *, as_activity: bool = False) -> Any:
         """The same plus Σ ∫ f⁻¹. With symmetric weights, no update of one unit raises it."""
         return evaluation.energy_of(self.engines, self.datasets, state, as_activity, free=True)
 
+    @_locked
     def to_unit_graph(self) -> nx.DiGraph:
         """A node for each unit, and an edge for each direction of each connection.
 
@@ -321,6 +481,7 @@ class Simulation(ShownInNotebook):
         """
         return unit_graph(self.plan, self.engines.graph, self.engine.living_weights())
 
+    @_locked
     def to_brian2(self) -> Any:
         """The first phase as a `brian2.Network` with the present weights, which do not learn.
 
@@ -367,7 +528,7 @@ def resume(
     with Parts.reopen(recording) as parts, Recording(recording) as recorded:
         check_resumable(recorded, epochs)
         simulation = Simulation.from_recording(recorded)
-        sources = simulation.datasets.sources.recall(data, test_data)
+        sources = simulation.datasets.history.sources.recall(data, test_data)
         parts.put_document("origin", resumed_origin(recorded, sources, epochs))
         return training.resume(simulation, parts, recorded, sources, epochs, progress)
 

@@ -43,7 +43,7 @@ def learn(
     trials = sim.engine.learn(as_pattern(activity, plan.visible, targets))
     sim.has_initial_weights = False
     if conversion.scales:
-        datasets.fitted = datasets.fitted or datasets.untrained_scales
+        datasets.keep_scales()
     if not sim.engine.is_finite:
         raise DivergenceError("weights stopped being finite. Lower the learning rate.")
     return {x.name: public_state(trials.state(x.name), conversion) for x in plan.phases}
@@ -64,7 +64,7 @@ def train(
         check_count("epochs", epochs, 0)
     if record is not None and not overwrite:
         refuse_existing(record)
-    sources = datasets.sources.recall(*given) if given.data is None else given
+    sources = datasets.history.sources.recall(*given) if given.data is None else given
     dataset = datasets.load(*sources)
     warn_of_clipping(dataset.splits["train"].clipped, dataset.splits["train"].source)
     last = sim.epoch + (sim.plan.settings.training.epochs if epochs is None else epochs)

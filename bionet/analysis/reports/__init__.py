@@ -46,6 +46,11 @@ def _open(source: Any) -> Any:
 
 
 def _page(opened: list[Any], data: Data) -> Page:
+    for saved in (x for x in opened if isinstance(x, Recording) and x.status == "saved"):
+        raise BionetError(
+            f"{saved.path} is a saved network, so there is no run to report. `bionet test` scores "
+            "it, and `bionet draw` draws it."
+        )
     if opened and all(isinstance(each, Recording) for each in opened):
         return run_page(opened[0], data) if len(opened) == 1 else comparison_page(opened, data)
     if len(opened) != 1:

@@ -23,6 +23,9 @@ def simulation_html(simulation: Simulation) -> str:
 
 
 def recording_html(recording: Recording) -> str:
+    if recording.status == "saved":
+        words = f"{recording.path.name}: a network saved at epoch {recording.epoch:,}."
+        return fragment([Text(words), Image.of(plot_network(recording.plan))])
     blocks = result_blocks(recording)
     if recording.network["readouts"]:
         blocks.append(attempt("", plot_learning_curves, recording))

@@ -13,7 +13,8 @@ from bionet.scheduler.event_queue import written
 
 def rerun_run(run: Recording) -> list[Block]:
     blocks = _rerun(run, _run_command(run), _run_code(run))
-    if not run.origin.get("fresh_weights", True):
+    is_loaded = "--weights" in run.origin.get("rerun", {}).get("options", {})
+    if not run.origin.get("fresh_weights", True) and not is_loaded:
         problem = "The weights were trained or set before this run. A rerun needs the same steps."
         blocks.insert(0, Text(problem, "warning"))
     return blocks
