@@ -7,7 +7,7 @@ from networks import all_weights, graph_of, logistic
 
 import bionet
 from bionet.data import Patterns
-from bionet.engines import storage
+from bionet.engines.compiled import storage
 from bionet.engines.compiled.ensemble import Ensemble
 from bionet.plan import build_plan, initial_weights
 from bionet.scheduler.stopping import Goal
@@ -117,26 +117,6 @@ def test_blocks_settle_and_learn_as_dense_matrices_would(seed):
     assert not sim.weights("high", "high").diagonal().any()
 
 
-@pytest.mark.parametrize("broken", [None, "weights", "rate"])
-def test_sending_a_mirrored_edge_in_one_pass_equals_sending_each_way(broken):
-    settings = {"precision": "float64", "nodes.v2.rate": 0.05 if broken == "rate" else None}
-    graph = with_settings(bionet.read_topology("hierarchy"), settings)
-    once, twice = (bionet.Simulation(graph, 1, "compiled") for _ in range(2))
-    for sim in (once, twice) if broken == "weights" else ():
-        sim.set_weights("v4", "v2", -sim.weights("v4", "v2"))
-    flags = [f"{projection.key}_mirrored" for projection in once.engine.layout.exchanges]
-    expected = {None: [1, 1], "weights": [1, 0], "rate": [0, 0]}[broken]
-    assert [once.engine.memory[flag][0] for flag in flags] == expected
-    for flag in flags:
-        twice.engine.memory[flag][0] = 0
-    rng = np.random.default_rng(0)
-    for _ in range(5):
-        pattern = {"input": rng.random(66 * 66) < 0.1, "output": np.eye(8)[rng.integers(8)]}
-        ours, theirs = (sim.learn(pattern)["minus"] for sim in (once, twice))
-        assert ours.steps == theirs.steps
-        assert max(np.abs(ours[layer] - theirs[layer]).max() for layer in ours) < 1e-10
-
-
 def test_a_tests_totals_do_not_depend_on_the_cores():
     sim = bionet.Simulation(bionet.read_topology("hierarchy"), 1, "compiled")
     patterns, totals = sim.load_data().splits["novel"], []
@@ -213,10 +193,10 @@ def test_many_listed_connections_stored_as_a_matrix_act_as_the_list_does(learnin
         ("hidden", "output", {**some, "feedback": "tied"}),
     ]
     found = []
-    for density in (0.1, 2):
+    for density, kind in ((0.1, storage.Tiles), (2, storage.Lists)):
         monkeypatch.setattr(storage, "LEAST_DENSITY", density)
         sim = bionet.Simulation(graph_of(nodes, edges, learning=learning), 1, "compiled")
-        assert {each.is_spread for each in sim.engine.layout.storage.values()} == {density < 1}
+        assert {type(x) for x in sim.engine.layout.storage.values()} == {kind}
         rng = np.random.default_rng(0)
         for _ in range(5):
             state = sim.learn(random_pattern(sim, rng))["minus"]

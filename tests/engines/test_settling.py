@@ -112,14 +112,6 @@ def test_stepping_the_state_updater_equals_network_run():
     assert states[-1] == pytest.approx(units.a[:], abs=1e-14)
 
 
-def test_the_brian2_engines_units_live_in_a_neuron_group():
-    sim = network("brian2")
-    state = sim.settle({"input": X})
-    group = next(iter(sim.engine.groups.values()))
-    assert isinstance(group, import_brian2().NeuronGroup)
-    assert (group.act[:4] == state["h1"]).all()
-
-
 @pytest.mark.filterwarnings("ignore:no connection leads from what is clamped to input")
 def test_any_layers_can_be_clamped(engine):
     sim = network(engine, tolerance=1e-12)

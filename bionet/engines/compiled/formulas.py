@@ -94,9 +94,7 @@ class Evaluator:
                 ast.BinOp(ast.Constant(1), ast.Add(), ast.Call(ast.Name("exp"), [ast.UnaryOp(ast.USub(), x)])),
             ):  # fmt: skip
                 return maths.logistic(builder, self._number(x))
-            case _, ast.Div(), _ if self.constants and {*keys_in(ast.unparse(right))} <= {
-                *self.constants
-            }:
+            case _, ast.Div(), _ if self._is_constant(right):
                 return self._product(
                     self._value(left), builder.fdiv(self._constant(1), self._number(right))
                 )
@@ -122,6 +120,11 @@ class Evaluator:
         if first is ZERO or second is ZERO:
             return second if first is ZERO else first
         return builder.fadd(self.number(first), self.number(second))
+
+    def _is_constant(self, node: ast.expr) -> bool:
+        """It reads constants and nothing else. To divide by a plain number stays exact."""
+        keys = keys_in(ast.unparse(node))
+        return bool(keys) and all(key in self.constants for key in keys)
 
     def _signed(self, sign: ast.operator, value: Any) -> Any:
         is_kept = isinstance(sign, ast.Add) or value is ZERO

@@ -94,13 +94,13 @@ class Linker:
                 test = kernel(
                     "walking.repeats", limit=layout[limit], goes_on=layout[goes_on], **common
                 )
-                yield Branch("repeat", test, [*rows, *(self.passing(dt) if dt else ())])
+                yield Branch("repeat", test, [*(self.passing(dt) if dt else ()), *rows])
 
     def integrate(self, operation: op.Integrate) -> Row | InPython:
         raise NotImplementedError("the compiled engine has turned these into statements")
 
     def passing(self, dt: str) -> Rows:
-        """What happens when a step of this length has been taken."""
+        """What happens first in a step of this length."""
         return ()
 
     def _operand(self, operation: op.Update | op.Learn, key: str, place: int, per: Any) -> Operand:

@@ -113,7 +113,7 @@ class UnitLoop:
         size, pools, going = (code.read(row, place) for place in (3, 4, 5))
         starts = {x: code.reals(code.read(row, 6 + k)) for k, x in enumerate(self.operands)}
         tables = {x.name: (starts[x], x.samples) for x in starts if x.per == "table"}
-        constants = () if self.is_single else ("", *(x.name for x in starts if x.is_constant))
+        constants = () if self.is_single else [x.name for x in starts if x.is_constant]
         is_masked = any(x.is_masked for x in starts)
         lanes_going = code.is_set(code.load(code.reals(going), I64(0), 1)) if is_masked else None
 
@@ -193,7 +193,7 @@ class SynapseLoop:
         """One vector of synapses, through the trials whose bits are set in `members`."""
         builder, read = code.builder, (x for x in self._per("each") if x.is_read)
         values = {**known, **{x.name: code.load(starts[x], index, units) for x in read}}
-        constants = ("", *(x.name for x in self.operands if x.is_constant))
+        constants = [x.name for x in self.operands if x.is_constant]
         evaluator = Evaluator(builder, code.vector(units), values, constants)
         evaluator.run(self.before)
         if self.has_trials:

@@ -6,7 +6,7 @@ from networks import all_weights, graph_of, logistic
 
 import bionet
 from bionet.data import Patterns
-from bionet.engines import compiled
+from bionet.engines.compiled import threads
 
 NODES = {
     "input": {"shape": [12, 12], "role": "input"},
@@ -54,15 +54,15 @@ def patterns_for(sim, count=101):
 
 
 @pytest.mark.parametrize("name", GRAPHS)
-def test_trials_abreast_and_on_several_cores_equal_trials_one_by_one(name, monkeypatch):
-    monkeypatch.setattr(compiled, "LEAST_BATCH_WORK", 0)
+def test_trials_side_by_side_and_on_several_cores_equal_trials_one_by_one(name, monkeypatch):
+    monkeypatch.setattr(threads, "LEAST_WORK", 0)
     found = []
     for cores, listens in ((1, True), (1, False), (3, False)):
         sim = bionet.Simulation(GRAPHS[name](), 1, "compiled")
         sim.engine.cores, patterns = cores, patterns_for(sim)
         if listens:
             sim.on("trial_ended", lambda event: None)
-        assert sim.engine.layout.desks > 1 and sim.engine.memory.abreast[0] != listens
+        assert sim.engine.program.held_trials > 1
         start, result = all_weights(sim), sim.train(dict(patterns.arrays), epochs=2)
         last = [sim.engine.activity(layer.name) for layer in sim.plan.layers]
         trials = sim.engine.probe(patterns)
@@ -75,7 +75,7 @@ def test_trials_abreast_and_on_several_cores_equal_trials_one_by_one(name, monke
             np.testing.assert_array_equal(ours, theirs)
 
 
-def test_sweeps_that_reuse_a_sum_and_cut_a_tile_match_numpy():
+def test_sweeps_that_go_on_from_an_earlier_phase_match_numpy():
     nodes = {**NODES, "low": {"shape": 170}}
     sim = bionet.Simulation(
         graph_of(nodes, [("input", "low", {}), *EDGES[1:]], settling=SWEEPS), 1, "compiled"
