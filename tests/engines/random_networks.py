@@ -1,0 +1,350 @@
+"""Seeded random networks, each with its data and interventions, drawn over all that a graph can say.
+
+Each feature is drawn by itself, so a few hundred seeds try most pairs of them.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+import bionet
+from bionet.data import Patterns
+from bionet.errors import TopologyError
+from bionet.model.inhibition import INHIBITIONS
+from bionet.model.plasticity import RULES
+from bionet.model.protocols import PROTOCOLS, Pass
+from bionet.model.units import UNITS
+from bionet.plan import build_plan
+from bionet.plan.changes import check_change
+from bionet.plan.events import check_event
+from bionet.scheduler.stopping import Goal
+from bionet.topology.validation import read_event
+
+EPOCHS = 2
+SIZES = (1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 130)
+"""On both sides of the widths of vectors and tiles."""
+RATE_UNITS = [name for name, unit in UNITS.items() if unit.transfer]
+OWN_UNITS = [
+    {
+        "unit": {
+            "equations": """
+            du/dt = (net - u - strength * fatigue) / tau : 1
+            dfatigue/dt = (act - fatigue) / tau_slow : 1
+            act = 1 / (1 + exp(-u)) : 1
+            """,
+            "rest": {"u": -1, "act": 0.25},
+            "range": [0, 1],
+        },
+        "params": {"tau": 3, "tau_slow": 9, "strength": 0.7},
+        "is_linear": False,
+    },
+    {
+        "unit": {"equations": "dact/dt = (tanh(net) * (2 - act) - 3 * act) / tau : 1"},
+        "params": {"tau": 6},
+        "is_linear": True,
+    },
+]
+"""Exponential Euler needs equations that are linear in their own variable."""
+OWN_RULE = {
+    "change": "sqrt(abs(pre_minus) + 1) * (post_plus - post_minus) - leak * w * post_plus**2",
+    "bias": "leak * (post_plus - post_minus)",
+    "params": {"leak": 0.3},
+}
+OWN_PROTOCOL = {
+    "phases": {
+        "free": {"clamp": ["input"]},
+        "taught": {"clamp": ["input", "output"], "start": "free", "sweep": "down"},
+        "mixed": {"formula": "(free + taught) / 2 + 0.1 * net", "hears": "taught"},
+    },
+    "forward": {"minus": "free", "plus": "mixed"},
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    graph: nx.Graph
+    """Its `events` are those within phases."""
+    patterns: Patterns
+    actions: list
+    """What `Simulation.do` does before training."""
+
+    def simulation(self, engine):
+        sim = bionet.Simulation(self.graph, self.seed, engine)
+        for action in self.actions:
+            sim.do(**action)
+        return sim
+
+    def outcome(self, sim):
+        """Train, then test: what every trial did, and the weights, as arrays by name."""
+        every = np.arange(len(self.patterns))
+        trained = sim.engine.train(self.patterns, 10**6, EPOCHS, EPOCHS, Goal(), every).recorded
+        found = {("weights", key): values for key, values in sim.engine.weights().items()}
+        for part, trials in {"training": trained, "test": sim.engine.probe(self.patterns)}.items():
+            for phase, layers in trials.activity.items():
+                for figure in ("steps", "settled", "response_time"):
+                    found[part, phase, figure] = getattr(trials, figure)[phase]
+                for name, activity in layers.items():
+                    found[part, phase, "activity", name] = activity.reshape(len(trials), -1)
+        return found
+
+
+def random_case(seed, precision="float64", plain=False):
+    """A `plain` one is small and has only what the lanes of an ensemble can run."""
+    for attempt in itertools.count():
+        try:
+            return _Drawing(seed, attempt, plain).case(precision)
+        except TopologyError:  # some features do not go together
+            continue
+
+
+class _Drawing:
+    def __init__(self, seed, attempt, plain):
+        self.seed, self.plain = seed, plain
+        # The kind of network is the same in each attempt, so that fussy kinds are no rarer.
+        self.rng = np.random.default_rng([seed, plain])
+        self.protocol = self.pick(*PROTOCOLS, "two_phase", "two_phase", "two_phase", OWN_PROTOCOL)
+        phases = PROTOCOLS[self.protocol].phases.values() if self.protocol != OWN_PROTOCOL else ()
+        needs_transfer = plain or any(isinstance(phase, Pass) for phase in phases)
+        self.units = "rate" if needs_transfer else self.pick("rate", "point", "point", "mixed")
+        self.is_timed, self.is_open = (not plain and self.chance(0.35) for _ in range(2))
+        self.order = self.pick("synchronous", "layered")
+        if self.is_timed and self.chance(0.3):
+            self.order = "asynchronous"
+        self.is_small = plain or self.order == "asynchronous"
+        self.of_single_units = not plain and self.protocol != "recirculation" and self.chance(0.1)
+        self.is_large = not self.is_small and self.chance(0.2)
+        self.method = self.pick("euler", "exponential_euler", "iterate")
+        if self.units == "point" or (self.units, self.method) == ("mixed", "iterate"):
+            self.method = "euler"
+        self.rng = np.random.default_rng([seed, plain, attempt + 1])
+
+    def chance(self, probability):
+        return bool(self.rng.random() < probability)
+
+    def pick(self, *options):
+        return options[self.rng.integers(len(options))]
+
+    def some(self, probability, **settings):
+        """Each of the settings with this probability."""
+        return {name: value for name, value in settings.items() if self.chance(probability)}
+
+    def case(self, precision):
+        graph = self.single_units() if self.of_single_units else self.layers()
+        graph.graph |= {"precision": precision, "learning": self.learning()}
+        graph.graph |= {"training": self.training(), "settling": self.settling()}
+        if any("noise" in node for node in graph.nodes.values()):
+            graph.graph["settling"] |= {"steps": graph.graph["settling"].pop("max_steps", 9)}
+        graph.graph["settling"]["phases"] = self.starts(build_plan(graph, self.seed))
+        plan, actions = build_plan(graph, self.seed), []
+        if self.is_open:
+            actions = [self.action(plan) for _ in range(self.pick(0, 1, 2, 3))]
+            count = self.pick(0, 1, 2) if actions else self.pick(1, 3)
+            graph.graph["events"] = [self.event_in_phase(plan) for _ in range(count)]
+            for event in [{"at": {"epoch": 0}, **x} for x in actions] + graph.graph["events"]:
+                check_event(plan, read_event(event), ())
+                check_change(graph, plan, read_event(event), ())
+        return Case(self.seed, graph, self.patterns(plan), actions)
+
+    def layers(self):
+        graph = nx.DiGraph()
+        names = ["input", *(f"h{n}" for n in range(self.pick(0, 1, 1, 1, 2, 3))), "output"]
+        if self.protocol == "recirculation":
+            names = ["input", "h0"]
+        graph.add_node("input", role="input", **self.sheet(), **self.unit(is_source=True))
+        for sender, name in itertools.pairwise(names):
+            self.add_layer(graph, sender, name, "output" if name == "output" else "hidden")
+        if self.chance(0.15):
+            graph.add_node("input2", role="input", **self.sheet(), **self.unit(is_source=True))
+            graph.add_edge("input2", names[-1], **self.edge(self.listed(graph, "input2", names[-1])))
+        if self.chance(0.15) and "output" in names:
+            self.add_layer(graph, names[-2], "output2", "output")
+        if len(names) > 2 and self.chance(0.3):
+            ends = names[0], names[2]
+            graph.add_edge(*ends, **self.edge(self.pick("full", self.listed(graph, *ends))))
+        for name in (name for name in names[1:] if self.chance(0.25)):
+            graph.add_edge(name, name, **self.lateral(graph, name))
+        if not self.plain and self.chance(0.2):
+            source = self.pick(*names[1:])
+            sheet = {key: graph.nodes[source][key] for key in ("shape", "pools")}
+            copies = {"layer": source, **self.some(0.3, phase="plus")}
+            graph.add_node("context", role="context", copies=copies, **sheet)
+            graph.add_edge("context", names[1], **self.edge("full", feedback="none"))
+        return graph
+
+    def sheet(self, pools=None):
+        """A shape, and a grid of pools that divides it."""
+        if pools is None and (self.is_large or self.chance(0.5)):
+            sizes = (65, 97, 130) if self.is_large else SIZES[:6] if self.is_small else SIZES
+            return {"shape": [1, self.pick(*sizes)], "pools": [1, 1]}
+        pools = pools or self.pick([1, 1], [1, 2], [2, 1], [2, 2], [1, 3])
+        columns = self.pick(1, 2) if self.is_small else self.pick(1, 2, 3, 4, 5, 8, 9, 17)
+        return {"shape": [pools[0] * self.pick(1, 2), pools[1] * columns], "pools": pools}
+
+    def add_layer(self, graph, sender, name, role):
+        below, connect = graph.nodes[sender], "full"
+        kind = self.pick("full", "full", "full", "windows", "windows", "one_to_one", "listed")
+        if kind == "windows" and not self.is_large:
+            connect, pools = self.windows(below["shape"])
+            sheet = self.sheet(pools)
+            connect |= self.some(0.4, shared=True)
+        elif kind == "one_to_one":
+            connect, sheet = kind, {"shape": below["shape"], "pools": [1, 1]}
+        else:
+            sheet = self.sheet()
+        graph.add_node(name, role=role, **sheet, **self.unit(), **self.extras(role))
+        node, size = graph.nodes[name], math.prod(sheet["shape"])
+        pool_size = size // math.prod(sheet["pools"])
+        if node["unit"] == "point_neuron" and pool_size > 1 and self.chance(0.85):
+            node["inhibition"] = self.inhibition(pool_size)
+        if self.chance(0.2):
+            node["params"] = node.get("params", {}) | {"tau": self.rng.uniform(4, 8, size).tolist()}
+        connect = self.listed(graph, sender, name) if kind == "listed" else connect
+        graph.add_edge(sender, name, **self.edge(connect))
+
+    def windows(self, shape):
+        """Windows that cover a sheet, often overlapping, and the grid of pools that takes them."""
+        axes = []
+        for room in shape:
+            pools = self.pick(*range(1, min(room, 3) + 1))
+            stride = self.pick(*range(1, room // pools + 1))
+            axes.append((room - stride * (pools - 1), stride, pools))
+        window, stride, pools = map(list, zip(*axes, strict=True))
+        return {"window": window, "stride": stride}, pools
+
+    def listed(self, graph, sender, receiver):
+        """Connections that are drawn by the plan, or given as pairs."""
+        probability = self.pick(0.05, 0.3, 0.8)
+        if not self.plain and self.chance(0.5):
+            return {"probability": probability}
+        sizes = [math.prod(graph.nodes[name]["shape"]) for name in (sender, receiver)]
+        chosen = self.rng.random(sizes) < probability
+        chosen[0, -1] = True
+        return {"pairs": self.rng.permutation(np.argwhere(chosen)).tolist()}
+
+    def lateral(self, graph, name):
+        node = graph.nodes[name]
+        by_pool = {"window": [a // b for a, b in zip(node["shape"], node["pools"], strict=True)]}
+        connect = self.pick("full", "full", by_pool, "one_to_one", self.listed(graph, name, name))
+        return self.edge(connect, feedback=self.pick("none", "tied")) | {"gain": 0.4}
+
+    def edge(self, connect, feedback=None):
+        feedback = feedback or self.pick("none", "tied", "tied", "free", "free", "fixed")
+        edge = {"connect": connect, "feedback": feedback}
+        edge |= self.some(0.25, gain=self.pick(0.6, 1.5), feedback_gain=self.pick(0.3, 0.7))
+        edge |= self.some(0.1, rule=self.pick(*RULES, "none", OWN_RULE), rate=0.03, hebb=0.2)
+        if feedback == "free":
+            edge |= self.some(0.3, feedback_init="mirror", feedback_rate=0.02)
+        return edge | self.some(0.25 * self.is_timed, delay=self.pick(1, 2, 3))
+
+    def unit(self, is_source=False):
+        kind = self.pick("rate", "point", "own", "own") if self.units == "mixed" else self.units
+        if kind == "own":
+            own = dict(self.pick(*OWN_UNITS))
+            if own.pop("is_linear") or self.method == "euler":
+                return own
+        if kind == "point" and self.method == "euler":
+            return {"unit": "point_neuron"}
+        return {"unit": self.pick(*RATE_UNITS, "logistic", "logistic")}
+
+    def extras(self, role):
+        bias = self.pick("none", "learned", {"init": {"sigma": 0.2}}, {"init": 0.1, "learn": False})
+        return {
+            "bias": bias,
+            **self.some(0.25 * (role == "hidden"), dropout=0.3),
+            **self.some(0.25 * self.is_timed, period=self.pick(2, 3), noise=0.05),
+        }
+
+    def inhibition(self, pool_size):
+        if (kind := self.pick(*INHIBITIONS)) == "fffb":
+            return {"kind": kind, **self.some(0.5, gain=1.2)}
+        k = self.pick(1, max(pool_size // 4, 1), pool_size - 1)
+        return {"kind": kind, **self.pick({"k": k}, {"fraction": 0.3}), **self.some(0.3, q=0.4)}
+
+    def single_units(self):
+        count, directed = self.pick(5, 9, 20), self.chance(0.5)
+        graph = nx.gnp_random_graph(count, 0.4, int(self.rng.integers(10**6)), directed)
+        units = [self.unit(), self.unit()]
+        for node in graph:
+            role = "input" if node < 2 else "output" if node >= count - 2 else "hidden"
+            graph.nodes[node].update(role=role, **self.pick(*units))
+        for sender, receiver, edge in graph.edges(data=True):
+            edge |= {"weight": self.rng.uniform(0.1, 0.9)}
+            edge |= {"direction": "feedback"} if directed and sender > receiver else {}
+        return graph
+
+    def settling(self):
+        settling = {"method": self.method, "order": self.order}
+        most = self.pick(3, 6) if self.order == "asynchronous" else self.pick(4, 15, 30)
+        if self.chance(0.25):
+            return settling | {"steps": most}
+        settling |= {"max_steps": most, "tolerance": self.pick(0.003, 0.03, 0.2)}
+        return settling | self.some(0.2, min_steps=3, watch="visible", dt=0.5, response_threshold=0.2)
+
+    def starts(self, plan):
+        settling = [phase.name for phase in plan.phases if not phase.formulas]
+        sequential = [] if self.plain else ["previous"]
+        return {
+            name: {"start": self.pick("rest", *sequential, *settling[:place], *settling[:place])}
+            for place, name in enumerate(settling)
+            if self.chance(0.3)
+        }
+
+    def learning(self):
+        schedule = {
+            "epochs": self.pick([0, 1], [0.5, 1.25, 1.75]),
+            "shape": self.pick("steps", "linear", "cosine"),
+        }
+        schedule["factors"] = [0.8, 0.3, 1.5][: len(schedule["epochs"])]
+        return {
+            "protocol": self.protocol,
+            "rate": self.pick(0.01, 0.05),
+            **self.some(0.6, rule=self.pick(*RULES, OWN_RULE)),
+            **self.pick({}, {}, {}, {"momentum": 0.6}, {"optimiser": "adam"}),
+            **self.some(0.2, hebb=0.1, decay=0.02, noise=0.005, schedule=schedule),
+            **self.some(0.15, follow_error=True, compensate=True),
+        }
+
+    def training(self):
+        self.batch = self.pick(1, 1, 1, 2, 3, "all", *[] if self.is_timed else [33])
+        reduce = self.pick("mean", "sum") if self.batch in (2, 3) else "mean"
+        reduce = self.pick(reduce, "sum") if self.batch == "all" else reduce
+        return {"batch": self.batch, "batch_reduce": reduce, "shuffle": False, "stop": "never"}
+
+    def action(self, plan, in_phase=False):
+        layer = self.pick(*plan.layers)
+        where = {"layer": layer.name, **self.pick({}, {"units": [0]}, {"fraction": 0.4})}
+        p = self.pick(*plan.projections)
+        cut = {"sender": p.sender.name, "layer": p.receiver.name, "fraction": 0.5}
+        others = [{"release": where}, {"restore": where}] if in_phase else []
+        return self.pick(
+            {"lesion": {"layer": layer.name, "fraction": self.pick(0.2, 0.5, 0.9)}},
+            {"lesion": where},
+            {"lesion": cut},
+            {"clamp": {**where, "value": 0.7, "strength": self.pick(1, 0.4)}},
+            {"input": {**where, "value": self.pick(0.3, -0.2)}},
+            {"noise": {**where, "sigma": 0.05}},
+            *others,
+        )
+
+    def event_in_phase(self, plan):
+        phase = self.pick(*(phase for phase in plan.phases if not phase.formulas))
+        at = {"phase": phase.name, "time": self.pick(0, 1, 2, 5) * phase.dt}
+        if self.chance(0.2) and not self.of_single_units:
+            _, sender, receiver = self.pick(*plan.projections).edge
+            settings = f"edges.{sender}.{receiver}.gain", f"nodes.{receiver}.params.tau"
+            return {"at": at, "set": {self.pick(*settings): 3.5}}
+        return {"at": at, **self.action(plan, in_phase=True)}
+
+    def patterns(self, plan):
+        count = 37 if self.batch == 33 else self.pick(3, 5, *[] if self.is_timed else [11])
+        arrays = {}
+        for layer in plan.visible:
+            shape, is_binary = (count, layer.size), self.chance(0.3)
+            values = 1.0 if is_binary else self.rng.random(shape)
+            arrays[layer.name] = values * (self.rng.random(shape) < self.pick(0.15, 0.5, 1 - is_binary / 2))
+        has_sequences = plan.is_sequential and self.chance(0.5)
+        return Patterns(arrays, "random", {"sequence": np.arange(count) // 2} if has_sequences else {})
