@@ -95,6 +95,8 @@ class Namespace:
             if x.lasts == lasts and x.drawn:
                 same = sum(other.lasts == lasts for _, other in drawn[:place])
                 numbers = np.arange(*self.variables[self.own[name]].shape)
+                if x.per == "unit" and lasts != "epoch":
+                    numbers = np.argsort(self.variables[self.own[name]].of.pool_units.ravel())
                 yield Draw(
                     x.drawn,
                     "epoch" if lasts == "epoch" else "trial",

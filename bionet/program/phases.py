@@ -230,8 +230,10 @@ class _Settling(_Phase):
             yield self._delay(p, silence if is_silent else self._signal(p), fills=True)
 
     def _step(self) -> Iterator[Operation]:
-        phase, steps = self.phase, self.space.own["steps"]
+        phase, steps = self.phase, self.space.add("earlier_steps", SINGLE, "temporary")
         signals = {p: self._signal(p) for p in phase.live}
+        if self._is_one_by_one or any(v.drawn and v.lasts == "step" for x in phase.free for v in x.unit.variables.values()):
+            yield from self.space.statements("earlier_steps = steps - 1", {})
         for layer in phase.free:
             own = self.layers[layer]
             yield from own.units.draws("step", (phase.index, steps), layer.index + 1)
@@ -253,9 +255,9 @@ class _Settling(_Phase):
         total, first = sum(layer.size for layer in phase.free), 0
         turn, choices, moves = space.add("turn", SINGLE, "temporary"), list[Operation](), []
         for layer in phase.free:
-            units, path = self.layers[layer].units, (phase.index, space.own["steps"], 0)
+            units, path = self.layers[layer].units, (phase.index, space.own["earlier_steps"], 0)
             place = units.add("place", "unit", "temporary")
-            yield Draw("order", "trial", path, place, first + np.arange(layer.size), total=total)
+            yield Draw("order", "trial", path, place, first + np.argsort(layer.pool_units.ravel()), total=total)
             is_free = f" and {units.own['hold']} < 1" if layer.unit.holds else ""
             moves.append(units.own["chosen"])
             choices += units.assign(moves[-1], f"int({place} + 1 == {turn}{is_free})")
