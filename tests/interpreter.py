@@ -302,7 +302,9 @@ class Network(Interpreter):
             trials.append(self.trial(patterns, number, False, phases))
             for readout in self.plan.readouts[:1]:
                 answers = trials[-1][readout.phase.name]["activity"]
-                errors += [answers[x.name] - self.values[f"{x.key}_pattern"] for x in readout.layers]
+                errors += [
+                    answers[x.name] - self.values[f"{x.key}_pattern"] for x in readout.layers
+                ]
         self.values |= kept
         return trials, math.sqrt(np.mean(np.concatenate(errors) ** 2)) if errors else 1
 

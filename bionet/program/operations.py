@@ -16,6 +16,8 @@ from bionet.plan import Projection
 
 Statements = tuple[tuple[str, str], ...]
 """Pairs of a variable and the formula that is assigned to it, in order."""
+Side = Literal["i", "j"]
+"""The sending or the receiving side of a projection."""
 
 _KEY = re.compile(r"\b(?!(?:and|or|not|i|j|ms)\b)[A-Za-z_]\w*\b(?!\()")
 
@@ -28,6 +30,10 @@ def keys_in(formula: str) -> tuple[str, ...]:
 
 def renamed(formula: str, names: Mapping[str, str]) -> str:
     return _KEY.sub(lambda found: names.get(found[0], found[0]), formula)
+
+
+def unindexed(formula: str) -> str:
+    return formula.replace("[i]", "").replace("[j]", "")
 
 
 def inputs_of(statements: Statements) -> set[str]:
@@ -172,9 +178,8 @@ class Send(Operation):
 class Reduce(Operation):
     """One of `mechanism.REDUCTIONS`, over the values that belong to each value of the target.
 
-    Those are a pool's or a layer's units, or the synapses of a projection or of one unit, which the
-    target then names as `x[i]` or `x[j]`. A maximum may be over the whole of several sources. The
-    mean of nothing is 0.
+    Those are a pool's or a layer's units, or the synapses of a projection or, given a `side`, of
+    each of its units. A maximum may be over the whole of several sources. The mean of nothing is 0.
     """
 
     READ, WRITTEN = ("sources", "alive"), ("target",)
@@ -184,7 +189,7 @@ class Reduce(Operation):
     target: str
     alive: str | None = None
     """Where this is 0, a value is left out."""
-    side: Literal["i", "j"] | None = None
+    side: Side | None = None
 
 
 @dataclass(frozen=True)

@@ -1,73 +1,89 @@
-"""A Program as a page that a scientist can read."""
+"""Operations as a page that a scientist can read."""
 
-from collections.abc import Iterator
+import re
+import textwrap
+from collections.abc import Iterator, Mapping
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from bionet.model.mechanism import RANKINGS
 from bionet.program import operations as op
 
-if TYPE_CHECKING:
-    from bionet.program.structure import Program
-
-_TITLES = {
-    "epoch_start": "At the start of an epoch",
-    "batch_start": "At the start of a batch",
-    "trial_start": "At the start of a trial",
-    "phases": "",
-    "trial_end": "At the end of a trial",
-    "learning": "After each training trial",
-    "learning_together": "For all the trials that are held",
-    "update": "After each batch",
-}
+WIDTH = 100
+_INDENT = "    "
+_LEGEND = """\
+# A statement runs once for each value of its variable: each unit, pool or synapse.
+# x[i] is the sender's x and x[j] the receiver's. x@minus is x at the end of the phase minus."""
 
 
-def as_text(program: "Program") -> str:
-    sections = []
-    for name, title in _TITLES.items():
-        if title:
-            sections.append((title, getattr(program, name)))
-        for phase, lowered in () if title else zip(program.plan.phases, program.phases, strict=True):
-            sections.append((f"Phase {phase.name}", lowered.operations))
-    labels = {key: variable.label for key, variable in program.variables.items()}
-    return "\n\n".join(
-        "\n".join([f"{title}:", *(op.renamed(line, labels) for line in _block(operations))])
-        for title, operations in sections
+def as_text(sections: Mapping[str, op.Operations], labels: Mapping[str, str]) -> str:
+    """`sections` are operations by their title, and `labels` says what to call each variable."""
+    parts = [
+        "\n".join([f"{title}:", *map(_wrapped, _block(operations, labels))])
+        for title, operations in sections.items()
         if operations
+    ]
+    return "\n\n".join([_LEGEND, *parts])
+
+
+def _wrapped(line: str) -> str:
+    indent = line.removesuffix(line.lstrip()) + 2 * _INDENT
+    return textwrap.fill(
+        line, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
 
 
-def _block(operations: op.Operations) -> Iterator[str]:
-    """Neighbouring variables that start at the same number share a line."""
-    lines = (line for operation in operations for line in _lines(operation))
-    for value, group in groupby(lines, lambda line: line.endswith(" = 0") and line[0] != " "):
-        found = [" = ".join([*(x.removesuffix(" = 0") for x in group), "0"])] if value else group
-        yield from (f"    {line}" for line in found)
+def _block(operations: op.Operations, labels: Mapping[str, str]) -> list[str]:
+    """Neighbouring statements of one owner stand under its name, and leave that name out."""
+    found = []
+    for owner, group in groupby(operations, lambda each: _owner(each, labels)):
+        short = {key: label.removeprefix(f"{owner}.") for key, label in labels.items()}
+        lines = _joined([line for each in group for line in _lines(each, short)])
+        if owner and len(lines) > 1:
+            found += [f"{owner}:", *(_INDENT + line for line in lines)]
+        else:
+            found += [f"{owner}: {line}" if owner else line for line in lines]
+    return [_INDENT + line for line in found]
 
 
-def _lines(operation: op.Operation) -> Iterator[str]:
-    match operation:
-        case op.Update(_, statements):
+def _owner(operation: op.Operation, labels: Mapping[str, str]) -> str:
+    """The layer, projection or phase whose variable an operation writes."""
+    if isinstance(operation, op.Block | op.Emit):
+        return ""
+    return labels[min(operation.writes)].partition("@")[0].rpartition(".")[0]
+
+
+def _joined(lines: list[str]) -> list[str]:
+    """Neighbouring variables that are set to zero share a line."""
+    found: list[str] = []
+    for line in lines:
+        if found and all(re.fullmatch(r"(\S+ = )+0", each) for each in (found[-1], line)):
+            line = found.pop().removesuffix("0") + line
+        found.append(line)
+    return found
+
+
+def _lines(operation: op.Operation, labels: Mapping[str, str]) -> Iterator[str]:
+    match operation.renamed(labels):
+        case op.Update(_, statements) | op.Learn(all_statements=statements):
             yield from map(" = ".join, statements)
-        case op.Learn():
-            yield from map(" = ".join, operation.all_statements)
         case op.Integrate(_, derivatives, method):
-            yield from (f"d {key} / dt = {slope}  ({method})" for key, slope in derivatives)
+            yield from (f"d({name})/dt = {slope}  # {method}" for name, slope in derivatives)
         case op.Send(_, source, weights, target, adds):
             yield f"{target}[j] {'+' * adds}= Σ {source}[i] * {weights}"
         case op.Reduce(kind, sources, target):
             yield f"{target} = {kind}({', '.join(sources)})"
         case op.Rank(source, k, targets):
-            yield f"{', '.join(targets)} = {', '.join(RANKINGS)} of {source}, for {k} winners"
+            yield f"{', '.join(targets)} = rank({source}, {k})"
         case op.Draw(kind, _, _, target, _, sigma):
-            yield f"{target} = random {kind}" + (f" * {sigma}" if sigma else "")
+            yield f"{target} = random_{kind}()" + (f" * {sigma}" if sigma else "")
         case op.Delay(source, target, _, _, steps, fills):
-            yield f"{target} = {source}, " + ("as if always" if fills else f"{steps} steps ago")
+            yield f"{target} = {source}, " + (
+                "in every past step" if fills else f"{steps} steps ago"
+            )
         case op.Emit(event):
             yield f"emit {event}"
-        case op.Loop(body, count, limit, goes_on):
-            yield f"for {count} = 1 to {limit}, while {goes_on}:"
-            yield from _block(body)
-        case op.When(body, value, least):
-            yield f"if {value} >= {least}:"
-            yield from _block(body)
+        case op.Loop(_, count, limit, goes_on):
+            yield f"for {count} = 1 to {limit}" + (":" if goes_on == "1" else f", while {goes_on}:")
+        case op.When(_, value, least):
+            yield f"if {least} <= {value}:"
+    if isinstance(operation, op.Block):
+        yield from _block(operation.body, labels)

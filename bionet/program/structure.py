@@ -8,6 +8,7 @@ import numpy as np
 
 from bionet.plan import Layer, Plan, Projection
 from bionet.program.operations import Operation, Operations, walk
+from bionet.program.printing import as_text
 
 Scope = Literal["synapse", "unit", "pool", "single", "table"]
 Lifetime = Literal["temporary", "step", "phase", "trial", "sequence", "epoch", "run", "constant"]
@@ -37,6 +38,7 @@ class Variable:
     is_time: bool = False
     """It is in seconds."""
     sparsity: Literal["", "often_zero", "seldom_changes"] = ""
+    """A hint for the passes. It changes no result."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -96,9 +98,18 @@ class Program:
     """Its two phases may run side by side."""
 
     def __repr__(self) -> str:
-        from bionet.program.printing import as_text
-
-        return as_text(self)
+        phases = zip(self.plan.phases, self.phases, strict=True)
+        sections = {
+            "At the start of an epoch": self.epoch_start,
+            "At the start of a batch": self.batch_start,
+            "At the start of a trial": self.trial_start,
+            **{f"Phase {phase.name}": lowered.operations for phase, lowered in phases},
+            "At the end of a trial": self.trial_end,
+            "After each training trial": self.learning,
+            "For the trials that are held, together": self.learning_together,
+            "After each batch": self.update,
+        }
+        return as_text(sections, {key: each.label for key, each in self.variables.items()})
 
     def operations(self) -> Iterator[Operation]:
         """Every one, in no particular order."""

@@ -11,17 +11,17 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
-from bionet.errors import TopologyError
 from bionet.model import formula
 from bionet.plan import Projection
 from bionet.program.namespace import SINGLE, Extent, Namespace
-from bionet.program.operations import Learn, Operation, Update, keys_in, renamed
+from bionet.program.operations import Learn, Operation, Side, Update, keys_in, renamed, unindexed
 from bionet.program.structure import Lifetime, Variable
 
-_SIDES = {"sender": "i", "sender_pool": "i", "receiver": "j"}
+_SIDES: dict[str | Extent, Side] = {"sender": "i", "sender_pool": "i", "receiver": "j"}
 
 
 def _exchanged(text: str) -> str:
+    """The formula with its sender and its receiver exchanged."""
     return re.sub(r"\[([ij])\]", lambda found: "[j]" if found[1] == "i" else "[i]", text)
 
 
@@ -35,7 +35,8 @@ def _factors(node: ast.expr) -> list[str]:
 class SynapseNamespace(Namespace):
     projection: Projection
     copies: Sequence[Projection] = ()
-    sides: dict[str, str] = field(default_factory=dict)
+    """The other direction of a tied pair, whose weights must stay the same."""
+    sides: dict[str, Side] = field(default_factory=dict)
     """For each of its variables that belongs to senders or to receivers, `i` or `j`."""
 
     @classmethod
@@ -52,17 +53,19 @@ class SynapseNamespace(Namespace):
         key, label = f"{p.key}_{name}".rstrip("_"), f"({p.sender.name}→{p.receiver.name})"
         return cls(variables, key, label, extents, outer, projection=p)
 
-    def add(self, name: str, per: str | Extent, lasts: Lifetime, value: Any = 0, **more: Any) -> str:
+    def add(
+        self, name: str, per: str | Extent, lasts: Lifetime, value: Any = 0, **more: Any
+    ) -> str:
         key = super().add(name, per, lasts, value, **more)
         if per in _SIDES:
-            self.sides[key] = _SIDES[str(per)]
+            self.sides[key] = _SIDES[per]
         return key
 
     def resolved(self, text: str, given: Mapping[str, str] | None = None) -> str:
         indexed = {key: f"{key}[{side}]" for key, side in self.sides.items()}
         return renamed(super().resolved(text, given), indexed)
 
-    def side(self, key: str | None) -> Any:
+    def side(self, key: str | None) -> Side | None:
         return self.sides.get(key or "")
 
     def _depends_on(self, text: str) -> set[str]:
@@ -70,27 +73,10 @@ class SynapseNamespace(Namespace):
         scopes = {self.variables[key].scope for key in keys_in(text)}
         return {*re.findall(r"\[([ij])\]", text), *scopes & {"synapse"}}
 
-    def reduced_over(self, source: str) -> tuple[str, Extent]:
-        if (sides := self._depends_on(source)) in ({"i"}, {"j"}):
-            return _unindexed(source), self.extents["sender" if "i" in sides else "receiver"]
-        return source, self.extents["synapse"]
-
-    def lowered(
-        self,
-        text: str,
-        extent: Extent,
-        given: Mapping[str, str],
-        operations: list[Operation],
-        target: str | None = None,
-    ) -> str:
-        source = super().lowered(text, extent, given, operations, target)
-        other = {"i": "[j]", "j": "[i]"}.get(self.side(target), "?")
-        reduced = {key for operation in operations for key in operation.reads}
-        indexed = re.findall(rf"(\w+){re.escape(other)}", self.resolved(text, given))
-        for key in (key for key in indexed if key in keys_in(source) and key not in reduced):
-            label = self.variables[key].label
-            raise TopologyError(f"{self.label}: {label} belongs to the other side of the synapse")
-        return source
+    def reduced_over(self, text: str) -> tuple[str, Extent]:
+        if (sides := self._depends_on(text)) in ({"i"}, {"j"}):
+            return unindexed(text), self.extents["sender" if "i" in sides else "receiver"]
+        return text, self.extents["synapse"]
 
     def assign(self, key: str, text: str) -> Iterator[Operation]:
         if self.variables[key].scope != "synapse":
@@ -112,7 +98,7 @@ class SynapseNamespace(Namespace):
         yield Learn(self.projection, ((keys[1], _exchanged(there.statements[0][1])),))
 
     def add_to(self, key: str, product: str) -> Iterator[Operation]:
-        """The factors that belong to one side are gathered, so that they become one part."""
+        """Add a product to a variable. Its factors are gathered by side, so each becomes a part."""
         groups: dict[str, list[str]] = {"i": [], "j": [], "": [], "synapse": []}
         for factor in _factors(formula.parse(product)):
             sides = self._depends_on(factor)
@@ -123,17 +109,18 @@ class SynapseNamespace(Namespace):
         return self.assign(key, f"{key} + {reduce('({} * {})'.format, gathered)}")
 
     def _on_copy(self, key: str, copy: Projection) -> str:
+        """The variable that stands for this one on the other direction of a tied pair."""
         if (old := self.variables[key]).of is not self.projection:
             return key
-        if (twin := key.replace(self.projection.key, copy.key, 1)) not in self.variables or (
-            key.startswith(self.key)
-        ):
+        twin = key.replace(self.projection.key, copy.key, 1)
+        # The other direction may have a rule of its own, so this rule's variables get new keys.
+        if key.startswith(self.key) or twin not in self.variables:
             twin = f"{key}_{copy.key}"
             self.variables[twin] = replace(old, label=f"{old.label}ᵀ", of=copy)
         return twin
 
     def _with_parts(self, text: str, operations: list[Operation]) -> str:
-        """Take out the largest parts that belong to one side, and keep this trial's value."""
+        """Replace each largest part that belongs to one side by a variable of that side's units."""
         found: dict[str, str] = {}
         space = self
 
@@ -143,13 +130,15 @@ class SynapseNamespace(Namespace):
                 part = ast.unparse(node) if is_number else ""
                 if (sides := space._depends_on(part)) not in ({"i"}, {"j"}):
                     return self.generic_visit(node)
+                (side,) = sides
                 if part not in found:
-                    found[part] = space._part(_unindexed(part), *sides, operations)
-                return formula.parse(f"{found[part]}[{''.join(sides)}]")
+                    found[part] = space._part(unindexed(part), side, operations)
+                return formula.parse(f"{found[part]}[{side}]")
 
         return ast.unparse(Parts().visit(formula.parse(text)))
 
     def _part(self, text: str, side: str, operations: list[Operation]) -> str:
+        # A variable that outlasts the trial is copied, since the synapses may be visited later.
         whole = self.variables.get(text)
         if whole and whole.scope == "unit" and whole.lasts in ("temporary", "trial"):
             return text
@@ -158,7 +147,3 @@ class SynapseNamespace(Namespace):
         key = self.temporary("part", "sender" if side == "i" else "receiver", sparsity=sparsity)
         operations.append(Update(self.key, ((key, text),)))
         return key
-
-
-def _unindexed(text: str) -> str:
-    return text.replace("[i]", "").replace("[j]", "")

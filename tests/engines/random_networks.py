@@ -1,4 +1,4 @@
-"""Seeded random networks, each with its data and interventions, drawn over all that a graph can say.
+"""Seeded random networks, with data and interventions, drawn over all that a graph can say.
 
 Each feature is drawn by itself, so a few hundred seeds try most pairs of them.
 """
@@ -159,7 +159,9 @@ class _Drawing:
             self.add_layer(graph, sender, name, "output" if name == "output" else "hidden")
         if self.chance(0.15):
             graph.add_node("input2", role="input", **self.sheet(), **self.unit(is_source=True))
-            graph.add_edge("input2", names[-1], **self.edge(self.listed(graph, "input2", names[-1])))
+            graph.add_edge(
+                "input2", names[-1], **self.edge(self.listed(graph, "input2", names[-1]))
+            )
         if self.chance(0.15) and "output" in names:
             self.add_layer(graph, names[-2], "output2", "output")
         if len(names) > 2 and self.chance(0.3):
@@ -282,7 +284,9 @@ class _Drawing:
         if self.chance(0.25):
             return settling | {"steps": most}
         settling |= {"max_steps": most, "tolerance": self.pick(0.003, 0.03, 0.2)}
-        return settling | self.some(0.2, min_steps=3, watch="visible", dt=0.5, response_threshold=0.2)
+        return settling | self.some(
+            0.2, min_steps=3, watch="visible", dt=0.5, response_threshold=0.2
+        )
 
     def starts(self, plan):
         settling = [phase.name for phase in plan.phases if not phase.formulas]
@@ -345,6 +349,10 @@ class _Drawing:
         for layer in plan.visible:
             shape, is_binary = (count, layer.size), self.chance(0.3)
             values = 1.0 if is_binary else self.rng.random(shape)
-            arrays[layer.name] = values * (self.rng.random(shape) < self.pick(0.15, 0.5, 1 - is_binary / 2))
+            arrays[layer.name] = values * (
+                self.rng.random(shape) < self.pick(0.15, 0.5, 1 - is_binary / 2)
+            )
         has_sequences = plan.is_sequential and self.chance(0.5)
-        return Patterns(arrays, "random", {"sequence": np.arange(count) // 2} if has_sequences else {})
+        return Patterns(
+            arrays, "random", {"sequence": np.arange(count) // 2} if has_sequences else {}
+        )
