@@ -9,7 +9,7 @@ from bionet.engines.brian.engine import BrianEngine
 from bionet.engines.integration import import_brian2
 
 pytestmark = pytest.mark.quick
-X = [1, 0, 0.5]
+X, BACK = [1, 0, 0.5], {"edge": {"feedback": "tied"}, "first": {}}
 
 
 def point_neurons():
@@ -24,8 +24,8 @@ def point_neurons():
 
 
 GRAPHS = {
-    "euler": lambda: chain(3, 20, 2),
-    "exponential": lambda: chain(3, 20, 2, settling={"method": "exponential_euler", "dt": 2}),
+    "euler": lambda: chain(3, 20, 2, **BACK),
+    "exponential": lambda: chain(3, 20, 2, settling={"method": "exponential_euler", "dt": 2}, **BACK),
     "point neurons": point_neurons,
 }
 

@@ -55,7 +55,7 @@ def patterns_for(sim, count=101):
 
 @pytest.mark.parametrize("name", GRAPHS)
 def test_trials_side_by_side_and_on_several_cores_equal_trials_one_by_one(name, monkeypatch):
-    monkeypatch.setattr(threads, "LEAST_WORK", 0)
+    monkeypatch.setattr(threads, "LEAST_BATCH_WORK", 0)
     found = []
     for cores, listens in ((1, True), (1, False), (3, False)):
         sim = bionet.Simulation(GRAPHS[name](), 1, "compiled")

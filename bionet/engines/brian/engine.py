@@ -63,7 +63,7 @@ class _BrianLinker(Linker):
         return Row(code.function, [len(group), 1, 0, *addresses])
 
     def _group(self, operation: Integrate, system: System) -> _Group:
-        from bionet.engines.brian.target import CompiledCodeObject
+        from bionet.engines.brian.target import CompiledCodeObject, Group
 
         keys = {name: key for name, key in system.keys.items() if name != "dt"}
         declarations = []
@@ -76,7 +76,7 @@ class _BrianLinker(Linker):
             declarations += [f"{line} ({', '.join(flags)})" if flags else line] * (
                 key not in operation.writes
             )
-        group = import_brian2().NeuronGroup(
+        group = Group(
             self.layout.size(operation.derivatives[0][0]),
             "\n".join([system.equations, *declarations]),
             method=operation.method,

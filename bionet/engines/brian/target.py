@@ -18,6 +18,11 @@ from bionet.program.operations import inputs_of
 _NUMPY = import_brian2().NumpyCodeObject
 
 
+class Group(import_brian2().NeuronGroup):  # type: ignore[misc]
+    def __del__(self) -> None:
+        """Brian2 would warn that no Network has run this group. The engine has."""
+
+
 class _Generator(_NUMPY.generator_class):  # type: ignore[misc, name-defined]
     def translate(self, code: Any, dtype: Any) -> Any:
         scalar, vector, keywords = super().translate(code, dtype)

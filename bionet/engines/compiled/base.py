@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from bionet import streams
 from bionet.data.patterns import Patterns
 from bionet.engines.compiled.memory import Memory
-from bionet.engines.compiled.records import STREAMS, VECTOR_BYTES
+from bionet.engines.compiled.records import STREAMS
 from bionet.engines.compiled.schedule import Schedule
 from bionet.errors import DataError
 from bionet.measures.scores import rmse_criterion, score_kind, spans, variances
@@ -123,7 +123,7 @@ class LoadedProgram:
             ... if wanted is None else wanted
         ] = 1
         memory.attach(
-            "buffer", np.empty(trials * size + VECTOR_BYTES, self.plan.dtype), self.plan.dtype
+            "buffer", np.empty(trials * size, self.plan.dtype), self.plan.dtype
         )
         memory.attach("buffered_patterns", np.empty(trials, np.int64), np.int64)
         self.control.recording, self.control.buffered = mode, 0

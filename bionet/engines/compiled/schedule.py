@@ -8,7 +8,7 @@ import numpy as np
 
 from bionet.engines.compiled.linking import Linker
 from bionet.engines.compiled.memory import COMMON, NETWORK, Address
-from bionet.engines.compiled.records import SCORING
+from bionet.engines.compiled.records import SCORING, VECTOR_BYTES
 from bionet.engines.compiled.table import SLOT, Branch, InPython, InWorkspace, Row, Rows, SideBySide
 from bionet.measures.scores import TOTALS
 from bionet.plan import Layer, Readout
@@ -195,7 +195,8 @@ class Schedule:
 
     @property
     def record_size(self) -> int:
-        return sum(map(self.layout.size, self.recorded))
+        """With room for the rest of the last vector, since another thread may write what follows."""
+        return sum(map(self.layout.size, self.recorded)) + VECTOR_BYTES // 4 * (self.lanes == 1)
 
     def _end_test_trial(self, phases: int) -> Iterator[Row]:
         yield from self._tally(

@@ -17,7 +17,9 @@ PIECES = 64
 LEAST_WEIGHTS = 10_000
 """A smaller network's tests between epochs do not come back to Python to be shared out."""
 LEAST_WORK = 20_000_000
-"""Patterns × weights, of a test or a batch. Below this, threads cost more than they save."""
+"""Patterns × weights. Below this, a test's threads cost more than they save."""
+LEAST_BATCH_WORK = 20_000_000
+"""The same for one batch, for which the threads meet twice."""
 
 
 def available_cores() -> int:
@@ -73,7 +75,7 @@ def shared_batch(schedule: Schedule, memory: Memory, cores: int) -> dict[str, Ro
     batch = schedule.plan.settings.training.batch
     held = schedule.held if batch == "all" else min(batch, schedule.held)
     cores = min(cores, held // 4)
-    if cores < 2 or schedule.layout.network_size * held < LEAST_WORK:
+    if cores < 2 or schedule.layout.network_size * held < LEAST_BATCH_WORK:
         return {}
     each, trial = 4 * -(-held // (4 * cores)), schedule.training_trial()
     trials = [schedule.together(trial, range(k, min(k + each, held))) for k in range(0, held, each)]
