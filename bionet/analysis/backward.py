@@ -1,4 +1,4 @@
-"""The images that a network calls up on its input when its output is clamped."""
+"""The activity that feedback produces on the input layer when the output is clamped."""
 
 from typing import Any
 
@@ -50,6 +50,19 @@ def backward_images(
 
     Each output unit, or each of the first `most_units`, is turned on alone, or else each row of
     `targets` is clamped. Both they and the images are activities. Each starts a sequence.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, or a simulation.
+    onto
+        The layer to show, if not the first input.
+    epoch
+        Whose weights, as in `responses`.
+
+    Examples
+    --------
+    >>> analysis.backward_images("run.h5")
     """
     network = network_of(source, epoch)
     plan = network.plan

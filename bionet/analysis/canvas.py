@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 ACTIVITY = LinearSegmentedColormap.from_list(
     "activity", [(0, "#55585e"), (0.45, "#d1261b"), (0.75, "#fb8c1a"), (1, "#fff23d")]
 ).with_extremes(bad=(0, 0, 0, 0))
-"""Grey through red to yellow, as in Emergent, and ever lighter."""
+"""The colour map of activity: grey through red to yellow, as in Emergent, with rising lightness."""
 SIGNED = colormaps["RdBu_r"].with_extremes(bad=(0, 0, 0, 0))
 GREY = "#6b7078"
 
@@ -63,7 +63,7 @@ def colour(place: int) -> Any:
 
 
 def legend(ax: Axes, entries: Iterable[tuple[object, Any]]) -> None:
-    """Beside the axes, where it hides nothing. More entries than colours would be ambiguous."""
+    """Draw a legend beside the axes, unless there are more entries than colours to tell them by."""
     if 0 < len(pairs := list(entries)) <= 11:
         # Matplotlib takes a leading underscore to mean that the entry is hidden.
         names = ["\u200b" * x.startswith("_") + x for x in plain_names(name for name, _ in pairs)]
@@ -78,7 +78,7 @@ def whole_ticks() -> MaxNLocator:
 
 
 def epoch_axis(ax: Axes, last: float) -> None:
-    """Long runs do most of their learning early, so they get a logarithmic axis."""
+    """Set up the axis of epochs. It is logarithmic for long runs, which learn most at the start."""
     if last > 200:
         ax.set_xscale("symlog", linthresh=1, linscale=0.4)
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -139,7 +139,7 @@ class Mosaic:
         return max(width * scale + 1.2, 5.0), max(height * scale + 1.0, 2.2)
 
     def name(self, ax: Axes, names: Iterable[object]) -> None:
-        """Write under each image, in the gap."""
+        """Write each image's name in the gap under it."""
         for name, top, left in zip(plain_names(names, 16), self.tops, self.lefts, strict=True):
             place = left + self.width / 2, top + self.height + 1
             ax.text(*place, name, ha="center", va="top", fontsize="small")

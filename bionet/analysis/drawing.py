@@ -63,7 +63,10 @@ def _has_windows(projection: Projection) -> bool:
 
 
 def _arrange(plan: Plan) -> dict[Layer, _Box]:
-    """Depth runs from left to right. A row of units stands upright, and a long one is folded."""
+    """Place the layers by depth, from left to right.
+
+    A row of units stands upright, folded if long.
+    """
     windowed = {p.sender for p in plan.projections if _has_windows(p)}
     boxes, stacks = {}, defaultdict(list)
     for layer in plan.layers:
@@ -127,7 +130,7 @@ def _draw_sheet(ax: Axes, box: _Box, size: float) -> None:
 
 
 def _draw_window(ax: Axes, projection: Projection, sender: _Box, receiver: _Box) -> None:
-    """Every window faintly, and one with a beam to the pool that it feeds."""
+    """Draw every window faintly, and one of them with lines to the pool that it feeds."""
     ink, wiring = WINDOW_INKS[sender.depth % 2], projection.wiring
     for units in wiring.senders[:100]:
         left, bottom, width, height = sender.around(units)

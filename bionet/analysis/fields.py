@@ -45,10 +45,20 @@ def receptive_fields(
 
     Parameters
     ----------
+    source
+        A recording, its path, a simulation, or the result of `responses`.
     pool
         A number, row by row from the top left, or (row, column). By default the whole layer.
+    data, split
+        As in `responses`.
     onto
-        The layer to average, if not the first input. The other options are those of `responses`.
+        The layer to average, if not the first input.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.receptive_fields("run.h5", "hidden")
     """
     found = responses(source, data, split, **options)
     chosen, sheet = found.plan.layer(layer), layer_of(found.plan, onto, "input")
@@ -67,7 +77,12 @@ def projective_fields(
     onto: str | None = None,
     **options: Any,
 ) -> xr.DataArray:
-    """As `receptive_fields`, of the first output's activity: (unit, output) for a row of units."""
+    """As `receptive_fields`, of the first output's activity: (unit, output) for a row of units.
+
+    Examples
+    --------
+    >>> analysis.projective_fields("run.h5", "hidden")
+    """
     found = responses(source, data, split, **options)
     chosen, sheet = found.plan.layer(layer), layer_of(found.plan, onto, "output")
     fields = _fields(found, chosen, units_of(chosen, pool), sheet).rename("projective_field")

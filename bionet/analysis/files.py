@@ -13,7 +13,10 @@ PICTURES = (".png", ".svg", ".pdf")
 
 
 def check_target(path: str | PathLike[str], suffixes: tuple[str, ...], overwrite: bool) -> Path:
-    """The suffix is checked too, so that a slip cannot replace a recording or a graph file."""
+    """Check that a file may be written.
+
+    Its suffix must fit, so that a typo replaces no recording.
+    """
     path = Path(path).expanduser()
     if path.suffix.lower() not in suffixes:
         raise BionetError(f"{path}: the name must end in {' or '.join(suffixes)}")

@@ -27,7 +27,7 @@ from bionet.errors import BionetError
 from bionet.recording import as_recording
 
 MOST_COMPARED = 2000
-"""Rows of a similarity matrix, whose size goes with their square."""
+"""The most rows of a similarity matrix, whose memory grows with their square."""
 
 
 def hidden_paths(
@@ -44,6 +44,19 @@ def hidden_paths(
 
     Epoch 0 is before training, and `record.every` samples more epochs. The layer is by default
     the first hidden one, and the patterns are `most` of those recorded.
+
+    Parameters
+    ----------
+    source
+        A recording or its path.
+    data, split
+        As in `responses`.
+    most_epochs
+        Use no more than this many of the sampled epochs.
+
+    Examples
+    --------
+    >>> analysis.hidden_paths("run.h5")
     """
     recording = as_recording(source)
     plan, patterns = recording.plan, some_patterns(recording, data, split, most)
@@ -70,7 +83,7 @@ def _components(points: Array, count: int) -> tuple[Array, Array]:
     with threadpool_limits(1 if points.size < 2**20 else None):
         _, sizes, directions = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
     shares = sizes**2 / max((sizes**2).sum(), 1e-300)
-    # An axis has no sign of its own; this one is the same on every machine.
+    # The sign of a principal axis is arbitrary. Fix it, so that all machines agree.
     largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], 1)
     missing = max(count - len(sizes), 0)
     directions = np.pad(directions * np.sign(largest), ((0, missing), (0, 0)))
@@ -80,7 +93,23 @@ def _components(points: Array, count: int) -> tuple[Array, Array]:
 def principal_components(
     source: Source, layer: str | None = None, count: int = 2, **options: Any
 ) -> xr.DataArray:
-    """Each pattern's place along the layer's principal axes, with the variance `explained`."""
+    """Each pattern's place along the layer's principal axes, with the variance `explained`.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, a simulation, or the result of `responses`.
+    layer
+        By default the first hidden layer.
+    count
+        How many axes.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.principal_components("run.h5")
+    """
     found = responses(source, **options)
     name = layer_of(found.plan, layer, "hidden").name
     points = found.activity[name].astype(float)
@@ -115,6 +144,19 @@ def similarity(
     """The cosine between the mean activities of each pair of classes.
 
     `by` names another label to group the patterns by, or `pattern` to compare them all.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, a simulation, or the result of `responses`.
+    layer
+        By default the first hidden layer.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.similarity("run.h5")
     """
     name, means = _grouped(source, layer, by, options)
     lengths = np.linalg.norm(means, axis=1, keepdims=True)
@@ -130,6 +172,19 @@ def clusters(
     """The merges of average-linkage clustering on Euclidean distance, grouped as in `similarity`.
 
     Its values are SciPy's linkage matrix, and `attrs["leaves"]` names the groups.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, a simulation, or the result of `responses`.
+    layer
+        By default the first hidden layer.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.clusters("run.h5")
     """
     from scipy.cluster.hierarchy import linkage
 

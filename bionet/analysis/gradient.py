@@ -38,7 +38,7 @@ TOLERANCE, MOST_STEPS = 1e-8, 2000
 
 
 class NoGradientError(BionetError):
-    """The network does not come to rest, or is held from the rest that its weights give it."""
+    """The network does not reach a fixed point, or interventions move it from its own."""
 
 
 def check_differentiable(plan: Plan) -> None:
@@ -76,7 +76,7 @@ def _transfer(layer: Layer, net: Array) -> Array:
 def _gradients(
     readout: Readout, weights: Weights, trials: Trials, patterns: Patterns
 ) -> dict[Projection, Array]:
-    """Of one readout's error, summed over the patterns, by the weights of each live projection."""
+    """The gradient of one readout's error by each live projection, summed over the patterns."""
     from scipy.sparse.linalg import LinearOperator, gmres
 
     phase, count = readout.phase, len(patterns)
@@ -136,7 +136,7 @@ def _gradients(
 
 
 def _update(plan: Plan, projection: Projection, weights: Weights, trials: Trials) -> Array:
-    """The change that its rule asks for, summed over the trials, at a learning rate of 1."""
+    """A projection's weight change under its rule, summed over the trials, at a rate of 1."""
     learning, wiring = projection.learning, projection.wiring
     assert learning is not None
     change = projection.synapse.change(learning.rule, mixed=learning.hebb > 0)
@@ -158,7 +158,7 @@ def _update(plan: Plan, projection: Projection, weights: Weights, trials: Trials
 
 
 def _by_matrix(plan: Plan, parts: Iterable[tuple[Projection, Array]]) -> dict[Projection, Array]:
-    """Add up what falls on each matrix. A tied pair is one, under its first direction."""
+    """Sum the values of the projections that share a matrix. A tied pair goes under its first."""
     totals: dict[Projection, Array] = {}
     for projection, blocks in parts:
         if projection.tied and projection.mirrors and projection.partner is not None:
@@ -203,6 +203,19 @@ def true_gradient(
 
     The error is the cross-entropy for logistic outputs and half the squared error for others,
     summed over `most` patterns, and over both directions under a two-way protocol.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, or a simulation.
+    data, split
+        As in `responses`.
+    epoch
+        Whose weights, as in `responses`.
+
+    Examples
+    --------
+    >>> analysis.true_gradient("run.h5")
     """
     source = opened(source)
     network = network_of(source, epoch)
@@ -224,6 +237,19 @@ def gradient_angles(
 
     Both are summed over the same `most` patterns. Below 90° a small update lowers the error. It
     is NaN where either is zero, or the network is lesioned or does not settle. See `true_gradient`.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, or a simulation.
+    data, split
+        As in `responses`.
+    most_epochs
+        Use no more than this many of the sampled epochs.
+
+    Examples
+    --------
+    >>> analysis.gradient_angles("run.h5")
     """
     source = opened(source)
     patterns, rows = _scored_patterns(source, data, split, most), {}

@@ -18,13 +18,24 @@ from bionet.simulation import Simulation
 NO_WINNER = "no winner"
 MOST_CLASSES = 2000
 MOST_MARKS = 20
-"""Of events on a learning curve."""
+"""The most events that are marked on a learning curve."""
 
 
 def learning_curves(source: Recorded, measure: str = "accuracy") -> pd.DataFrame:
     """A measure at each tested epoch, with a column for each split and direction.
 
     Any other column of `Recording.epochs`, such as `dist_H` or `unsettled`, is given alone.
+
+    Parameters
+    ----------
+    source
+        A recording or its path.
+    measure
+        A score such as `accuracy` or `rmse`.
+
+    Examples
+    --------
+    >>> analysis.learning_curves("run.h5", "rmse")
     """
     recording = as_recording(source)
     epochs = recording.epochs.set_index("epoch")
@@ -118,7 +129,22 @@ def confusion(
     """How many patterns of each `target` class (rows) got each `answer` (columns).
 
     The answer is the most active unit, and a tie is `no winner`. A lone output unit has the
-    classes `off` and `on`. The options are those of `responses`.
+    classes `off` and `on`.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, or a simulation.
+    split, data
+        As in `responses`.
+    layer
+        By default the first output layer.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.confusion("run.h5")
     """
     source = opened(source)
     output, kept = layer_of(source.plan, layer, "output"), None

@@ -36,7 +36,7 @@ class Sample(Patterns):
 
 
 def sample(count: int, most: int | None) -> NDArray[np.intp]:
-    """All of so many places, or always the same `most` of them."""
+    """The numbers below `count`, or a random sample of `most` that is always the same."""
     if most is not None and most < 1:
         raise BionetError(f"most is a count of patterns from 1 up, not {most!r}")
     if most is None or count <= most:
@@ -74,7 +74,7 @@ def recorded_rows(recording: Recording, split: str, epoch: Epoch) -> dict[str, A
     ours = trials["split"] == split
     if split == "train" and len(tables := recording.training_data) > 1:
         place, entries = training_data_at(recording, epoch), event_queue_at(recording).entries
-        # In halves of an epoch: an epoch's training trials come before its events, the closing
+        # Time counts half epochs: an epoch's training trials come before its events, the closing
         # tests come after them, and an event at a trial may fall anywhere in the next epoch.
         time = 2 * trials["epoch"] - trials["learning"]
         if place:
@@ -86,7 +86,10 @@ def recorded_rows(recording: Recording, split: str, epoch: Epoch) -> dict[str, A
 
 
 def from_trials(recording: Recording, split: str, most: int | None, epoch: Epoch) -> Sample:
-    """Patterns read back from the recorded activity, or an error if that does not tell them."""
+    """Rebuild a split's patterns from the recorded activity.
+
+    It is an error if that is not enough.
+    """
     queue, trials = event_queue_at(recording), recorded_rows(recording, split, epoch)
     plans = list(plans_in_turn(recording, queue))
     plan, targets = plans[0], _kept_targets(recording, split, epoch)
@@ -138,7 +141,7 @@ def _kept_targets(recording: Recording, split: str, epoch: Epoch) -> dict[str, s
 
 
 def _clamping_phase(plan: Plan, layer: Layer) -> Phase:
-    """Backpropagation never clamps its outputs, but its last phase holds their targets."""
+    """The phase that holds a layer's pattern. For backpropagation's outputs it is the last one."""
     return next((p for p in plan.phases if layer in p.clamped), plan.phases[-1])
 
 

@@ -58,6 +58,15 @@ def phase_differences(source: Recorded, split: str = "train", **selection: Any) 
     This is the error signal that a layer learns from. Under BAL it is |backward − forward|.
     Layers that are clamped in both phases are left out, and so are lesioned units. `selection` is
     as for `Recording.activity`.
+
+    Parameters
+    ----------
+    source
+        A recording or its path.
+
+    Examples
+    --------
+    >>> analysis.phase_differences("run.h5")
     """
     recording = as_recording(source)
     plan, trials = recording.plan, _trials(recording, split=split, **selection)
@@ -106,7 +115,19 @@ def plot_phase_differences(
 
 
 def settling_times(source: Recorded, **selection: Any) -> pd.DataFrame:
-    """A row for each phase of each recorded trial: its `steps`, `ms`, `settled` and `residual`."""
+    """A row for each phase of each recorded trial: its `steps`, `ms`, `settled` and `residual`.
+
+    Parameters
+    ----------
+    source
+        A recording or its path.
+    **selection
+        Which trials, as in `Recording.activity`.
+
+    Examples
+    --------
+    >>> analysis.settling_times("run.h5", epoch="last")
+    """
     recording = as_recording(source)
     trials = _trials(recording, **selection)
     parts = [
@@ -140,7 +161,17 @@ def plot_settling_times(source: Recorded, *, ax: Axes | None = None, **selection
 
 
 def unsettled_phases(source: Recorded) -> pd.DataFrame:
-    """For each epoch, how many training phases did not settle, and their `share` of all."""
+    """For each epoch, how many training phases did not settle, and their `share` of all.
+
+    Parameters
+    ----------
+    source
+        A recording or its path.
+
+    Examples
+    --------
+    >>> analysis.unsettled_phases("run.h5")
+    """
     recording = as_recording(source)
     if recording.status == "saved":
         raise RecordingError(f"{recording.path} is a saved network, and holds no epochs")
@@ -203,6 +234,21 @@ def settling_traces(
 
     The trial is run again from the weights of an epoch. `pattern` is its number in the split, by
     default the first that was recorded.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, or a simulation.
+    layer
+        By default the first output layer.
+    data, split
+        As in `responses`.
+    epoch
+        Whose weights, as in `responses`.
+
+    Examples
+    --------
+    >>> analysis.settling_traces("run.h5", "hidden")
     """
     source = opened(source)
     name = layer_of(source.plan, layer, "output" if source.plan.readouts else "hidden").name

@@ -55,7 +55,7 @@ def network_of(source: Network, epoch: Epoch = None) -> Simulation:
 
 
 def weights_of(source: Recording | Simulation, epoch: Epoch) -> Weights:
-    """With 0 for each connection that was lesioned at the time."""
+    """A network's weights at an epoch, with 0 for each connection that was lesioned then."""
     if isinstance(source, Recording):
         return living(engine_weights(source.plan, source, epoch), living_connections(source, epoch))
     _check_present(epoch)
@@ -134,7 +134,10 @@ def recorded_patterns(
 def data_of_run(
     recording: Recording, moved: DataSource | None = None, epoch: Epoch = None
 ) -> Dataset:
-    """The data that a run was using at an epoch. Those that it began with may have `moved`."""
+    """The data that a run was using at an epoch.
+
+    `moved` names its first data, if they have moved.
+    """
     network, test = network_of(recording, epoch), recording.origin.get("test_data")
     # The fingerprint covers test data too, so it cannot be checked if those were arrays.
     lacks_test = moved is not None and isinstance(test, dict)
@@ -268,6 +271,11 @@ def responses(
         By default the first, in which only the inputs are clamped.
     most
         Use no more than this many patterns, drawn at random but the same each time.
+
+    Examples
+    --------
+    >>> found = analysis.responses("run.h5", epoch="last")
+    >>> analysis.selectivity(found, "hidden")
     """
     if isinstance(source, Responses):
         if (data is not None) or (split, epoch, phase, most) != ("train", None, None, None):

@@ -81,7 +81,17 @@ def plot_success(source: Swept, *, ax: Axes | None = None) -> Figure:
 
 
 def solved_by_epoch(source: Swept) -> pd.DataFrame:
-    """The share of each cell's networks that have solved the task by each epoch, up to its cap."""
+    """The share of each cell's networks that have solved the task by each epoch, up to its cap.
+
+    Parameters
+    ----------
+    source
+        A sweep's recording or its path.
+
+    Examples
+    --------
+    >>> analysis.solved_by_epoch("sweep.h5")
+    """
     sweep = as_sweep(source)
     cell, success, epochs = (sweep.column(name) for name in ("cell", "success", "epochs"))
     caps = sweep.design["caps"]
@@ -110,7 +120,19 @@ def plot_solved_by_epoch(source: Swept, *, ax: Axes | None = None) -> Figure:
 
 
 def timeline(source: Swept, measure: str = "train_accuracy") -> pd.DataFrame:
-    """The mean of a measure over each cell's networks, at the epochs of the sweep's timeline."""
+    """The mean of a measure over each cell's networks, at the epochs of the sweep's timeline.
+
+    Parameters
+    ----------
+    source
+        A sweep's recording or its path.
+    measure
+        A column of `SweepRecording.timeline`.
+
+    Examples
+    --------
+    >>> analysis.timeline("sweep.h5", "train_rmse")
+    """
     sweep = as_sweep(source)
     if "timeline" not in sweep.store:
         raise RecordingError(f"{sweep.path} has no timeline. Ask for one with --timeline.")

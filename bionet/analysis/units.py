@@ -25,13 +25,16 @@ from bionet.plan import Layer
 from bionet.topology.connectivity import as_grid
 
 SILENT = 0.1
-"""Of a unit's range. At or below this, a point neuron sends nothing."""
+"""The share of its range up to which a unit counts as silent.
+
+A point neuron sends nothing there.
+"""
 
 Pool = int | tuple[int, int] | None
 
 
 def units_of(layer: Layer, pool: Pool) -> Array:
-    """A pool is a number, row by row from the top left, or (row, column). None is the layer."""
+    """The units of a pool, given by its number or as (row, column). None means the whole layer."""
     if pool is None:
         return np.arange(layer.size)
     grid = layer.pool_units.reshape(*layer.pools, -1)
@@ -67,8 +70,24 @@ def selectivity(
     """How much each unit favours one class: 0 for none, 1 for that alone.
 
     It is (best − rest) / (best + rest), of the unit's mean activity for its `preferred` class and
-    the mean of that for the other classes. It is NaN for a unit that is dead or `lesioned`. The
-    options are those of `responses`.
+    the mean of that for the other classes. It is NaN for a unit that is dead or `lesioned`.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, a simulation, or the result of `responses`.
+    layer
+        By default the first hidden layer.
+    pool
+        A number, row by row from the top left, or (row, column). By default the whole layer.
+    data, split
+        As in `responses`.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.selectivity("run.h5", "hidden")
     """
     found = responses(source, data, split, **options)
     chosen = layer_of(found.plan, layer, "hidden")
@@ -97,6 +116,23 @@ def dead_units(
     """Whether each unit stays within the lowest tenth of its range for every pattern.
 
     A unit that is `lesioned` is not dead.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, a simulation, or the result of `responses`.
+    layer
+        By default the first hidden layer.
+    pool
+        A number, row by row from the top left, or (row, column). By default the whole layer.
+    data, split
+        As in `responses`.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.dead_units("run.h5", "hidden")
     """
     found = responses(source, data, split, **options)
     chosen = layer_of(found.plan, layer, "hidden")
@@ -116,6 +152,19 @@ def sparseness(
     patterns: 0 if all are equally active and 1 if one alone is. `lifetime` is the same across
     the patterns, averaged over the units that are not dead. Units that are `lesioned` are counted
     apart, and left out of the rest.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, a simulation, or the result of `responses`.
+    data, split
+        As in `responses`.
+    **options
+        Passed to `responses`.
+
+    Examples
+    --------
+    >>> analysis.sparseness("run.h5")
     """
     found, rows = responses(source, data, split, **options), {}
     for layer in found.plan.layers:

@@ -34,6 +34,19 @@ def weight_sheets(
     """Each receiver's weights on the sending sheet: (unit, row, column), NaN if unconnected.
 
     A connection that was lesioned at that epoch is 0.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, or a simulation.
+    pool
+        A number, row by row from the top left, or (row, column). By default the whole layer.
+    epoch
+        Whose weights, as in `responses`.
+
+    Examples
+    --------
+    >>> analysis.weight_sheets("run.h5", "input", "hidden")
     """
     source = opened(source)
     projection = source.plan.projection(sender, receiver)
@@ -64,7 +77,7 @@ def plot_weight_sheets(
     most_units: int = 1024,
     epoch: Epoch = None,
 ) -> Figure:
-    """The first `most_units` of the `weight_sheets`, cut to the senders that they hear."""
+    """The first `most_units` of the `weight_sheets`, cropped to the senders that reach them."""
     source = opened(source)
     projection = source.plan.projection(sender, receiver)
     units = units_of(projection.receiver, pool)
@@ -99,6 +112,15 @@ def weight_symmetry(source: Network) -> pd.DataFrame:
     """The correlation of each forward projection's weights with its feedback's, by sampled epoch.
 
     At 1 feedback is the transpose, up to a scale and an offset. A simulation gives one row.
+
+    Parameters
+    ----------
+    source
+        A recording, its path, or a simulation.
+
+    Examples
+    --------
+    >>> analysis.weight_symmetry("run.h5")
     """
     source = opened(source)
     known = {(p.sender, p.receiver): p for p in source.plan.projections}

@@ -15,7 +15,7 @@ from bionet.cli.output import warn
 from bionet.errors import BionetError
 
 _FIRST = ("run", "resume", "test", "sweep", "show", "report")
-"""In `--help`; the other commands follow by name."""
+"""The commands that `--help` lists first. The others follow by name."""
 
 
 def _place(command: Any) -> tuple[int, str]:

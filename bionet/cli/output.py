@@ -67,7 +67,7 @@ def percent(share: float | None) -> str:
 def latest_scores(
     latest: Mapping[str, Any], splits: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[str]:
-    """What suits each split in one epoch's measures, beside its baseline, if it was tested."""
+    """Each tested split's main score in one epoch's measures, beside its baseline, as text."""
     for name, split in splits.items():
         for key in suited_measures(split):
             if (text := score_text(key, latest.get(f"{name}_{key}"))) != "-":
@@ -204,7 +204,10 @@ def print_result(result: Mapping[str, Any], network: Mapping[str, Any]) -> None:
 
 
 def unsettled_in_tests(splits: Mapping[str, Mapping[str, Any]], network: Mapping[str, Any]) -> str:
-    """A test runs the phases as far as the last in which some layers answer."""
+    """How many phases of the last tests did not settle.
+
+    A test stops after the last scored phase.
+    """
     phases = network["phases"]
     answering = [phases.index(each["phase"]) + 1 for each in network["readouts"].values()]
     count, patterns = (sum(x[key] for x in splits.values()) for key in ("unsettled", "patterns"))

@@ -76,7 +76,10 @@ def _print_run(recorded: "Recording", summary: dict[str, Any]) -> None:
 
 
 def described_splits(recorded: "Recording") -> dict[str, Any]:
-    """With each one's kind of `score` and its `baseline`, which format 1 lacks."""
+    """A recording's splits, each with its kind of `score` and its `baseline`.
+
+    Format 1 lacks both.
+    """
     return dict(recorded.store.document("data").get("scoring", recorded.splits))
 
 

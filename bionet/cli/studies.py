@@ -87,7 +87,7 @@ def reproduce(
 
 
 def _fresh_folder(stem: str) -> Path:
-    """Making the folder reserves its name, so studies that start together get different ones."""
+    """Make a folder with an unused name. Studies that start together get different ones."""
     for number in count(1):
         folder = Path("recordings", f"{stem}-study-{number}")
         try:

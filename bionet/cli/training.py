@@ -66,7 +66,7 @@ def run(
     from bionet.simulation import Simulation, choose_seed
     from bionet.simulation import resume as extend
 
-    # What can be refused is refused before anything is compiled.
+    # Check the arguments, the graph and the data first, since compiling takes time.
     options.check_ending(output, "HDF5")
     if weights is not None:
         with Recording(weights) as recorded:

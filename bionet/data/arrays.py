@@ -50,9 +50,10 @@ def read_arrays(
     fitted: dict[str, Any],
     source: str = "arrays",
 ) -> dict[str, Samples]:
-    """`{layer: array}` is the training split. `{"test": {...}}` or `test_<layer>` names another.
+    """Read arrays into splits.
 
-    `fitted["columns"]` notes a DataFrame's column names, by which later ones are put in order.
+    `{layer: array}` is the training split, and `{"test": {...}}` or `test_<layer>` names another.
+    `fitted["columns"]` notes a DataFrame's column names, by which later DataFrames are ordered.
     """
     names = {name for layer in layers for name in (layer.name, *node_names(layer))}
     splits: dict[str, dict[str, Any]] = {}
@@ -98,7 +99,7 @@ def _samples(
         count = len(found)
     others = {k: np.asarray(v, object) for k, v in arrays.items() if k not in values}
     labels = {k: _label(v) for k, v in others.items() if _is_label(v, count)}
-    # While a layer lacks values, a name that is not known is most likely that layer's, misspelt.
+    # If a layer has no values, an unknown name is most likely a misspelling of its name.
     sure = labels.keys() if len(present) == len(layers) else _USUAL_LABELS
     optional = [layer.name for layer in layers] if values else []
     check_names(source, [k for k in arrays if k in values or k not in sure], layers, optional)
@@ -143,7 +144,7 @@ def _is_one_pattern(given: Any, layer: Visible) -> bool:
 
 
 def _with_vectors_read(given: Any, layer: Visible, classes: Sequence[str], source: str) -> Any:
-    """Text such as `1 0 0` is a pattern, unless it is listed as a class."""
+    """Read text such as `1 0 0` as a pattern, unless it is listed as a class."""
     is_listed = isinstance(given, list | tuple) or getattr(given, "ndim", 0) == 1
     if not (is_listed and len(given) and all(isinstance(each, str) for each in given)):
         return given
@@ -153,7 +154,7 @@ def _with_vectors_read(given: Any, layer: Visible, classes: Sequence[str], sourc
 
 
 def _gather_nodes(arrays: dict[str, Any], layers: Sequence[Visible], source: str) -> dict[str, Any]:
-    """Arrays named after single units become the columns of their group's."""
+    """Join arrays that are named after single nodes into one array for their group."""
     for layer in layers:
         nodes = node_names(layer)
         if layer.name in arrays or not any(node in arrays for node in nodes):
@@ -173,7 +174,7 @@ def _is_label(values: NDArray[Any], count: int | None) -> bool:
 
 
 def _label(values: NDArray[Any]) -> NDArray[Any]:
-    """Among text, NaN is an empty field."""
+    """An array as a label of its patterns. In an array of text, NaN counts as empty."""
     label = np.array(values.tolist())
     return np.where(values != values, "", label) if label.dtype.kind == "U" else label
 

@@ -144,7 +144,7 @@ def wrong_size(source: str, layer: Visible, shape: tuple[int, ...]) -> DataError
 
 
 def check_known(source: str, given: Collection[str], layers: Sequence[Visible]) -> None:
-    """Every name is a layer's."""
+    """Refuse a name that is not that of one of these layers."""
     names = [layer.name for layer in layers]
     for name in given:
         if name not in names:
@@ -155,7 +155,7 @@ def check_known(source: str, given: Collection[str], layers: Sequence[Visible]) 
 def check_names(
     source: str, given: Collection[str], layers: Sequence[Visible], optional: Collection[str] = ()
 ) -> None:
-    """Every name is a layer's, and every layer that is not optional is given."""
+    """Refuse unknown names, and the absence of any layer that is not optional."""
     check_known(source, given, layers)
     names = [layer.name for layer in layers]
     for layer in layers:
@@ -173,7 +173,7 @@ def _within(values: NDArray[Any], low: float, high: float) -> bool:
 
 
 def check_range(samples: Samples, layer: Visible, mend: str = "", bounded: bool = True) -> None:
-    """The layer's values are finite and, if `bounded`, within the range of its units."""
+    """Refuse values that are not finite or, if `bounded`, beyond the range of their units."""
     values = samples.values[layer.name]
     low, high = layer.range if bounded else (-np.inf, np.inf)
     if _within(values, low, high):

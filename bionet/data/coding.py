@@ -15,7 +15,7 @@ from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import DataSettings
 
 _LARGE = 1_000_000
-"""A layer's values are kept as float32 from this many on, unless they came as float64."""
+"""Arrays with at least this many values are kept as float32, unless they came as float64."""
 
 
 def class_layer(samples: Samples, layers: Sequence[Visible]) -> Visible | None:
@@ -47,7 +47,7 @@ def select_classes(
 
 
 def _are_positions(found: NDArray[Any], names: Sequence[str]) -> bool:
-    """Whole numbers count the classes from 0, unless the classes are themselves numbers."""
+    """Whether these values are positions in `names`. They are not if the names are numbers too."""
     if found.dtype.kind != "i" or any(name.lstrip("-").isdecimal() for name in names):
         return False
     return bool(found.min() >= 0 and found.max() < len(names))
@@ -56,7 +56,7 @@ def _are_positions(found: NDArray[Any], names: Sequence[str]) -> bool:
 def fit_classes(
     splits: Mapping[str, Samples], layers: Sequence[Visible], chosen: Sequence[str] | None
 ) -> dict[str, list[str]]:
-    """The class of each unit, for the layers that are given classes. One unit tells two apart."""
+    """The class of each unit, for layers whose targets are classes. One unit can hold two."""
     first, fitted = next(iter(splits.values())), {}
     for layer in layers:
         given = [s.values[layer.name] for s in splits.values() if layer.name in s.values]

@@ -39,7 +39,7 @@ class Column:
     index: tuple[int, ...] = ()
     shape: tuple[int, ...] = ()
     tensor: bool = False
-    """It is written as emergent writes an element of a tensor."""
+    """Whether the header is written in emergent's notation for an element of a tensor."""
 
     @classmethod
     def parse(cls, name: str) -> "Column":
@@ -52,7 +52,10 @@ class Column:
         return cls(key, key)
 
     def index_in(self, name: str) -> tuple[int, ...] | None:
-        """Its index if it is one of the columns called `name`. `v1_0` is 0 of `v1`."""
+        """This column's index among those called `name`, if it is one.
+
+        `v1_0` has index 0 in `v1`.
+        """
         if self.tensor or same(self.stem, name):
             return self.index if same(self.stem, name) else None
         for cut in range(1, len(self.index) + 1):
@@ -72,14 +75,14 @@ def identifiers(table: Table, columns: Sequence[Column], targets: Collection[int
     for place in {c for c in rest if columns[c].key not in TARGETS} - set(numeric):
         if len(words := set(table.text(place))) <= 32 and meanings(columns[place].key, words):
             found.add(place)
-    # A lone column of numbers is the input even if it counts, as the x of y = f(x) does.
+    # The only column of numbers is the input, even if it runs 1, 2, 3 as x does in y = f(x).
     if sum(c not in targets and columns[c].key not in TARGETS for c in numeric) > 1:
         found |= {c for c in numeric if _numbers_the_rows(table, c, c == rest[0])}
     return found
 
 
 def _numbers_the_rows(table: Table, column: int, is_first: bool) -> bool:
-    """Whether it counts from 0 or 1. The first column may have been shuffled or filtered since."""
+    """Whether a column holds row numbers. A first column may have been shuffled or filtered."""
     count = len(table.rows)
     if count < (3 if is_first else 10):
         return False

@@ -21,14 +21,14 @@ from bionet.errors import DataError
 MOST_BYTES = 1_000_000_000
 MOST_COLUMNS = 100_000
 _TOP = 50
-"""The header is among this many rows."""
+"""How many rows at the top of a file are searched for the header."""
 
 EMPTY = "the cell is empty. Fill it in, or remove the row."
 
 _SWITCHES = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[+-]?(\d[\d., ']*|[.,]\d+)(e[+-]?\d+)?|true|false")
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average)\W*")
-# A lone mark before three digits may part thousands. Any other number shows which mark is decimal.
+# In 1,234 the mark may separate thousands. Any other number shows which mark is the decimal.
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _STYLES = {
     name: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} ']\d{{3}})+)([{mark}]\d*)?(e[+-]?\d+)?")
@@ -66,7 +66,7 @@ class Table:
         return self._numeric[column]
 
     def numbers(self, columns: Sequence[int], decimal: str | None) -> NDArray[np.float64]:
-        """These columns' values. One decimal mark holds for them all."""
+        """The values of these columns, which must all use the same decimal mark."""
         fields = self.fields[:, columns]
         if decimal == "point" or (decimal is None and self.separator != ";"):
             try:
@@ -127,7 +127,7 @@ def read_fields(path: Path, is_wanted: Callable[[str], bool]) -> Table:
 
     def merit(row: int) -> tuple[int, int]:
         words = [field for field in fields[row] if field.strip() and not _is_number(field)]
-        # A word that comes again in its column, as `target` may, is as likely a value as a name.
+        # A word that recurs in its column, as `target` may, could be a value and not a header.
         names = set(words).intersection(fields[row][~recurs(row)])
         return sum(map(is_wanted, names)) if len(words) > 1 or _full(fields[row]) else 0, len(words)
 
@@ -208,7 +208,7 @@ def _text(path: Path) -> str:
         raise DataError(f"{path}: it has {size / 1e9:.1f} GB; a table may have 1 GB. Use .npz.")
     encodings = ["utf_8", "utf_16", "cp1252"]
     readings = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1)
-    # Its own ranking takes a table with one UTF-8 minus sign for Windows text.
+    # charset_normalizer would take a table with one UTF-8 minus sign for Windows text.
     best = min(readings, key=lambda x: "utf_8" not in x.could_be_from_charset, default=None)
     if best is None or "\0" in (text := str(best)):
         raise DataError(f"{path}: this is not a text table. Save it as CSV (UTF-8).")

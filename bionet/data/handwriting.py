@@ -49,7 +49,7 @@ SKELETONS = {
 
 
 def synthetic(layers: Sequence[Visible], seed: int) -> Samples:
-    """Capitals in 11 made-up hands. They stand in for real ones, and are easier to read."""
+    """Capital letters by 11 simulated writers. They are easier to read than real ones."""
     writers = [f"synthetic{number:02}" for number in range(1, WRITERS + 1)]
     each = list(product(SKELETONS, writers, range(1, REPETITIONS + 1)))
     labels = {
@@ -62,7 +62,7 @@ def synthetic(layers: Sequence[Visible], seed: int) -> Samples:
 
 
 def _write(seed: int, letter: str, writer: str, repetition: int) -> Ink:
-    """A writer has one slant, width and pen, and a habit for each letter; each try differs too."""
+    """Draw one letter. Its writer sets the slant, width, pen and bends, and each sample varies."""
     style, habit, attempt = (
         streams.generator(seed, "data", "synthetic", *(writer, letter, str(repetition))[:depth])
         for depth in (1, 2, 3)

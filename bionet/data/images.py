@@ -69,7 +69,7 @@ def read_image_folder(
 
 
 def _entries(folder: Path) -> list[Path]:
-    """What a folder holds, without the files that systems and archivers leave there."""
+    """A folder's entries, without the files that operating systems and archivers leave there."""
     names = natural_order(entry.name for entry in folder.iterdir())
     return [folder / name for name in names if not name.startswith((".", "__MACOSX", "@eaDir"))]
 
@@ -135,8 +135,8 @@ def _brightness(image: Image.Image) -> Ink:
     if not image.has_transparency_data:
         return np.asarray(image.convert("L"), np.float32) / np.float32(255)
     grey, alpha = np.asarray(image.convert("RGBA").convert("LA"), np.float32).T / 255
-    # Marks on a clear ground need a ground that they show against. Light paper with clear
-    # margins, which has dark marks of its own, goes on white as well.
+    # Marks on a transparent ground need a background that they show against. Light paper with
+    # transparent margins, which has dark marks of its own, goes on white as well.
     light_marks = (grey[alpha > 0.5] > 0.5).all() and (alpha > 0.5).any()
     return np.asarray((grey * alpha + (0 if light_marks else 1 - alpha)).T, np.float32)
 

@@ -31,7 +31,7 @@ MOST_CLASSES = 20
 
 @dataclass
 class Needed:
-    """A layer, as readers see one."""
+    """A layer that the data need. It has what `Visible` asks of a layer."""
 
     name: str
     shape: tuple[int, ...]
@@ -81,7 +81,7 @@ def _class_layer(source: object, name: str, values: Any) -> Needed:
 
 
 def _chosen(source: Path, names: Sequence[str], targets: Sequence[str]) -> list[str]:
-    """Those of the names that are targets: the ones asked for, or the ones that say so."""
+    """The names that are targets: those asked for, or else those called `target` or the like."""
     by_key = {label_key(name): name for name in names}
     for target in (target for target in targets if label_key(target) not in by_key):
         raise DataError(f"{source}: it has no {target!r}. {suggest(target, names)}")

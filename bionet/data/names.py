@@ -26,7 +26,7 @@ def plain_name(name: Any) -> str:
 
 
 def class_key(name: Any) -> str:
-    """What the spellings of one class share. `A` and `a` differ, as do the genotypes of `Aa`."""
+    """A key that is equal for all spellings of a class. Case counts, as in genotypes `Aa`, `AA`."""
     text = plain_name(unicodedata.normalize("NFKC", str(name)))
     text = re.sub(
         r"(?<![\d.,])0+(?=\d)|(?:(?<=\w\w)|(?<=\d))\.$", "", text
@@ -35,12 +35,12 @@ def class_key(name: Any) -> str:
 
 
 def group_key(name: Any) -> str:
-    """What the spellings of one subject or sequence share: `S3`, `s03` and `S-3` are one."""
+    """A key that is equal for all spellings of a subject or sequence: `S3`, `s03` and `S-3`."""
     return re.sub(r"(?<=[^\W\d_])[ _-]+(?=\d)", "", class_key(name).casefold())
 
 
 def spelling_of(name: str, known: Collection[Any], key: Callable[[Any], str]) -> list[str]:
-    """This name if it is known as it is written, or else its other spellings that are."""
+    """The known names that this one matches: itself if possible, or else its other spellings."""
     wanted = key(name)
     return [name] if name in known else [str(each) for each in known if key(each) == wanted]
 
@@ -119,7 +119,7 @@ def with_one_spelling(
 
 
 def _check_sequences(samples: Samples, settings: DataSettings) -> None:
-    """Where the spelling changes from one row to the next, a new sequence may or may not start."""
+    """Refuse adjacent sequences whose names differ only in spelling, since they may be one."""
     for label, names in samples.labels.items():
         if label_key(label) == label_key(settings.sequence or "sequence") and _is_text(names):
             for row in np.flatnonzero(names[1:] != names[:-1]):

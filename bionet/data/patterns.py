@@ -43,7 +43,7 @@ class Patterns:
     """How many input values lay beyond the range that a scale was fitted on."""
 
     def __len__(self) -> int:
-        return len(next(iter(self.arrays.values()), [None]))  # clamping nothing is one pattern
+        return len(next(iter(self.arrays.values()), [None]))  # no arrays count as one pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Dataset:
     It always gives the same number of patterns, and the same ones for the same epoch.
     """
     fitted: dict[str, Any] = field(default_factory=dict)
-    """What a later test needs to treat new data the same way, in JSON's types."""
+    """The classes, columns and scales that later data must be read with, in JSON's types."""
 
     @cached_property
     def epoch_size(self) -> int:
@@ -85,5 +85,5 @@ def node_names(layer: Visible) -> list[str]:
 
 
 def off_value(layer: Visible) -> float:
-    """What stands for an inactive unit in a binary pattern."""
+    """The value of an inactive unit in a binary pattern for this layer."""
     return layer.range[0] if -np.inf < layer.range[0] < 1 else 0.0

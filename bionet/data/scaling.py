@@ -21,7 +21,7 @@ class Scale:
     low: Any
     high: Any
     clip: bool
-    """The range came from the training rows, so other inputs may lie beyond it."""
+    """Whether to clip inputs. True for a range fitted to training rows, which others may exceed."""
 
     @classmethod
     def of(cls, fitted: Mapping[str, Any], layer: str) -> "Scale | None":
@@ -34,7 +34,7 @@ class Scale:
         return np.asarray(np.subtract(self.high, self.low), float)
 
     def to_data(self, activity: NDArray[Any]) -> NDArray[np.float64]:
-        """The last axis holds a layer's units, or the last two hold its sheet."""
+        """Activity in the data's units. The last axis, or the last two, hold the layer's units."""
         rows = activity.reshape(-1, self.span.size)
         return np.asarray(self.low + rows * self.span).reshape(activity.shape)
 
@@ -48,7 +48,9 @@ class Scale:
 def clip(activity: NDArray[Any], layer: "Visible") -> int:
     """Bring values within their layer's range, in place, and count those that lay beyond it."""
     low, high = layer.range
-    beyond = np.count_nonzero((activity < low - 1e-6) | (activity > high + 1e-6))  # past rounding
+    beyond = np.count_nonzero(
+        (activity < low - 1e-6) | (activity > high + 1e-6)
+    )  # allow for rounding
     activity.clip(low, high, out=activity)
     return int(beyond)
 

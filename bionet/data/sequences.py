@@ -11,7 +11,7 @@ from bionet.errors import DataError
 
 
 def with_sequences(samples: Samples, name: str | None) -> Samples:
-    """Take the label `name`, or else any called `sequence`, for the patterns' sequences."""
+    """Give the samples a `sequence` label, from the label `name` or one called `sequence`."""
     if name is None and "sequence" not in map(label_key, samples.labels):
         return samples
     label = label_of(samples, name or "sequence", "sequence")
@@ -27,7 +27,7 @@ def with_sequences(samples: Samples, name: str | None) -> Samples:
 
 
 def check_whole(samples: Samples, parts: Iterable[Samples], cause: str) -> None:
-    """Each part has all of a sequence's patterns, or none."""
+    """Refuse a division of the samples that cuts a sequence in two."""
     if "sequence" not in samples.labels:
         return
     lengths = dict(zip(*np.unique(samples.labels["sequence"], return_counts=True), strict=True))

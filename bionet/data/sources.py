@@ -25,7 +25,7 @@ def read_source(
     fitted: dict[str, Any],
     whole: bool = False,
 ) -> dict[str, Samples]:
-    """The source's own splits. One that has none gives `train`."""
+    """Read a source into the splits that it states. If it states none, all is `train`."""
     splits = _read(source, settings, layers, seed, fitted, whole)
     splits = with_one_spelling(splits, layers, settings, fitted.get("classes", {}))
     if "train" not in splits or splits["train"].pictures:

@@ -36,9 +36,9 @@ def split_named(word: str) -> str | None:
 
 
 def meanings(key: str, words: Collection[str]) -> dict[str, str | None] | None:
-    """If the label with this key and these distinct values states splits, each value's split.
+    """The split that each distinct value of a label stands for, if the label states splits.
 
-    A value that is unclear has None.
+    An unclear value maps to None.
     """
     switches = {word: _SWITCHES.get(plain_name(word).casefold()) for word in words}
     is_switch = {True, False} == {switches[word] for word in words if word.strip()}
@@ -50,7 +50,7 @@ def meanings(key: str, words: Collection[str]) -> dict[str, str | None] | None:
     named = set(found.values())
     if key == "split" or (SPLIT_KEYS.fullmatch(key) and (is_switch or named & {"train", "test"})):
         return found
-    # Under any other name it takes two splits and little else, since a train is also a vehicle.
+    # A label of another name must hold two split names and little else: `train` is also a class.
     unclear = list(found.values()).count(None)
     named = {split for word, split in found.items() if len(word.strip()) > 2}
     return found if "train" in named and named & {"test", "validation"} and unclear <= 2 else None
@@ -62,7 +62,7 @@ def own_splits(samples: Samples, settings: DataSettings, whole: bool) -> dict[st
     A label that only may state splits is an error, unless the data are to be scored `whole`.
     """
     taken = {label_key(column) for columns in samples.columns.values() for column in columns}
-    # Where the graph itself chooses the test patterns, only a label called `split` can object.
+    # If the graph chooses the test patterns, only a label called `split` conflicts with it.
     is_chosen = settings.split.test is not None or settings.split.novel is not None
     stated = {}
     for label, values in samples.labels.items():

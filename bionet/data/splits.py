@@ -81,7 +81,7 @@ def hold_out(samples: Samples, settings: SplitSettings, seed: int) -> dict[str, 
         group = np.arange(len(samples))
         order = _stratified(samples.labels.get("class", np.zeros(len(samples))), random)
     free, splits = np.ones(len(order), bool), {}
-    # Names come first, so that a fraction draws from what they leave.
+    # Splits given by name are taken first, so that fractions draw from the remaining patterns.
     for split, share in sorted(shares.items(), key=lambda item: isinstance(item[1], float)):
         if isinstance(share, float):
             chosen = order[free[order]][: max(1, round(share * len(order)))]
@@ -114,7 +114,7 @@ def hold_out(samples: Samples, settings: SplitSettings, seed: int) -> dict[str, 
 
 
 def _stratified(classes: NDArray[Any], random: np.random.Generator) -> NDArray[np.intp]:
-    """A random order in which any stretch holds each class in proportion."""
+    """A random order in which any contiguous slice holds each class in proportion."""
     _, kind, counts = np.unique(classes, return_inverse=True, return_counts=True)
     by_class = np.lexsort((random.random(len(kind)), kind))
     rank = np.arange(len(kind)) - (np.cumsum(counts) - counts).repeat(counts)

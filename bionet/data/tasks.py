@@ -70,7 +70,7 @@ def _task(
     names: Sequence[Any],
     **labels: Sequence[str],
 ) -> Samples:
-    """Several layers of a role each take the whole pattern, or else share it out in order."""
+    """A task's patterns by layer. Layers of one role each get all of a pattern, or a part each."""
     values = {}
     for role, given in ("input", inputs), ("output", targets):
         if given is None or not (takers := [layer for layer in layers if layer.role == role]):

@@ -45,7 +45,7 @@ def vector_size(fields: Sequence[str], units: int | None, source: str) -> int | 
 
 
 def vector_values(field: str) -> list[str]:
-    """A field's values. A comma between digits is a decimal mark if something else parts them."""
+    """A field's values. A comma between digits is a decimal mark if they have another separator."""
     text, brackets = _BRACKETS.subn(" ", field := field.strip())
     if re.fullmatch("[01]+", field):
         return list(field)

@@ -111,7 +111,7 @@ def warp(
     """
     count, rows, columns = images.shape
     size, stride = rows * columns, columns + 3
-    # A margin of ground, 1 before and 2 after, spares the loops any test for the edge.
+    # A border of background, 1 pixel before and 2 after, saves the loops a test for the edge.
     padded = np.full((rows + 3) * stride, ground, np.float32)
     spare = padded.copy()
     grid = np.empty((2, size), np.float32)

@@ -104,10 +104,10 @@ class Design:
     timeline: Sequence[int] = ()
     runs: Path | None = None
     fingerprints: dict[int, str] = field(default_factory=dict)
-    """Of each cell's data, as they were when the sweep was first started."""
+    """The fingerprint of each cell's data when the sweep was first started."""
     bionet: str = field(default_factory=lambda: version("bionet"))
     folder: str = field(default_factory=lambda: str(Path.cwd()))
-    """What paths to data are relative to. A cluster's workers have working folders of their own."""
+    """The folder that paths to data are relative to. A cluster's workers run in other folders."""
 
     def __post_init__(self) -> None:
         self.sources = Sources(*map(self._located, self.sources))
@@ -156,7 +156,7 @@ class Design:
         return plan, data
 
     def jobs(self, in_lanes: Sequence[bool]) -> Iterator[Job]:
-        """Enough jobs to keep the cores busy, each with enough networks to keep the lanes full."""
+        """Divide the sweep into enough jobs for the cores, with enough networks for the lanes."""
         share = min(max(self.replicates * len(self.cells) // 16, 128), 4096)
         for cell, small in enumerate(in_lanes):
             pieces = -(-self.replicates // share) if small else self.replicates

@@ -40,7 +40,7 @@ class Finished:
     """The sources, sizes and baselines of the data that gave the last scores."""
     started: float = 0.0
     ended: float = 0.0
-    """By the clock, and after any compiling."""
+    """When the job's training began and ended, by the wall clock and without compiling."""
 
 
 def uses_lanes(design: Design, plan: Plan, data: Dataset) -> bool:
@@ -94,7 +94,7 @@ def run_job(design: Design, job: Job, cancelled: threading.Event | None = None) 
 
 
 def _described(plan: Plan, data: Dataset) -> Splits:
-    """As JSON holds them, so that they equal those that a resumed sweep reads."""
+    """Describe the splits in JSON's types, so that they equal those that a resumed sweep reads."""
     return dict(json.loads(to_json(describe_splits(plan, data, {x: {} for x in data.splits}))))
 
 
@@ -160,13 +160,13 @@ def _alone(
     job = finished.job
     simulation = Simulation(design.cell_graph(job.cell), design.seed, "compiled", job.first)
     engine = simulation.engine
-    engine.cores = 1  # the other replicates have the others
+    engine.cores = 1  # other replicates use the other cores
     finished.started = time.time()
     queue, pending, unsettled = simulation.event_manager.queue, sorted(design.timeline), [0]
     loaded: dict[int | None, Dataset] = {None: data}
 
     def present_data() -> Dataset:
-        """An event may have put in another training split."""
+        """The data in use, in which an event may have replaced the training split."""
         if queue.switched not in loaded:
             loaded[queue.switched] = simulation.load_data()
         return loaded[queue.switched]

@@ -18,7 +18,7 @@ from bionet.topology.data_paths import relative_source
 from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
 
 ENOUGH_TO_SPLIT = 100
-"""With fewer patterns, the task is taken to be learning them all."""
+"""The fewest patterns that get a test split. With fewer, the task is to learn them all."""
 TRIALS = 100_000
 """About how long a network trains on a sample of data."""
 
@@ -39,7 +39,7 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
     inputs, outputs = ([x for x in layers if x.role == role] for role in ("input", "output"))
     measured = any(x.columns for x in layers) or any(x.pictures for x in splits.values())
     graded = any(((a := train.arrays[x.name]) * (1 - a)).any() for x in outputs)
-    # Associations between binary patterns are there to be learned by heart; a sample is not.
+    # A set of binary associations is meant to be memorised, so only other data get split.
     is_sample = len(train) >= ENOUGH_TO_SPLIT and (measured or graded or bool(data.classes))
     lacking = [name for name in ("validation", "test") if name not in data.splits]
     held_out = dict.fromkeys(lacking, 0.15) if is_sample and outputs else {}
@@ -60,7 +60,7 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
         outputs=outputs,
         hidden="hidden" + "_" * any(x.name == "hidden" for x in layers),
         size=hidden,
-        # A step moves a unit's net input by the rate times the squared length of what it hears.
+        # An update moves a unit's net input by the rate times the squared length of its input.
         input_rate=float(f"{min(2, 20 / (1 + drive)):.1g}"),
         rate=float(f"{8 / hidden:.1g}"),
         sigma=float(f"{2 / math.sqrt(1 + drive):.1g}"),
@@ -80,7 +80,7 @@ def _hidden_size(inputs: Sequence[Needed], outputs: Sequence[Needed]) -> int:
 
 
 def _written(value: Any) -> str:
-    """In YAML's flow style. Text is quoted unless it is plainly a word or a path."""
+    """A value in YAML's flow style. Text is quoted unless it is plainly a word or a path."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_written, value))}]"
     if isinstance(value, str) and re.fullmatch(r"(\.*/)*[a-z_][\w./-]*", value, re.A | re.I):

@@ -33,7 +33,7 @@ from bionet.topology import read_topology, to_node_link
 from bionet.topology.data_paths import absolute_source
 
 Progress = Callable[[int, int], None]
-"""Is told how many networks have finished, and how many there are."""
+"""A function that is called with the numbers of finished networks and of all networks."""
 
 
 def sweep(
@@ -61,10 +61,14 @@ def sweep(
 
     Parameters
     ----------
+    graph
+        A graph, the path of a graph file, or a bundled name.
     vary
         Values for each of some settings, such as `{"learning.rate": [0.1, 1]}`. They make a grid.
     cells
         Settings that go together, such as each rule with its own rate. Each gets the whole grid.
+    data, test_data
+        As in `Simulation.train`.
     timeline
         Epochs at which every network is also measured on the training split; 0 is before training.
     record
@@ -75,6 +79,15 @@ def sweep(
         The address of a Dask scheduler, or a `distributed.Client`.
     cores
         How many to use on this machine; by default, all.
+
+    Returns
+    -------
+    SweepRecording
+        Each network's outcome, and summaries by cell.
+
+    Examples
+    --------
+    >>> bionet.sweep("encoder", 100, {"learning.rate": [0.1, 1]}, seed=1).cells
     """
     graph = graph if isinstance(graph, nx.Graph) else read_topology(graph)
     cores = _usable(cores)
@@ -119,7 +132,21 @@ def resume_sweep(
     cores: int | None = None,
     progress: Progress | None = None,
 ) -> SweepRecording:
-    """Run the replicates that a stopped sweep lacks. `data` is for data that have moved."""
+    """Run the replicates that a stopped sweep lacks.
+
+    Parameters
+    ----------
+    recording
+        The path of the sweep's recording.
+    data, test_data
+        The same data, if they have moved or were given as arrays.
+    scheduler, cores
+        As in `sweep`.
+
+    Examples
+    --------
+    >>> bionet.resume_sweep("sweep.h5")
+    """
     cores = _usable(cores)
     with SweepRecording(recording) as recorded:
         if not recorded.store.in_parts:

@@ -35,7 +35,7 @@ ROUND = 4
 DEFAULT_SEARCH = {"learning.rate": "log:0.001:100"}
 
 Progress = Callable[[int, Settings, float], None]
-"""Is told how many settings have been tried, the best of them, and its score."""
+"""A function that is called with the number of tries, the best settings and their score."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class Tuning:
     searched: float
     confirmed: Estimate
     start: Estimate
-    """The untuned graph, on the same fresh seeds."""
+    """The score of the untuned graph, on the same fresh seeds as `confirmed`."""
     gain: Estimate
-    """Their paired difference."""
+    """The paired difference between `confirmed` and `start`."""
     confirmation: SweepRecording
-    """Cell 0 is the untuned graph, and cell 1 the best."""
+    """The sweep on fresh seeds. Cell 0 is the untuned graph, and cell 1 the best."""
     tried: "pd.DataFrame"
     """A row for each try: its settings, and its `score` or why it was `refused`."""
     seed: int
@@ -93,19 +93,32 @@ def tune(
     cores: int | None = None,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Find the best settings within some ranges. Test and novel splits never have a say.
+    """Find the best settings within some ranges, without looking at test or novel splits.
 
     Parameters
     ----------
+    graph
+        A graph, the path of a graph file, or a bundled name.
     search
         For each setting, `"log:A:B"`, `"lin:A:B"`, `"int:A:B"` or a list of choices.
     tries, seconds
         The search ends after so many settings, or with the round in which the time runs out.
     replicates, confirm
-        Networks for each try, and for the confirmation. By default 100 and 1,000 for `success`,
-        and 2 and 5 for other measures.
+        Networks for each try, and for the confirmation. By default 100 and 1,000 for `success`, and
+        2 and 5 for other measures.
     measure
         `success`, or a score of the training or validation split, such as `validation_rmse`.
+    scheduler, cores
+        As in `sweep`.
+
+    Returns
+    -------
+    Tuning
+        The best settings and their graph, with scores on fresh seeds.
+
+    Examples
+    --------
+    >>> bionet.tune("encoder", {"learning.rate": "log:0.1:10"}, tries=20).graph
     """
     import pandas as pd
 
@@ -179,7 +192,7 @@ def parse_range(text: str) -> tuple[str, Any]:
 
 
 def _range(graph: nx.DiGraph, key: str, given: Any) -> Callable[[Any], Any]:
-    """How a trial draws this setting."""
+    """A function by which an Optuna trial draws this setting."""
     if key == "data.seed" or key.startswith("data.split"):
         raise BionetError(f"{key} cannot be searched: the search would pick the easiest patterns")
     if isinstance(given, str):
@@ -268,9 +281,9 @@ def _try(
 
 
 def _tie_break(result: SweepRecording, measure: str) -> Any:
-    """Worth less than one more success, or one more pattern right.
+    """A bonus that breaks ties, and is worth less than one more success or pattern right.
 
-    Success then goes to the faster setting, and failure or equal accuracy to the smaller error.
+    Equal success then goes to the faster setting, and equal accuracy to the smaller error.
     """
     if measure != "success":
         return -1e-9 * _error(result, measure.partition("_")[0])

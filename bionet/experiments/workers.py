@@ -12,11 +12,11 @@ from bionet.experiments.design import Design, Job
 from bionet.experiments.jobs import Finished, run_job
 
 Results = Generator[Finished | None, None, None]
-"""None says that a while has gone by with no result, which is a chance to save the others."""
+"""Finished jobs. A None comes when none has finished for a while, so that the caller can save."""
 
 
 def on_cores(design: Design, jobs: Iterator[Job], cores: int) -> Results:
-    """Threads will do: compiled code does not hold the interpreter's lock."""
+    """Run jobs on threads, which suffice because compiled code releases the interpreter lock."""
     cancelled = threading.Event()
     with ThreadPoolExecutor(cores) as pool:
         try:
@@ -34,7 +34,7 @@ def on_cores(design: Design, jobs: Iterator[Job], cores: int) -> Results:
 
 
 def on_cluster(design: Design, jobs: Iterator[Job], scheduler: Any) -> Results:
-    """Dask runs a lost worker's jobs again elsewhere, and they come out the same."""
+    """Run jobs on a Dask cluster. Dask repeats a lost worker's jobs, with the same results."""
     try:
         import distributed
     except ImportError:
@@ -48,7 +48,8 @@ def on_cluster(design: Design, jobs: Iterator[Job], scheduler: Any) -> Results:
                 client = stack.enter_context(distributed.Client(scheduler, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise BionetError(f"no Dask scheduler answers at {scheduler}: {error}") from None
-        # As a task's result, and not scattered, the design outlives the worker that holds it.
+        # The design is a task's result, not scattered data, so Dask can rebuild it if a worker
+        # dies.
         shared = client.submit(_Parcel(design).open, pure=False)
         running: set[Any] = set()
         stack.callback(lambda: client.cancel([shared, *running]))

@@ -47,7 +47,10 @@ def baseline(plan: Plan, patterns: Patterns, labelled: Collection[str]) -> dict[
 
 
 def _won_by_best_unit(on: Mask) -> Mask:
-    """A pattern with all units on, or none, has no winner: a constant is above or below on all."""
+    """The patterns that a constant answer gets right by having one best unit most active.
+
+    A pattern with all units on, or none, has no winner, and needs all to be above or below.
+    """
     every, none = on.all(axis=1), ~on.any(axis=1)
     winner = on[~every].sum(axis=0).argmax()
     return np.asarray((on[:, winner] & ~every) | max(every, none, key=np.count_nonzero))
@@ -61,7 +64,10 @@ def _commonest(on: Mask) -> Mask:
 
 
 def _near_best_constant(targets: NDArray[Any], criterion: float) -> Mask:
-    """Exact for one unit. For more, it is the best of the mean, the median and some targets."""
+    """The patterns that lie within the criterion of the best constant.
+
+    It is exact for one unit. For more, it tries the mean, the median and some targets.
+    """
     if targets.shape[1] == 1:
         values = targets[:, 0].astype(float)
         starts = np.sort(values)

@@ -14,7 +14,7 @@ _SUITED = {"winner": ["accuracy"], "threshold": ["pattern_success"], "rmse": ["r
 
 
 def suited_measures(split: Mapping[str, Any]) -> list[str]:
-    """Those that tell how well its targets are met. Without its `score`, one for each kind."""
+    """The measures that suit a split's targets. If its `score` is unknown, one for each kind."""
     return _SUITED.get(split.get("score", ""), ["accuracy", "pattern_success", "rmse"])
 
 

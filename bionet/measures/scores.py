@@ -17,7 +17,7 @@ data's units.
 """
 
 RMSE_CRITERION = 0.05
-"""See `rmse_criterion`."""
+"""The largest error at which a graded pattern is right, unless `rmse_criterion` lowers it."""
 
 SUITED_MEASURE = {"winner": "accuracy", "threshold": "pattern_success", "rmse": "rmse"}
 """The measure that tells how well a network does, for each criterion of a right answer."""
@@ -34,7 +34,7 @@ def score_kind(layer: Layer, patterns: Patterns, labelled: Collection[str]) -> s
 
 
 def readout_kind(plan: Plan, patterns: Patterns, labelled: Collection[str]) -> str:
-    """The criterion that speaks for all the answering layers: the strictest of theirs."""
+    """The criterion of the answering layers together, which is the strictest of theirs."""
     kinds = {score_kind(layer, patterns, labelled) for layer in plan.readouts[0].layers}
     return next(kind for kind in ("rmse", "threshold", "winner") if kind in kinds)
 
@@ -45,7 +45,7 @@ def spans(layer: Layer, patterns: Patterns) -> Any:
 
 
 def variances(layer: Layer, patterns: Patterns) -> NDArray[np.float64]:
-    """Of each unit's targets, as activity."""
+    """The variance of each unit's targets, as activity."""
     targets = patterns.arrays[layer.name]
     found = np.zeros(layer.size)
     for first in range(0, layer.size, 64):  # var makes a float64 copy, so take a few at a time

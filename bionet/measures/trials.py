@@ -1,4 +1,4 @@
-"""What trials leave behind: every layer's activity in every phase."""
+"""The results of trials: every layer's activity in every phase, and how each phase settled."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -41,14 +41,14 @@ class State(Mapping[str, NDArray[Any]]):
     settled: bool
     steps: int
     settling_time: float
-    """In milliseconds, as is the time until some output reached the response threshold (or NaN)."""
+    """In milliseconds. So is `response_time`, until an output reached the threshold, or NaN."""
     response_time: float
     trace: Mapping[str, NDArray[Any]] | None = None
     """If it was asked for, each layer's activity after each step."""
     notes: tuple[str, ...] = ()
     """What a reader of this state should be warned of."""
     is_scaled: bool = False
-    """Some layers' values are in the data's units, and not activity."""
+    """Whether some layers' values are in the data's units, and not activity."""
 
     def __getitem__(self, layer: str) -> NDArray[Any]:
         return self.layers[str(layer)]

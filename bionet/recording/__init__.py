@@ -15,6 +15,15 @@ def open_recording(path: str | PathLike[str]) -> Any:
     """Open a run as a `Recording`, or a sweep as a `SweepRecording`, finished or not.
 
     One that is still being written is read as it stood at its last checkpoint.
+
+    Parameters
+    ----------
+    path
+        The HDF5 file, or its folder of parts.
+
+    Examples
+    --------
+    >>> bionet.open_recording("run.h5").epochs
     """
     store = Store(path)
     store.close()

@@ -31,7 +31,7 @@ class ChangedError(Exception):
 
 
 def append_checksums(file: IO[bytes]) -> None:
-    """Add them to an HDF5 file that HDF5 has closed."""
+    """Append the checksums to an HDF5 file that HDF5 has closed."""
     file.seek(0)
     sums = [zlib.crc32(block) for block in iter(lambda: file.read(BLOCK), b"")]
     file.write(struct.pack(f"<{len(sums)}I", *sums))

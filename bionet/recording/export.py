@@ -13,7 +13,10 @@ from bionet.writing import whole_file
 
 
 class _Logical(int):
-    """R knows TRUE and FALSE only in capitals. As numbers, they are written without quotes."""
+    """A truth value that is written as TRUE or FALSE, as R needs.
+
+    As a number, it gets no quotes.
+    """
 
     def __str__(self) -> str:
         return "TRUE" if self else "FALSE"
@@ -23,7 +26,7 @@ _LOGICALS = np.array([_Logical(False), _Logical(True)], object)
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(value, str) and (value.lstrip()[:1] in tuple("=+-@") or value[:1] in "\t\r")
     return f"'{value}" if risky and value else value
 

@@ -27,7 +27,7 @@ def new_file(target: IO[bytes]) -> Iterator[h5py.File]:
 
 
 def _storable(values: NDArray[Any]) -> NDArray[Any]:
-    """netCDF has no booleans, and HDF5's text is UTF-8 without NUL."""
+    """Values in types that can be stored: netCDF has no booleans, and HDF5's text has no NUL."""
     if values.dtype.kind in "OU":
         texts = [str(x).replace("\0", "\\0").encode(errors="backslashreplace") for x in values.flat]
         return np.array(texts, h5py.string_dtype()).reshape(values.shape)

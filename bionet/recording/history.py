@@ -14,7 +14,7 @@ from bionet.scheduler.interventions import Interventions
 
 
 def event_queue_at(recording: Recording, epoch: Epoch = None) -> EventQueue:
-    """The events as they stood then: those that fired later are still to come."""
+    """The queue of events when an epoch's weights were kept, with later events still to fire."""
     if "checkpoint/agenda" not in recording.store:
         return EventQueue()
     queue = EventQueue.restored({"agenda": recording.store.read("checkpoint/agenda")})
@@ -30,7 +30,7 @@ def event_queue_at(recording: Recording, epoch: Epoch = None) -> EventQueue:
 
 
 def training_data_at(recording: Recording, epoch: Epoch) -> int:
-    """The place in `Recording.training_data` of those that were in use."""
+    """The index in `Recording.training_data` of the data that were in use at an epoch."""
     if epoch in (None, "last") or len(recording.training_data) <= 1:
         return len(recording.training_data) - 1
     log = recording.actions()
@@ -49,7 +49,7 @@ def _moment(
             store.read(f"{group}/{x}_done", rows).item() for x in ("events", "trials")
         )
         return logged, trials
-    # Format 1 does not say. An epoch's weights were kept before its events, but the last after.
+    # Format 1 lacks these counts. It kept weights before an epoch's events, but the last after.
     if isinstance(epoch, Snapshot):
         return [x["row"] for x in log if x["action"] == "snapshot"][epoch.number] + 1, epoch.trial
     number, end = recording.epoch_number(epoch), log[-1]["row"] + 1 if log else 0

@@ -50,7 +50,10 @@ def lazy_rows(
     coords: Mapping[str, Any],
     name: str,
 ) -> xr.DataArray:
-    """The first dimension counts the named arrays, and the second their rows."""
+    """A lazily read DataArray.
+
+    Its first dimension runs over the arrays, and its second over rows.
+    """
     lazy: Any = indexing.LazilyIndexedArray(_Rows(store, names, rows))
     # As in xarray's own readers: what is read is kept, and writing to it changes only the copy.
     lazy = indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))  # type: ignore[no-untyped-call]

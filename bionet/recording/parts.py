@@ -45,7 +45,7 @@ Dims = Sequence[str] | None
 class _Growing:
     dims: Dims
     rows: list[NDArray[Any]]
-    """Those that are in no piece yet. The first entry may be empty, and gives type and shape."""
+    """The rows that are in no piece yet. The first entry may be empty, and gives type and shape."""
     earlier: list[list[int]] = field(default_factory=list)
 
 
@@ -215,7 +215,7 @@ class Parts:
                 temporary.unlink(missing_ok=True)
 
     def _remove_parts(self) -> None:
-        """The head goes first, so that it never lists a piece that is gone."""
+        """Remove the head before the pieces, so that it never lists a piece that is gone."""
         if (self._folder / HEAD).exists():
             remove(self._folder / HEAD)
             sync_folder(self._folder)

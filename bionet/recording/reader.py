@@ -79,11 +79,11 @@ class Recording(Reader, ShownInNotebook):
         self.epoch = int(store.read("checkpoint/epoch")[0])
         """How many epochs have ended."""
         self.last_epoch = int(store.read("checkpoint/run_last_epoch"))
-        """The most that the run was to train for."""
+        """The epoch at which the run was to end, unless it stopped early."""
         self.best_epoch = int(store.read("best/epoch")) if "best" in store else None
 
     def _find_training_data(self) -> None:
-        """Format 1 describes only the first training split and, in its result, the last."""
+        """Work out `training_data` for format 1, which describes only the first and the last."""
         first = self.splits["train"]
         tables = [{"event": None, "epoch": self.weight_epochs[0], **first}]
         for row in (row for row in self.actions() if row["action"] == "data"):
@@ -127,7 +127,7 @@ class Recording(Reader, ShownInNotebook):
 
     @property
     def graph(self) -> "nx.DiGraph":
-        """A copy of the topology as it was run."""
+        """A copy of the topology, as it was before any event changed it."""
         from bionet.topology import from_node_link
 
         return from_node_link(self.store.document("topology"))
@@ -295,7 +295,11 @@ class Recording(Reader, ShownInNotebook):
         return matrix
 
     def blocks(self, sender: str, receiver: str, epoch: Epoch = None) -> tuple[NDArray[Any], ...]:
-        """The same without the zeros: `w[b, i, j]` joins `senders[b, i]` to `receivers[b, j]`."""
+        """The same weights as `weights`, as blocks without the zeros.
+
+        It returns `w, senders, receivers`, where `w[b, i, j]` joins `senders[b, i]` to
+        `receivers[b, j]`.
+        """
         ends = [self.known("layer", name, self.layers) for name in (sender, receiver)]
         sources = [p["sender"] for p in self.network["projections"] if p["receiver"] == ends[1]]
         if ends[0] not in sources:
@@ -344,14 +348,17 @@ class Recording(Reader, ShownInNotebook):
 
     @property
     def snapshots(self) -> list[Snapshot]:
-        """Those that events took. Give one as the `epoch` of `weights` or `from_recording`."""
+        """The snapshots that events took.
+
+        Give one as the `epoch` of `weights` or `from_recording`.
+        """
         if "snapshots" not in self.store:
             return []
         moments = (self.store.read(f"snapshots/{key}").tolist() for key in ("epoch", "trial"))
         return [Snapshot(n, *moment) for n, moment in enumerate(zip(*moments, strict=True))]
 
     def epoch_number(self, epoch: Epoch) -> int:
-        """The epoch that is meant, if its weights are kept."""
+        """The number of the epoch that is meant. It is an error if its weights were not kept."""
         if isinstance(epoch, Snapshot):
             return epoch.epoch
         if epoch in (None, "last"):

@@ -30,7 +30,7 @@ class Sources(NamedTuple):
     def recall(
         self, data: DataSource | None = None, test_data: DataSource | None = None
     ) -> "Sources":
-        """These sources, but for those that are given anew."""
+        """These sources, with any that are given here in their place."""
         found = Sources(
             self.data if data is None else data, self.test_data if test_data is None else test_data
         )
@@ -43,7 +43,10 @@ class Sources(NamedTuple):
         return found
 
     def describe(self) -> dict[str, Any]:
-        """Paths become absolute, so that a run can be resumed from any folder."""
+        """The sources for a recording.
+
+        Paths become absolute, so that a run resumes from any folder.
+        """
         return {key: _describe(source) for key, source in self._asdict().items()}
 
 

@@ -181,7 +181,7 @@ class Store:
     def read_many(
         self, names: Iterable[str], rows: ArrayLike | None = None
     ) -> dict[str, NDArray[Any]]:
-        """The same for several arrays, opening each piece once."""
+        """As `read`, for several arrays, opening each piece once."""
         found: dict[str, NDArray[Any]] = {}
         jobs: dict[int | None, list[Any]] = defaultdict(list)
         with self._reading():
@@ -233,7 +233,10 @@ _stores: WeakSet[Store] = WeakSet()
 
 @atexit.register
 def _close_stores() -> None:
-    """HDF5 crashes if it closes a Python file itself, once the interpreter has gone."""
+    """Close all files at exit.
+
+    HDF5 crashes if it closes a Python file after the interpreter ends.
+    """
     for store in list(_stores):
         store.close()
 

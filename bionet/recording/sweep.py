@@ -84,7 +84,10 @@ class SweepRecording(Reader):
 
     @cached_property
     def _orders(self) -> dict[str, NDArray[np.intp]]:
-        """Rows are stored as they finish, and read by cell, replicate and epoch."""
+        """The order that sorts each table by cell, replicate and epoch.
+
+        Rows are stored as they finish.
+        """
         keys = {"replicates": ("replicate", "cell"), "timeline": ("epoch", "replicate", "cell")}
         return {
             table: np.lexsort([self.store.read(f"{table}/{key}") for key in by])
@@ -213,7 +216,7 @@ class SweepRecording(Reader):
 
 
 def _sources(jobs: list[tuple[dict[str, Any], int]]) -> dict[str, Any]:
-    """The first source with its size. Its text names any others, and how many networks had each."""
+    """A split's source and size. If networks had several sources, the text lists them all."""
     networks = Counter[tuple[int, str]]()
     for split, count in jobs:
         networks[split["patterns"], split["source"]] += count
@@ -243,7 +246,7 @@ def _scoring(jobs: list[tuple[dict[str, Any], int]]) -> dict[str, Any]:
 
 def _outcome(cap: int, success: Any, diverged: Any, epochs: Any, unsettled: Any) -> dict[str, Any]:
     rate = intervals.proportion(int(success.sum()), len(success))
-    # A failure would have needed more than the cap, by an amount that nobody knows.
+    # A network that failed would have needed an unknown number of epochs beyond the cap.
     censored = np.median(np.where(success, epochs, np.inf)) if len(success) else np.inf
     return {
         "replicates": len(success),

@@ -14,7 +14,7 @@ from bionet.recording.selection import several
 
 TABLES = ("epochs", "trials", "activity", "weights", "biases", "answers", "events")
 _ROWS = 200_000
-"""In one part of a table, so that memory does not grow with the recording."""
+"""The most rows in one part of a table, so that memory does not grow with the recording."""
 _OPTIONS = {
     "epochs": {"epoch"},
     "events": set(),

@@ -42,12 +42,12 @@ def stored_wiring(plan: Plan) -> Iterator[Named]:
 
 
 def living(weights: Weights, alive: Mapping[str, NDArray[Any]]) -> Weights:
-    """With 0 for each lesioned connection. `alive` is as `Interventions.alive`."""
+    """The weights with 0 for each lesioned connection. `alive` is as `Interventions.alive`."""
     return weights | {key: np.where(mask, weights[key], 0) for key, mask in alive.items()}
 
 
 def stored_weights(plan: Plan, weights: Weights) -> Iterator[Named]:
-    """Of the projections and biases that are among these weights."""
+    """The given weights and biases as a recording stores them."""
     for projection in (p for p in plan.projections if p.key in weights):
         name, values = _name(projection), weights[projection.key].astype(plan.dtype, copy=False)
         if _is_full(projection):

@@ -33,7 +33,10 @@ def versions() -> dict[str, str]:
 
 
 class RunWriter:
-    """Implements `scheduler.interfaces.Recorder`. A resumed run gives what is `recorded`."""
+    """Writes what a run hands to it. It implements `scheduler.interfaces.Recorder`.
+
+    For a resumed run, `recorded` is the recording so far.
+    """
 
     def __init__(
         self, parts: Parts, plan: Plan, data: Dataset, recorded: Recording | None = None
@@ -52,7 +55,7 @@ class RunWriter:
                 self._keeps_positions = "trials/sequence_position" in store
                 types = {unquote(x): store.dtype(f"labels/{x}") for x in store.names("labels")}
                 self._labels = {name: dtype.kind == "i" for name, dtype in types.items()}
-        # A run that goes on has yet to come to these again.
+        # A resumed run writes these again when it ends.
         parts.drop("result")
         parts.drop("answers")
         parts.drop("traces")
@@ -125,7 +128,7 @@ class RunWriter:
         self.parts.append_table("labels", self._labels_of(patterns, trials.patterns), "trial")
 
     def _labels_of(self, patterns: Patterns, chosen: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        """The columns are those of all the data that were known when the run began."""
+        """The chosen patterns' labels, with a column for each label in any of the run's data."""
         columns = {}
         for name, whole in (self._labels or {}).items():
             label = patterns.labels.get(name)

@@ -1,5 +1,5 @@
-"""The scheduler owns time: run, epoch, trial, phase, step.
+"""Runs and epochs: training, tests, stopping and scheduled events.
 
-Runs and epochs are here. Trials, phases and steps are the loops of the generated module
-(`engines/templates`), which run compiled unless someone listens to an event within them.
+An engine runs the trials, phases and steps within them, and returns to Python only for those that
+have callbacks.
 """

@@ -23,9 +23,9 @@ from bionet.topology.origin import Key
 from bionet.topology.validation import plain
 
 SCORED = ("accuracy", "pattern_success", "bit_success", "rmse")
-"""What a `test` event logs."""
+"""The scores that a `test` event logs."""
 MOST_LOGGED = 100_000
-"""Rows that stay in memory. A recording keeps them all."""
+"""The most rows of the log that stay in memory. A recording keeps them all."""
 
 Row = dict[str, Any]
 
@@ -39,9 +39,9 @@ class Entry:
     number: int
     event: ScheduledEvent
     fired: int | None = None
-    """The count of epochs or trials at which it last did."""
+    """The epoch or trial count when this event last fired."""
     fingerprint: str | None = None
-    """Of the data that it names."""
+    """The fingerprint of the data that this event names, once they have been read."""
 
     @property
     def key(self) -> Key:
@@ -54,7 +54,7 @@ class Entry:
         return "epoch" if counts_trials == (None, None) else "trial"
 
     def next_time(self, now: int) -> float:
-        """The count on its own clock at which it next needs a look."""
+        """The epoch or trial count at which this event must next be checked."""
         event = self.event
         if event.every:
             period = event.every.epochs or event.every.trials or 1
@@ -72,7 +72,7 @@ class EventQueue:
     history: list[tuple[int, ScheduledEvent]] = field(default_factory=list)
     """The lasting actions so far, each with its epoch. Doing them again restores the network."""
     switched: int | None = None
-    """The event whose data are being trained on."""
+    """The number of the `data` event whose patterns are being trained on, if one has fired."""
     log: deque[Row] = field(default_factory=lambda: deque(maxlen=MOST_LOGGED))
     unrecorded: list[Row] | None = None
 
@@ -87,7 +87,7 @@ class EventQueue:
         return epoch if entry.clock == "epoch" else self.trials
 
     def next_stop(self, clock: str, epoch: int) -> float:
-        """The count of epochs or trials at which training must come back for some event."""
+        """The next epoch or trial count at which training must pause for an event."""
         times = [e.next_time(self._now(e, epoch)) for e in self.entries if e.clock == clock]
         for entry in self.entries:
             begins = entry.event.in_phase and getattr(entry.event.at, clock)
@@ -95,7 +95,10 @@ class EventQueue:
         return min(times, default=math.inf)
 
     def awaits(self, epoch: int) -> bool:
-        """Some event is still to change the network or its task, so the stopping rule waits."""
+        """Whether an event has yet to change the network or its task.
+
+        The stopping rule waits for it.
+        """
         return any(
             (getattr(entry.event.at, entry.clock, None) or 0) > self._now(entry, epoch)
             for entry in self.entries

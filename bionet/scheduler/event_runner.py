@@ -29,7 +29,7 @@ class Target(Protocol):
 
 
 class EventRunner:
-    """`load(source, whole)` reads the data that an event names."""
+    """Fires the events that fall between trials. `load(source, whole)` reads an event's data."""
 
     def __init__(self, target: Target, load: Callable[[Any, bool], Dataset]) -> None:
         self.target, self._load = target, load
@@ -65,7 +65,7 @@ class EventRunner:
         return self._loaded[entry.number]
 
     def fire(self, run: "Run") -> None:
-        """Do what is due, and hand the log to the recording."""
+        """Fire the events that are due, and hand the log to the recording."""
         queue, epoch = self.queue, run.engine.epoch
         for entry in queue.due(epoch, run.latest) if run.status != DIVERGED else ():
             event = entry.event
@@ -93,7 +93,8 @@ class EventRunner:
                         run.recorder.add_training_data(train, entry.number, epoch)
                 if event.freeze or (event.set and all(map(_only_learning, event.set))):
                     continue
-                # What had been reached was reached by another network, or on another task.
+                # The network or its task has changed, so earlier scores and a reached goal are
+                # void.
                 run.scores, run.status = {}, STOPPED if run.status == STOPPED else TRAINING
                 run.stopping.forget()
         self.flush(run)
@@ -126,6 +127,6 @@ class EventRunner:
 
 
 def _only_learning(setting: str) -> bool:
-    """Whether changing it leaves the network's present answers as they are."""
+    """Whether a setting affects only learning, and not the network's present answers."""
     is_of_learning = setting.startswith(("learning.", "training.")) and "protocol" not in setting
     return is_of_learning or setting.endswith(("rate", "hebb", "rule"))

@@ -21,15 +21,15 @@ Checkpoint = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """A chunk of training, with a row for each epoch that ended in it."""
+    """The results of one call of `Engine.train`, with a row for each epoch that ended in it."""
 
     trials: int
     status: int
     tested: NDArray[np.bool_]
     totals: NDArray[np.float64]
-    """Of the training split, where it was tested."""
+    """The totals of the training split (see `scores.TOTALS`), in the epochs that were tested."""
     unsettled: NDArray[np.float64]
-    """(epochs, phases)"""
+    """How many training trials did not settle, as (epochs, phases)."""
     steps: NDArray[np.float64]
     accurate: NDArray[np.float64]
     """How many training trials were answered accurately, each before it was learned from."""
@@ -95,15 +95,15 @@ class Engine(Protocol):
 
 
 class Recorder(Protocol):
-    """Epochs count from 1; the weights of epoch 0 are those from before training."""
+    """What a run tells its recording. Epochs count from 1, and epoch 0 is before training."""
 
     def begin(
         self, train: Patterns, event: int | None, epoch: int, others: Iterable[Patterns]
     ) -> None:
-        """Training starts on these patterns, which an `event` may have put in. `others` follow."""
+        """Note the training patterns, which an `event` may have put in, and `others` to come."""
 
     def add_training_data(self, train: Patterns, event: int | None, epoch: int) -> None:
-        """An event has replaced the training split."""
+        """Note that an event has replaced the training split."""
 
     def add_epochs(self, columns: Mapping[str, NDArray[Any]]) -> None:
         """Rows of measures. They always have the same columns, the first being `epoch`."""
@@ -129,4 +129,4 @@ class Recorder(Protocol):
     def wants_checkpoint(self) -> bool: ...
 
     def add_checkpoint(self, checkpoint: Checkpoint, saved: SavedWeights) -> None:
-        """Everything that was added before this belongs to it."""
+        """Store a checkpoint, and with it everything that was added before."""

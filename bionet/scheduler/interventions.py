@@ -43,7 +43,7 @@ class Interventions:
 
     @property
     def is_untouched(self) -> bool:
-        """Nothing was imposed, or it has all been undone."""
+        """Whether there are no interventions, or all have been undone."""
         is_whole = all(alive.all() for alive in self.alive.values())
         return is_whole and all(own.is_untouched for own in self.layers.values())
 
@@ -60,7 +60,7 @@ class Interventions:
         return Interventions({**self.layers, layer.name: copy.deepcopy(self.of(layer))}, self.alive)
 
     def after(self, plan: Plan, event: ScheduledEvent) -> "Interventions":
-        """These interventions as an event leaves them. They themselves do not change."""
+        """New interventions: these, as changed by an event."""
         return reduce(lambda each, part: each._after(plan, part), by_layer(plan, event), self)
 
     def _after(self, plan: Plan, event: ScheduledEvent) -> "Interventions":
@@ -87,7 +87,7 @@ class Interventions:
         return changed
 
     def _cutting(self, plan: Plan, event: ScheduledEvent) -> "Interventions":
-        """A tied connection is one connection, so it goes in both directions."""
+        """Lesion or restore connections. A tied connection changes in both directions."""
         projection, chosen = chosen_connections(plan, getattr(event, event.action))
         if projection.symmetric:
             chosen = chosen | chosen.ravel()[projection.wiring.opposites].reshape(chosen.shape)

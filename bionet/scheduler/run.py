@@ -40,9 +40,9 @@ from bionet.scheduler.stopping import (
 )
 
 CHUNK_SECONDS = 0.2
-"""How long an engine trains before it comes back, so that Ctrl+C and progress bars work."""
+"""How long an engine trains before it returns, so that Ctrl+C and progress bars work."""
 MOST_EPOCHS = 4096
-"""In one chunk, so that memory does not grow with the run."""
+"""The most epochs in one chunk, so that memory does not grow with the run."""
 _KEPT = (
     "last_epoch", "status", "may_stop", "trials", "unsettled", "seconds", "best_epoch",
     "best_merit", "weights_recorded", "finished_at",
@@ -50,7 +50,7 @@ _KEPT = (
 """The fields of a run that its checkpoints hold."""
 
 Progress = Callable[[float, Mapping[str, Any]], None]
-"""Is told the epochs done, with their fraction, and the latest measures."""
+"""A function that is called with the epochs done, as a fraction, and the latest measures."""
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Run:
     unsettled: int = 0
     seconds: float = 0.0
     scores: dict[str, Scores] = field(default_factory=dict)
-    """Of each split, after the latest epoch if it was tested."""
+    """Each split's scores after the latest epoch, if that was tested."""
     best_epoch: int | None = None
     best_weights: Weights | None = None
     best_merit: tuple[float, ...] = (-np.inf, -np.inf)
@@ -95,7 +95,7 @@ class Run:
 
     @property
     def plan(self) -> Plan:
-        """An event may change it."""
+        """The engine's present plan, which an event may change."""
         return self.engine.plan
 
     def stop(self, status: int) -> None:
@@ -109,7 +109,10 @@ class Run:
         return OUTCOMES[self.status]
 
     def go(self) -> None:
-        """Ctrl+C and SIGTERM wait for the end of a chunk, where a checkpoint is exact."""
+        """Train to the end.
+
+        Ctrl+C and SIGTERM wait until a chunk ends, where a checkpoint is exact.
+        """
         with DeferredSignals() as signals, ThreadPoolExecutor(1) as self._data_thread:
             self._announce("run_started")
             if self.event_runner:
@@ -136,7 +139,7 @@ class Run:
                     signals.deliver()
                 elif self.recorder and self.recorder.wants_checkpoint:
                     self._save()
-            if self.seconds > 1:  # the closing tests take time in proportion
+            if self.seconds > 1:  # a long run has long closing tests, so save before them
                 self._save()
         self._finish()
 
@@ -145,10 +148,13 @@ class Run:
             done = len(self.queue.history)
             self.event_runner.fire(self)
             if len(self.queue.history) > done and self._is_over:
-                self.weights_recorded = None  # the last weights have every lesion
+                self.weights_recorded = None  # record the last weights again, with these lesions
 
     def saved_weights(self) -> SavedWeights:
-        """The log is brought up to date first, so that a recording can tell what came before."""
+        """The present weights.
+
+        The log is written first, so that it shows which events came before.
+        """
         if self.event_runner:
             self.event_runner.flush(self)
         engine = self.engine
@@ -183,7 +189,10 @@ class Run:
             self.recorder.add_checkpoint(self.checkpoint(), self.saved_weights())
 
     def _training_patterns(self) -> Patterns:
-        """Fresh ones are drawn an epoch ahead, while the engine trains."""
+        """This epoch's training patterns.
+
+        Distorted ones are drawn an epoch ahead, on another thread.
+        """
         if (fresh := self.data.fresh) is None:
             return self.data.splits["train"]
         epoch = self.engine.epoch
@@ -261,7 +270,10 @@ class Run:
 
     @property
     def _may_stop_now(self) -> bool:
-        """The stopping rule waits for events that are still to change something."""
+        """Whether the stopping rule applies.
+
+        It waits for events that have yet to change something.
+        """
         return self.may_stop and not self.queue.awaits(self.engine.epoch)
 
     @property
@@ -330,5 +342,5 @@ class Run:
 
 
 def _as_floats(found: Mapping[str, Any], totals: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
-    """Every measure of an epoch that was not tested is NaN."""
+    """The measures as floats, with NaN for each epoch that was not tested."""
     return {name: np.where(np.isnan(totals[:, -1]), np.nan, value) for name, value in found.items()}

@@ -13,11 +13,11 @@ from bionet.plan import Layer, Phase, Plan
 from bionet.scheduler.interfaces import Engine
 
 SAMPLE_BYTES = 2_000_000
-"""Of phases, for each split in each sampled epoch."""
+"""The most bytes of activity that are recorded for a split in a sampled epoch."""
 ANSWER_BYTES = 4_000_000
-"""Of a scored layer's answers to a whole split. Larger ones are not kept."""
+"""The most bytes of a scored layer's answers to a whole split. Larger ones are not kept."""
 BUFFER_BYTES = 16_000_000
-"""Of phases that an engine hands over at once, so that memory does not grow with the data."""
+"""The most bytes of activity that an engine returns at once, whatever the size of the data."""
 
 
 def trial_bytes(plan: Plan) -> int:
@@ -29,7 +29,7 @@ def most_buffered(plan: Plan) -> int:
 
 
 def next_sampled_epoch(plan: Plan, epoch: int) -> int:
-    """The first after this one: by default 1, 2, 5, 10, 20, 50, ..."""
+    """The first sampled epoch after this one: by default 1, 2, 5, 10, 20, 50, ..."""
     if every := plan.settings.record.every:
         return (epoch // every + 1) * every
     decade = int(10 ** (len(str(epoch)) - 1))
@@ -46,7 +46,7 @@ def sequence_positions(patterns: Patterns) -> NDArray[np.intp]:
 
 
 def sampled_patterns(plan: Plan, split: str, patterns: Patterns) -> NDArray[np.intp]:
-    """The same patterns in every epoch, so that each can be followed through training.
+    """The patterns to record. They are the same in every epoch, so that each can be followed.
 
     Where a trial depends on those before it, the sample is of whole sequences and the start of one
     more, so that it can be run again without the data.

@@ -23,7 +23,7 @@ class DeferredSignals:
         self._release()
 
     def deliver(self) -> None:
-        """This returns only if the caller's handler lets the program go on."""
+        """Pass a held signal to the caller's handler. This returns only if that handler does."""
         self._release()
         self._hold()
 

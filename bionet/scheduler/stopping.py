@@ -1,4 +1,4 @@
-"""When training ends early. Only the training and validation splits have a say."""
+"""The rule that ends training early. It looks only at the training and validation splits."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ OUTCOMES = ("epochs", "goal", "diverged", "patience", "event")
 
 @dataclass(frozen=True)
 class Goal:
-    """A range for one of the training split's totals. Engines test it without coming to Python."""
+    """A range for one of the training split's totals, which ends training. Engines test it."""
 
     total: int = 0
     low: float = math.inf

@@ -1,4 +1,4 @@
-"""Between the data's units, which visible layers speak, and the activity of their units."""
+"""Convert between the data's units, which input and output layers use, and activity."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace

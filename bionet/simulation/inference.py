@@ -112,7 +112,7 @@ def _in_range(layer: Layer, values: ArrayLike) -> Any:
 
 
 def _start(layer: Layer, values: ArrayLike) -> Any:
-    """NaN leaves a unit at rest."""
+    """A layer's starting activities, checked against its range. NaN leaves a unit at rest."""
     gaps = np.isnan(numbers := _numbers(layer, values))
     return np.where(
         gaps.ravel(), np.nan, _in_range(layer, np.where(gaps, layer.unit.midpoint, numbers))
@@ -120,7 +120,7 @@ def _start(layer: Layer, values: ArrayLike) -> Any:
 
 
 def _was_trained(plan: Plan, projection: Projection) -> bool:
-    """Weights that the graph gives count as trained: someone chose them."""
+    """Whether a projection's weights mean something: they learn, or the graph gives them."""
     if projection.direction != "feedback" or projection.tied or projection.init.value is not None:
         return True
     learning = projection.learning

@@ -1,4 +1,4 @@
-"""Between a graph of single units' own node names and the groups in which it runs."""
+"""Translate between the node names of a graph of single units and the groups that it runs in."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -50,7 +50,10 @@ def named_callback(plan: Plan, callback: Callback) -> Callback:
 
 
 def by_group(plan: Plan, values: Any, missing: float | None) -> Any:
-    """Values by node as arrays by group. Without a value for the `missing`, none may be."""
+    """Gather values by node into arrays by group.
+
+    Nodes that are not given get the value `missing`. If that is None, they are an error.
+    """
     if not plan.units or not isinstance(values, Mapping):
         return values
     grouped = {plan.layer(k).name: v for k, v in values.items() if str(k) not in plan.units}

@@ -22,14 +22,14 @@ class Result(Mapping[str, Any]):
     engine: str
     epochs: int
     solved: bool
-    """Every training pattern is answered rightly."""
+    """Whether every training pattern is answered rightly."""
     stopped: str
     """Why training ended: `goal`, `patience`, `event` or `epochs`."""
     unsettled: int
     """Training phases that had not settled by their last step."""
     trials: int
     train_seconds: float
-    """Training and the tests between epochs, without compiling."""
+    """The time spent in training and in the tests between epochs, without compiling."""
     splits: Mapping[str, Scores]
     recording: Path | None = None
     best_epoch: int | None = None

@@ -254,9 +254,21 @@ class Simulation(ShownInNotebook):
     ) -> Dataset:
         """Read, split and transform data as the graph says.
 
-        By default they are the data that the network was last trained on, or else the graph's own
-        source. A trained network keeps its classes and scales. With `whole`, nothing is split and
-        targets may be missing.
+        A trained network keeps its classes and scales.
+
+        Parameters
+        ----------
+        data
+            A built-in name, a path, a DataFrame or `{layer: array}`. By default the data that the
+            network was last trained on, or else the graph's own source.
+        test_data
+            Replaces the test split.
+        whole
+            Split nothing, and allow targets to be missing.
+
+        Examples
+        --------
+        >>> len(sim.load_data().splits["train"])
         """
         return self.datasets.load(data, test_data, whole=whole)
 
@@ -267,7 +279,7 @@ class Simulation(ShownInNotebook):
 
     @_locked
     def conversion(self, as_activity: bool = False) -> Conversion:
-        """What turns values in the data's units into activity, and back."""
+        """The object that turns values in the data's units into activity, and back."""
         return self.datasets.conversion(as_activity)
 
     @_locked
@@ -287,14 +299,27 @@ class Simulation(ShownInNotebook):
         Parameters
         ----------
         data
-            A built-in name, a path, a DataFrame or `{layer: array}`. `load_data` gives the
-            default.
+            A built-in name, a path, a DataFrame or `{layer: array}`. `load_data` gives the default.
         record
             The HDF5 file to record the run in. It must be new, unless `overwrite` is set.
         test_data
             Replaces the test split.
+        overwrite
+            Replace the recording if it exists.
+        progress
+            Is called now and then with the epochs done and the latest measures.
         origin
             Anything that JSON can hold, to keep in `Recording.origin`.
+
+        Returns
+        -------
+        Result
+            How training ended, and the scores of each split.
+
+        Examples
+        --------
+        >>> result = sim.train(epochs=100, record="run.h5")
+        >>> result["train"]["accuracy"]
         """
         self._check_between_trials("train")
         self._check_learnable()
@@ -305,10 +330,24 @@ class Simulation(ShownInNotebook):
     def learn(
         self, pattern: Mapping[Any, ArrayLike], *, as_activity: bool = False
     ) -> dict[str, State]:
-        """Run one trial on a value for each input and output layer, and change the weights.
+        """Run one trial, and change the weights.
 
-        The values, and those of the states, are in the data's units or, with `as_activity`, plain
-        activity.
+        Parameters
+        ----------
+        pattern
+            A value for each input and output layer, in the data's units.
+        as_activity
+            Take and give plain activity, not values in the data's units.
+
+        Returns
+        -------
+        dict of State
+            The end of each phase, by its name.
+
+        Examples
+        --------
+        >>> phases = sim.learn({"input": [0, 1, 0, 0], "output": [0, 1, 0, 0]})
+        >>> phases["plus"]["hidden"] - phases["minus"]["hidden"]
         """
         self._check_between_trials("learn")
         self._check_learnable()
@@ -323,10 +362,14 @@ class Simulation(ShownInNotebook):
         Parameters
         ----------
         data
-            New data are taken whole, as the split `test`, unless they have splits of their own.
-            The data that the network was trained on, which are the default, keep their splits.
+            New data are taken whole, as the split `test`, unless they have splits of their own. The
+            data that the network was trained on, which are the default, keep their splits.
         whole
             True takes any data whole, and False splits any as `data.split` says.
+
+        Examples
+        --------
+        >>> sim.test()["train"]["accuracy"]
         """
         self._check_between_trials("test")
         return evaluation.score(self.engines, self.datasets, data, whole)
@@ -352,8 +395,14 @@ class Simulation(ShownInNotebook):
             training. With neither, this is the training split.
         phase
             By default the one in which the outputs answer.
+        layers
+            The layers to give. By default all.
         as_activity
             Scaled layers give plain activity too, as in a recording.
+
+        Examples
+        --------
+        >>> sim.predict({"input": [[0, 1, 0, 0], [0, 0, 1, 0]]})["output"]
         """
         self._check_between_trials("predict")
         return evaluation.predict(
@@ -388,6 +437,15 @@ class Simulation(ShownInNotebook):
             Keep every step, in `State.trace`.
         as_activity
             Every layer takes and gives plain activity, as in a recording.
+
+        Returns
+        -------
+        State
+            Each layer's activity by its name, and how long settling took.
+
+        Examples
+        --------
+        >>> sim.settle({"input": [0, 1, 0, 0]})["output"]
         """
         self._check_between_trials("settle")
         plan, conversion = self.plan, self.conversion(as_activity)
@@ -403,11 +461,21 @@ class Simulation(ShownInNotebook):
 
     @_locked
     def on(self, event: str, callback: Callback, intervenes: bool = False) -> None:
-        """Call `callback(event)` at each such moment from now on.
+        """Call a function at each such moment from now on.
 
-        The events are `run_started`, `epoch_ended`, `run_ended`, `trial_started`, `trial_ended`,
-        `phase_started`, `step_ended` and `phase_settled`. A callback may `schedule` more; one that
-        schedules them within the phase under way must say that it `intervenes`.
+        Parameters
+        ----------
+        event
+            `run_started`, `epoch_ended`, `run_ended`, `trial_started`, `trial_ended`,
+            `phase_started`, `step_ended` or `phase_settled`.
+        callback
+            Is called with an `Event`. It may `schedule` events.
+        intervenes
+            Must be set if the callback schedules events within the phase under way.
+
+        Examples
+        --------
+        >>> sim.on("epoch_ended", lambda event: print(event.measures["train_rmse"]))
         """
         if event not in (known := (*RUN_EVENTS, *TRIAL_EVENTS)):
             raise BionetError(f"there is no event {event!r}. {suggest(event, known)}")
@@ -415,12 +483,33 @@ class Simulation(ShownInNotebook):
 
     @_locked
     def schedule(self, /, **event: Any) -> None:
-        """Add an event, written as in a graph file: `at={"epoch": 5}, lesion="v4"`."""
+        """Add an event, to fire in later training.
+
+        Parameters
+        ----------
+        **event
+            One trigger and one action, with the keys of an event in a graph file.
+
+        Examples
+        --------
+        >>> sim.schedule(at={"epoch": 5}, lesion="hidden")
+        """
         self.event_manager.schedule(read_event(event))
 
     @_locked
     def do(self, /, **action: Any) -> None:
-        """Do one lasting action now, such as `lesion={"layer": "v4", "fraction": 0.5}`."""
+        """Change the network now, until another action undoes it.
+
+        Parameters
+        ----------
+        **action
+            One of `set`, `freeze`, `clamp`, `release`, `input`, `noise`, `lesion` and `restore`, as
+            in an event of a graph file.
+
+        Examples
+        --------
+        >>> sim.do(lesion={"layer": "hidden", "fraction": 0.5})
+        """
         self.event_manager.do(read_event({"at": {"epoch": self.epoch}, **action}))
 
     @property
@@ -433,9 +522,22 @@ class Simulation(ShownInNotebook):
 
     @_locked
     def weights(self, sender: Hashable, receiver: Hashable) -> Any:
-        """A copy of a projection's effective weights, senders × receivers; 0 where unconnected.
+        """A copy of a projection's effective weights.
 
-        Between two single units, it is one number.
+        Parameters
+        ----------
+        sender, receiver
+            Two layers, or two single units.
+
+        Returns
+        -------
+        numpy.ndarray
+            Senders × receivers, with 0 where a connection is absent or lesioned. Between two single
+            units it is one number.
+
+        Examples
+        --------
+        >>> sim.weights("input", "hidden")
         """
         return weights.get_weights(self.engines, sender, receiver)
 
@@ -445,31 +547,77 @@ class Simulation(ShownInNotebook):
 
         A lesioned connection stays silent. Given 0, as `weights` shows it, it keeps the weight that
         `restore` brings back; given another value, it takes that.
+
+        Parameters
+        ----------
+        sender, receiver
+            Two layers, or two single units.
+        matrix
+            Senders × receivers, or one number for two single units.
+
+        Examples
+        --------
+        >>> sim.set_weights("input", "hidden", 2 * sim.weights("input", "hidden"))
         """
         weights.set_weights(self.engines, sender, receiver, matrix)
         self.has_initial_weights = False
 
     @_locked
     def bias(self, layer: Hashable, direction: str = "forward") -> Any:
-        """A copy of a layer's biases, row by row. Two-way protocols also have `feedback` ones."""
+        """A copy of a layer's biases, row by row.
+
+        Parameters
+        ----------
+        layer
+            A layer, or a single unit.
+        direction
+            `forward`, or `feedback` for the second set of biases that two-way protocols have.
+        """
         return weights.get_bias(self.engines, layer, direction)
 
     @_locked
     def set_bias(self, layer: Hashable, values: ArrayLike, direction: str = "forward") -> None:
+        """Replace a layer's biases.
+
+        Parameters
+        ----------
+        layer
+            A layer, or a single unit.
+        values
+            One number for all units, or one for each.
+        direction
+            `forward`, or `feedback` for the second set of biases that two-way protocols have.
+
+        Examples
+        --------
+        >>> sim.set_bias("hidden", -1)
+        """
         weights.set_bias(self.engines, layer, values, direction)
         self.has_initial_weights = False
 
     @_locked
     def energy(self, state: Mapping[Any, ArrayLike], *, as_activity: bool = False) -> Any:
-        """Hopfield's −½ aᵀWa − bᵀa under the present weights: of a State, or along its trace.
+        """Hopfield's energy −½ aᵀWa − bᵀa under the present weights.
 
-        A State knows its units. Other values are in the data's units, unless `as_activity` is set.
+        Parameters
+        ----------
+        state
+            A State, its trace, or values for every layer in the data's units.
+        as_activity
+            Take values other than a State as plain activity.
+
+        Examples
+        --------
+        >>> sim.energy(sim.settle({"input": [0, 1, 0, 0]}))
         """
         return evaluation.energy_of(self.engines, self.datasets, state, as_activity, free=False)
 
     @_locked
     def free_energy(self, state: Mapping[Any, ArrayLike], *, as_activity: bool = False) -> Any:
-        """The same plus Σ ∫ f⁻¹. With symmetric weights, no update of one unit raises it."""
+        """The `energy` plus Σ ∫ f⁻¹. It takes the same arguments.
+
+        With symmetric weights, no update of one unit raises it.
+        """
         return evaluation.energy_of(self.engines, self.datasets, state, as_activity, free=True)
 
     @_locked
@@ -519,10 +667,18 @@ def resume(
 
     Parameters
     ----------
+    recording
+        The path of the run's recording.
     data, test_data
         The same data, if they have moved or were given as arrays.
     epochs
         How many epochs to reach in all. This extends a finished run, past its stopping rule too.
+    progress
+        As in `Simulation.train`.
+
+    Examples
+    --------
+    >>> bionet.resume("run.h5", epochs=500)
     """
     Recording(recording).close()  # so that a wrong name leaves no folder behind
     with Parts.reopen(recording) as parts, Recording(recording) as recorded:
@@ -534,7 +690,19 @@ def resume(
 
 
 def to_unit_graph(network: Simulation | nx.Graph, seed: int | None = None) -> nx.DiGraph:
-    """`Simulation.to_unit_graph` of a simulation, or of a topology as it starts with this seed."""
+    """A graph with a node for each unit. See `Simulation.to_unit_graph`.
+
+    Parameters
+    ----------
+    network
+        A simulation, whose present weights are used, or a topology.
+    seed
+        For a topology, the seed of its starting weights.
+
+    Examples
+    --------
+    >>> bionet.to_unit_graph(bionet.read_topology("encoder"), seed=1).edges
+    """
     if isinstance(network, Simulation):
         return network.to_unit_graph()
     plan = build_plan(network, choose_seed(seed))

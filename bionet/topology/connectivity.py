@@ -57,13 +57,13 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """In block b, each of `senders[b]` reaches each of `receivers[b]`."""
+    """The connections of a projection. In block b, all `senders[b]` reach all `receivers[b]`."""
 
     senders: Indices
     receivers: Indices
     matrix_shape: tuple[int, int]
     no_self_connections: bool = False
-    """A layer reaches itself, but no unit does: those places in the blocks stay zero."""
+    """True if a layer projects to itself but no unit to itself. Those weights stay zero."""
     random: bool = False
     shared: bool = False
     """Every block has the same weights."""
@@ -185,7 +185,7 @@ def wire(connect: Connect, sender: Sheet, receiver: Sheet, random: np.random.Gen
 
 
 def _per_axis(extent: tuple[int, ...], sender: Sheet) -> tuple[int, int]:
-    """One number is a square on a sheet, and a length on a row of units."""
+    """An extent as (rows, columns). One number means a square, or a length in a row of units."""
     return as_grid(extent * 2 if len(extent) == 1 and len(sender.shape) == 2 else extent)
 
 

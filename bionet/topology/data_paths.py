@@ -15,7 +15,7 @@ def absolute_source(source: str | os.PathLike[str]) -> str:
 
 
 def relative_source(source: str, folder: Path) -> str:
-    """What a graph file in this folder calls these data."""
+    """The name of these data as written in a graph file in this folder."""
     if source in BUILT_IN_DATA:
         return source
     path = Path(absolute_source(source))

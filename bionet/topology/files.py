@@ -35,8 +35,19 @@ def bundled_topologies() -> dict[str, Path]:
 def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
     """Read a graph file, or a bundled topology by its name, and check each of its settings.
 
-    The suffix gives the format: .yaml, .json, .graphml or .gml. The result is a plain networkx
-    `DiGraph`, or a `Graph` if the file is undirected. Paths to data are made absolute.
+    Parameters
+    ----------
+    source
+        A name from `bionet list`, or a path that ends in .yaml, .json, .graphml or .gml.
+
+    Returns
+    -------
+    networkx.DiGraph
+        A plain graph, or a `Graph` if the file is undirected. Paths to data are absolute.
+
+    Examples
+    --------
+    >>> graph = bionet.read_topology("encoder")
     """
     bundled = bundled_topologies()
     path = bundled.get(str(source), Path(source).expanduser())
@@ -72,8 +83,18 @@ def write_topology(
 ) -> None:
     """Check a graph and save it, in the format that the suffix names.
 
-    Node names become text, and paths to data become relative to the file. The file appears whole
-    or not at all, and replaces an existing one only with `overwrite`.
+    Parameters
+    ----------
+    graph
+        The topology. Node names become text, and paths to data become relative to the file.
+    path
+        Its suffix is .yaml, .json, .graphml or .gml. The file appears whole or not at all.
+    overwrite
+        Replace the file if it exists.
+
+    Examples
+    --------
+    >>> bionet.write_topology(graph, "network.graphml")
     """
     target = Path(path).expanduser().resolve()
     writer = _format(Path(path))

@@ -18,12 +18,12 @@ class _Generator(GenerateJsonSchema):
         return False
 
     def generate_inner(self, schema: Any) -> dict[str, Any]:
-        """pydantic leaves its own names on bounds that it checks after a validator."""
+        """Rename the bounds that pydantic checks after a validator to JSON Schema's keywords."""
         generated = super().generate_inner(schema)
         return {_BOUNDS.get(key, key): value for key, value in generated.items()}
 
     def model_field_schema(self, schema: Any) -> dict[str, Any]:
-        """Any key may be null, which stands for its default."""
+        """Allow null for every key, where it stands for the default."""
         field = super().model_field_schema(schema)
         notes: dict[str, Any] = {
             key: field.pop(key) for key in ("default", "description") if key in field

@@ -1,4 +1,4 @@
-"""Graphs as node-link data: the form that recordings store, and that every file format meets in."""
+"""Graphs as node-link data, which recordings store and every file format converts to and from."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -48,7 +48,7 @@ def to_node_link(graph: nx.DiGraph, fill_defaults: bool = False) -> NodeLink:
 
 
 def _entry(given: Mapping[str, Any], **names: str) -> dict[str, Any]:
-    """The names come first, and outrank another program's attributes of the same key."""
+    """A node's or an edge's entry. Its names replace any attributes with the same keys."""
     return {**names, **plain(given), **names}
 
 

@@ -22,7 +22,7 @@ _ALTERNATIVES = {
     "connect": [{"kind"}, {"window", "stride", "shared"}, {"probability"}, {"pairs"}],
     "stop": [{"when"}, {"measure", "split", "value", "patience"}],
 }
-"""Ways to say the same thing. Setting a key of one replaces the keys of the others."""
+"""Groups of keys that exclude each other. Setting a key of one group removes the others."""
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
@@ -38,6 +38,10 @@ def with_settings(graph: nx.DiGraph, settings: Mapping[str, Any]) -> nx.DiGraph:
 
     Keys read `learning.rate`, `nodes.v1.inhibition.k` or `edges.input.v1.hebb`. Setting one key of
     a mapping keeps its other keys, also where they were inherited. None removes a key.
+
+    Examples
+    --------
+    >>> bionet.with_settings(graph, {"learning.rate": 0.1, "nodes.hidden.shape": 3})
     """
     graph, changed = native(graph), graph.__class__()
     changed.graph.update(plain(graph.graph))
@@ -67,7 +71,7 @@ def _keys(key: Key, value: Any) -> Iterator[Key]:
 
 
 def _locate(graph: nx.DiGraph, name: str) -> tuple[Key, list[str], dict[str, Any]]:
-    """The node, edge or graph that a name starts with, the rest of it, and the attributes."""
+    """Split a dotted name into its owner's key, the remaining path and the owner's attributes."""
     part, _, rest = name.partition(".")
     if part not in ("nodes", "edges"):
         if part not in Experiment.model_fields:
@@ -168,7 +172,7 @@ def _inhibition_keys(kind: Any) -> set[str]:
 
 
 _OWNERS: dict[str | int, int] = {"nodes": 2, "edges": 3}
-"""How much of a key names the node or the edge."""
+"""How many leading items of a key name its node or edge."""
 
 
 def _contents(annotation: Any) -> tuple[type[Section] | None, Any]:

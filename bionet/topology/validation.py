@@ -33,7 +33,10 @@ class Topology:
     units: dict[str, Hashable] | None = None
     """In a graph of single units, each node's own name, by its name as text."""
     weights: dict[tuple[str, str], float] = field(default_factory=dict)
-    """In such a graph like edges share one `Edge`, and their own weights are here."""
+    """In a graph of single units, each edge's weight.
+
+    Edges that are otherwise equal share an `Edge`.
+    """
     members: dict[str, tuple[Hashable, ...]] = field(default_factory=dict)
     """Once its units are grouped into layers, each layer's nodes."""
 
@@ -79,7 +82,7 @@ def validate(graph: nx.Graph) -> Topology:
         ends, weight = (names[source], names[target]), given.get("weight")
         if is_own := of_units and _is_number(weight):
             weights[ends], given = weight, {**given, "weight": 0}
-        # Most edges of a large graph have a weight or nothing, and one of each is read.
+        # Most edges of a large graph have only a weight, or nothing. Each kind is validated once.
         if not (is_usual := len(given) == is_own) or is_own not in usual:
             edges[ends] = edge = read(given, ("edges", *ends), experiment.edge_defaults)
             usual |= {is_own: edge} if is_usual else {}
@@ -100,7 +103,7 @@ def _ours(section: type[Section], given: Mapping[Any, Any]) -> dict[str, Any]:
 
 @lru_cache(maxsize=1024)
 def _is_foreign(section: type[Section], key: Any) -> bool:
-    """A graph of units may hold other programs' attributes. One that is like ours is a typo."""
+    """Whether an attribute belongs to another program. One that resembles ours counts as a typo."""
     known = [*section.model_fields, *(["size"] if section is Node else [])]
     return not get_close_matches(str(key).lower(), known, n=1, cutoff=0.8)
 

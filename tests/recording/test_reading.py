@@ -107,7 +107,7 @@ def test_activity_is_read_only_when_and_where_it_is_needed(recorded, monkeypatch
         (lambda r: r.activity("hidden", epoch=3), "epoch 3. Those recorded have: 1, 2, 5, 10, 12"),
         (lambda r: r.activity("hidden", epoch=[2, 3]), "has epoch 3"),
         (lambda r: r.activity("hidden", split="test"), "have: train, validation"),
-        (lambda r: r.weights("input", "output"), "output hears hidden"),
+        (lambda r: r.weights("input", "output"), "output has input from hidden"),
         (lambda r: r.weights("input", "hidden", 4000), "It has 0, 1, 2, 5, 10, 12"),
         (lambda r: r.bias("hidden", "feedback"), "no feedback bias"),
         (lambda r: r.tidy("weights", split="train"), "cannot be chosen by split"),

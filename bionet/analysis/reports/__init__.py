@@ -25,8 +25,16 @@ def report(
     ----------
     source
         A recording of a run or a sweep, a list of runs, or a study's folder.
+    path
+        The HTML file to write.
     data
         The data that the runs were trained on, if they have moved or were given as arrays.
+    overwrite
+        Replace the file if it exists.
+
+    Examples
+    --------
+    >>> analysis.report("run.h5", "run.html")
     """
     opened = list(map(_open, source if isinstance(source, list | tuple) else [source]))
     target = check_target(path, (".html", ".htm"), overwrite)

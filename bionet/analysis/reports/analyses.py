@@ -32,7 +32,7 @@ MOST_PATTERNS, MOST_UNITS = 800, 144
 
 
 def analyses(run: Recording, data: Data) -> Sections:
-    """Whatever applies to this network."""
+    """The report's sections of analyses, with each one that applies to this network."""
     plan, sections = run.plan, Sections()
     epoch = _last_finite_epoch(run)
     if data is not None and not isinstance(data, Patterns):
@@ -109,7 +109,7 @@ def _settling(run: Recording, epoch: int) -> list[Block]:
 
 
 def _pool(layer: Layer) -> int | None:
-    """The middle one, where a centred stimulus falls."""
+    """The pool to show: the middle one, where a centred stimulus falls."""
     return (
         None
         if layer.pool_count == 1
@@ -146,7 +146,7 @@ def _geometry(run: Recording, found: Responses) -> list[Block]:
 
 
 def _shown_projections(plan: Plan) -> list[Any]:
-    """The first and the last."""
+    """The projections whose weights are drawn: the first and the last."""
     ahead = [p for p in plan.projections if p.direction == "forward" and p.wiring.count > 1]
     return list(dict.fromkeys(ahead[:1] + ahead[-1:]))
 

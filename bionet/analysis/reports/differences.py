@@ -10,7 +10,7 @@ from bionet.recording import Recording
 from bionet.scheduler.event_queue import written
 
 LONGEST = 160
-"""Characters of a value."""
+"""The most characters of a value that are shown."""
 
 
 def differences(runs: Mapping[str, Recording]) -> list[Block]:
@@ -31,7 +31,7 @@ def _digest(content: bytes) -> str:
 
 
 def _shortened(value: Any) -> str:
-    """Long values may differ only in the part that is cut, so they end with a checksum."""
+    """Cut a long value and add a checksum, since two may differ only in the part that is cut."""
     if len(text := str(value)) <= LONGEST:
         return text
     return f"{text[:LONGEST]}… (checksum {_digest(ascii(value).encode())})"
@@ -86,7 +86,7 @@ def _flat(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _settings(run: Recording) -> dict[str, Any]:
-    """Under the names that `--set` takes."""
+    """A run's settings, under the names that `--set` takes."""
     graph = run.graph
     edges = {f"{sender}.{receiver}": edge for (sender, receiver), edge in graph.edges.items()}
     parts: dict[str, Any] = {"nodes": dict(graph.nodes), "edges": edges}

@@ -17,15 +17,15 @@ from bionet.topology.event_schema import ScheduledEvent
 class RunEvent:
     event: ScheduledEvent
     number: int | None
-    """As in `Recording.events`. An action of `Simulation.do` has none."""
+    """The event's number in `Recording.events`. An action of `Simulation.do` has none."""
     from_python: bool
     has_fired: bool
     fingerprint: str | None = None
-    """Of the data that it names."""
+    """The fingerprint of the data that the event names, if it names any."""
 
 
 def events_of(run: Recording) -> list[RunEvent]:
-    """Those that were scheduled, and then those that were done at once."""
+    """A run's scheduled events, followed by the actions of `Simulation.do`."""
     queue, in_graph = EventQueue.restored(run.checkpoint()), len(run.plan.settings.events)
     waiting = queue.unfired
     scheduled = [
@@ -75,7 +75,7 @@ def _worded(value: Any) -> str:
 
 
 def planned_events(events: list[ScheduledEvent]) -> list[Block]:
-    """For a sweep, which keeps no log."""
+    """Describe a graph's events for the report of a sweep, which keeps no log of them."""
     rows = [[number, trigger_words(x), action_words(x)] for number, x in enumerate(events)]
     return [first_rows(["event", "when", "action"], rows, left=3)] if rows else []
 

@@ -20,7 +20,7 @@ from bionet.analysis.files import rendered
 from bionet.errors import BionetError
 
 DPI = 144
-"""One and a half dots to a browser's pixel."""
+"""The resolution of pictures: one and a half dots for each of a browser's pixels."""
 MOST_ROWS = 200
 
 
@@ -28,7 +28,7 @@ MOST_ROWS = 200
 class Text:
     text: str
     kind: str = "text"
-    """Or `code`, `note` or `warning`."""
+    """One of `text`, `code`, `note` and `warning`."""
     summary: str = ""
     """If given, code is folded away under these words."""
 
@@ -129,7 +129,7 @@ def _templates() -> jinja2.Environment:
 
 
 def fragment(blocks: Sequence[Block]) -> str:
-    """Blocks alone, for a notebook."""
+    """The HTML of some blocks without a page around them, for a notebook."""
     return _templates().get_template("blocks.html").render(fragment=blocks)
 
 

@@ -44,7 +44,7 @@ def _rerun(
 
 
 def _run_command(run: Recording) -> str | None:
-    """With the last epoch added, if the run was extended and its command does not say so."""
+    """A run's command, with `--until` added if the run was extended and the command lacks it."""
     command = rerun_command(run)
     if command is None or "--until" in run.origin.get("rerun", {}).get("options", {}):
         return command

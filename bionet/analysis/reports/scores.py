@@ -19,7 +19,7 @@ Scores = Mapping[str, Any]
 def score_table(
     header: list[str], rows: Sequence[tuple[Sequence[object], Scores]], splits: Collection[Scores]
 ) -> list[Block]:
-    """Each row's own cells, and then the scores that suit these splits."""
+    """A table in which each row has its own labels, and then the scores that suit these splits."""
     keys, advice = table_measures(splits), accuracy_advice(splits)
     cells = [[*own, *(score_text(key, x.get(key)) for key in keys)] for own, x in rows]
     table = Table("", [*header, *(TITLES[key] for key in keys)], cells, left=len(header))
@@ -27,7 +27,7 @@ def score_table(
 
 
 def curve_measures(runs: Collection[Recording]) -> list[str]:
-    """Those that suit the targets of any of these runs, and the error."""
+    """The measures to plot: those that suit the targets of any of these runs, and the error."""
     splits = (split for run in runs for split in latest_scores(run).values())
     wanted = {key for split in splits for key in (*suited_measures(split), "rmse")}
     return [key for key in TITLES if key in wanted]
@@ -41,7 +41,7 @@ def last_tested(run: Recording) -> dict[str, Any]:
 
 
 def latest_scores(run: Recording) -> dict[str, Scores]:
-    """Of each split, from the result or else from the last epoch that was tested."""
+    """Each split's scores, from the result or else from the last epoch that was tested."""
     if not run.network["readouts"]:
         return {}
     if run.result:

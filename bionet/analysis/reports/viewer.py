@@ -28,13 +28,13 @@ from bionet.recording import Recording
 from bionet.simulation import Simulation
 
 USUAL_TRIALS, MOST_TRIALS = 16, 64
-"""Of a split. It has more than the usual number only to show every class."""
+"""How many trials of a split are shown. There are more than usual only to show every class."""
 FEWEST_FRAMES, MOST_FRAMES = 12, 100
-"""Of a phase. Frames are given up before classes are."""
+"""How many frames of a phase are shown. When space is short, frames are cut before classes."""
 MOST_VALUES = 2_000_000
-"""Of activity in all, at two bytes each."""
+"""The most activity values in a page, at two bytes each."""
 MOST_CANDIDATES = 2000
-"""Recorded patterns of a split that are read, to choose from."""
+"""The most recorded patterns of a split that are read, to choose the shown ones from."""
 NOT_FINITE = -(2**15)
 
 
@@ -78,7 +78,7 @@ def viewer(run: Recording, epoch: int, data: Data = None) -> Block:
 
 
 def _candidates(run: Recording, split: str, epoch: int | None, data: Data) -> Patterns:
-    """The recorded patterns or, where the recording does not tell them, the given data."""
+    """The patterns to choose from: the recorded ones if they can be rebuilt, or else the data."""
     try:
         return recorded_patterns(run, split, MOST_CANDIDATES, epoch)
     except RecordingError:
@@ -173,7 +173,7 @@ def _packed(values: Array, low: float, high: float) -> dict[str, Any]:
 
 
 def _shown_steps(longest: int, count: int) -> Array:
-    """Every step or, of too many, the early ones most closely."""
+    """The steps to show: all or, if there are too many, a sample that favours early ones."""
     if longest <= count:
         return np.arange(longest)
     skipped = np.geomspace(1, longest - count + 1, count).round() - 1

@@ -68,7 +68,7 @@ class Sweep(Size):
 
     @property
     def quick_changes_setup(self) -> bool:
-        """Fewer networks only widen an interval; other settings make another experiment."""
+        """Whether `quick` changes the experiment itself, and not just the number of networks."""
         return bool(self.quick.set or self.quick.vary)
 
 

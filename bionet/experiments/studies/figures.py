@@ -55,7 +55,7 @@ def _cell_means(row: Measured, measure: str) -> Array:
 
 
 def _map(described: Figure, rows: Rows, names: Names) -> figure.Figure:
-    """The first varied setting runs up, and the second across. A star marks the best cell."""
+    """A map of a measure over two settings, the first upward. A star marks the best cell."""
     measures = described.measures or ["success", "epochs"]
     drawn, grid = panels(len(rows), len(measures), 5.2, 3.5)
     for column, measure in zip(grid.T, measures, strict=True):

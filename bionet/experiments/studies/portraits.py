@@ -1,4 +1,4 @@
-"""A study's figures of single networks. They are the first of their kind, never the best."""
+"""A study's figures of single networks. They show the first replicates, never the best ones."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from bionet.experiments.studies.tables import Names, Rows
 from bionet.simulation import Simulation
 
 EXAMPLES = 4
-"""Of successes, and of failures."""
+"""How many successes, and how many failures, are drawn."""
 
 
 def panels(
@@ -93,7 +93,10 @@ def fields(described: Figure, rows: Rows, names: Names) -> figure.Figure:
 
 
 def backward(described: Figure, rows: Rows, names: Names) -> figure.Figure:
-    """Learning online leaves its last pattern in every image, so the second panel removes that."""
+    """Backward images.
+
+    A second panel removes the last pattern, which online learning leaves in all.
+    """
     drawn, grid = panels(len(rows), 2, 6.4, 3.0)
     for (ax, beside), row in zip(grid, rows, strict=True):
         with row.recording() as recorded:

@@ -44,7 +44,10 @@ def finite_mean(values: Array, axis: int) -> Array:
 
 @dataclass
 class Measured:
-    """A row's share of its sweep. Its arrays are (cells, replicates), and shares are per cent."""
+    """The results of one row of a study.
+
+    Arrays are (cells, replicates), and shares are per cent.
+    """
 
     row: Row
     sweep: SweepRecording
@@ -55,7 +58,10 @@ class Measured:
     comparable: bool
     """Whether this is the set-up that the published figures are to be held against."""
     full_size: bool
-    """With fewer networks, the rare ones that take very long are missed, and with them the mean."""
+    """Whether all networks were run.
+
+    Fewer miss the rare slow ones, which biases the mean epochs.
+    """
 
     @property
     def label(self) -> str:
@@ -104,7 +110,10 @@ class Measured:
 
     @cached_property
     def _online_errors(self) -> Array:
-        """From each run's own recording. A network that has stopped keeps its last value."""
+        """Online errors, from each run's own recording.
+
+        A network that has stopped keeps its last.
+        """
         errors = np.empty((len(self.cells), self.sweep.replicate_count, self.cap))
         for place, replicate in np.ndindex(errors.shape[:2]):
             with Recording(f"{self.runs}/{run_name(self.cells[place], replicate)}") as run:
@@ -113,7 +122,10 @@ class Measured:
         return errors
 
     def values(self, measure: str) -> Array:
-        """A network that never got to the error of `epochs_to_N` counts as the cap plus one."""
+        """A measure of each network.
+
+        One that never reached `epochs_to_N` counts as the cap plus one.
+        """
         if match := EPOCHS_TO.fullmatch(measure):
             is_tested = self.sweep.design["timeline"] or not self.runs
             epochs, errors = self.timeline("train_error" if is_tested else "online_error")
@@ -156,7 +168,7 @@ class Measured:
         return found
 
     def best_cell(self, measure: str = "success") -> int:
-        """The one with the highest mean, and among equals the fewest epochs."""
+        """The cell with the highest mean and, among equals, the fewest epochs."""
         means = np.nan_to_num(finite_mean(self.values(measure), 1), nan=-np.inf)
         return int(np.lexsort([self.column("epochs").mean(axis=1), -means])[0])
 

@@ -25,7 +25,7 @@ from bionet.topology.origin import Key, Origin
 from bionet.topology.validation import validate
 
 Progress = Callable[[str, int, int], None]
-"""Is told a sweep's name, how many of its networks have finished, and how many it has."""
+"""A function that is called with a sweep's name, its finished networks and all its networks."""
 
 
 def study_seed(folder: Path, seed: int | None) -> int:
@@ -61,6 +61,12 @@ def reproduce(
         Use the study's quick sizes.
     replicates, settings
         Replace each sweep's number of networks a cell, and change each sweep's topology.
+    scheduler, cores
+        As in `sweep`.
+
+    Examples
+    --------
+    >>> bionet.reproduce("encoder", "encoder-study", quick=True)
     """
     described, origin = read_study(study)
     folder = Path(folder).expanduser()

@@ -29,7 +29,7 @@ class Made:
     rows: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
-    """For each row that does not reproduce."""
+    """The reason for each row that does not reproduce."""
 
     def verdict(
         self, row: Measured, pairs: Mapping[str, tuple[Estimate, Estimate | None]], why: bool = True
@@ -56,7 +56,7 @@ def _number(value: float | None, form: str = ",.2f") -> str:
 
 
 def _range(found: Estimate, form: str = ",.2f") -> str:
-    """Values that are all the same say nothing of their spread."""
+    """An estimate's interval as text. Equal values have none, since their spread is unknown."""
     return f"{found.low:{form}} to {found.high:{form}}" if found.low < found.high else "-"
 
 
