@@ -36,8 +36,11 @@ def compiled(formula):
     return compile(ast.unparse(_ForArrays().visit(ast.parse(formula))), formula, "eval")
 
 
+grid = cache(np.linspace)
+
+
 def interpolate(table, low, high, x):
-    return np.interp(x, np.linspace(low, high, len(table)), table)
+    return np.interp(x, grid(low, high, len(table)), table)
 
 
 BUILT_IN = {
@@ -55,6 +58,7 @@ REDUCTIONS = {
 }
 
 
+@cache
 def pool_of(layer):
     """Each unit's pool."""
     return np.argsort(layer.pool_units.ravel()) // layer.pool_size
@@ -101,7 +105,7 @@ class Interpreter:
 
     def evaluate(self, formula, target):
         """The formula, for each value of the target."""
-        code, wanted, names = compiled(formula), self.variables[target], dict(BUILT_IN)
+        code, wanted, names = compiled(formula), self.variables[target], {}
         for name in set(code.co_names) - BUILT_IN.keys():
             key, _, side = name.partition("__")
             variable, value = self.variables[key], self.values[key]
@@ -113,7 +117,7 @@ class Interpreter:
                 value = value[wanted.of.wiring.receivers][:, None, :]
             names[name] = value
         with np.errstate(all="ignore"):  # `where` works out both of its choices
-            return eval(code, names)
+            return eval(code, BUILT_IN, names)
 
     def update(self, update):
         for key, formula in update.statements:
@@ -170,7 +174,7 @@ class Interpreter:
                 self.values[key][n] = value
 
     def draw(self, draw):
-        path = (int(self.number(x)) if isinstance(x, str) else x for x in draw.path)
+        path = (int(self.number(x)) - 1 if isinstance(x, str) else x for x in draw.path)
         key = drawn(self.keys[draw.stream], *path)
         if draw.kind == "order":
             values = np.argsort(shuffled(key, draw.total))[draw.numbers]

@@ -209,7 +209,8 @@ class Draw(Operation):
     """Random numbers. Each value of the target is draw `numbers` of a stream.
 
     The stream's key is the present trial's, epoch's or update's, drawn on by each of `path` in
-    turn. For the kind `order`, a value is its number's place in a shuffle of `total` numbers.
+    turn. A variable there counts from 1, so it stands for its value less 1. For the kind `order`, a
+    value is its number's place in a shuffle of `total` numbers.
     """
 
     READ, WRITTEN = ("path", "sigma"), ("target",)

@@ -118,14 +118,11 @@ class SettlingPhase(PhaseLowering):
                     yield from space.assign(carried, key)
 
     def _step(self) -> Iterator[Operation]:
-        phase, is_one_by_one = self.phase, self.phase.order == "asynchronous"
-        # Each step has its own random streams, which count the steps from 0.
-        path = phase.index, self.space.add("earlier_steps", SINGLE, "temporary")
-        draws = {x: [*self.layers[x].units.draws("step", (*path, x.index + 1))] for x in phase.free}
-        if is_one_by_one or any(draws.values()):
-            yield from self.space.statements("earlier_steps = steps - 1")
+        phase = self.phase
+        path = phase.index, self.space.own["steps"]
         for layer in phase.free:
-            yield from (*draws[layer], *self._at("step_start", layer))
+            yield from self.layers[layer].units.draws("step", (*path, layer.index + 1))
+            yield from self._at("step_start", layer)
         signals = {p: self._signal(p) for p in phase.live}
         for p in (p for p in self.plan.projections if p.delay):
             yield (delay := self._delay(p, self._signal(p)))
@@ -135,7 +132,7 @@ class SettlingPhase(PhaseLowering):
             sweep += self.receive(layers, signals)
             for moment in ("input", "inhibition", "step"):
                 sweep += self._at(moment, *layers)
-        yield from self._one_by_one(sweep, (*path, 0)) if is_one_by_one else sweep
+        yield from self._one_by_one(sweep, (*path, 0)) if phase.order == "asynchronous" else sweep
 
     def _one_by_one(
         self, sweep: list[Operation], path: tuple[int | str, ...]

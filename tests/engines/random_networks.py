@@ -120,6 +120,7 @@ class _Drawing:
         self.method = self.pick("euler", "exponential_euler", "iterate")
         if self.units == "point" or (self.units, self.method) == ("mixed", "iterate"):
             self.method = "euler"
+        self.batch = self.pick(1, 1, 1, 2, 3, "all", *[] if self.is_timed else [33])
         self.rng = np.random.default_rng([seed, plain, attempt + 1])
 
     def chance(self, probability):
@@ -274,13 +275,14 @@ class _Drawing:
             role = "input" if node < 2 else "output" if node >= count - 2 else "hidden"
             graph.nodes[node].update(role=role, **self.pick(*units))
         for sender, receiver, edge in graph.edges(data=True):
-            edge |= {"weight": self.rng.uniform(0.1, 0.9)}
+            edge |= {"weight": self.rng.uniform(0.1, 0.9) * 5 / count}
             edge |= {"direction": "feedback"} if directed and sender > receiver else {}
         return graph
 
     def settling(self):
         settling = {"method": self.method, "order": self.order}
-        most = self.pick(3, 6) if self.order == "asynchronous" else self.pick(4, 15, 30)
+        is_slow = self.order == "asynchronous" or self.batch == 33  # in the interpreter
+        most = self.pick(3, 6) if is_slow else self.pick(4, 15, 30)
         if self.chance(0.25):
             return settling | {"steps": most}
         settling |= {"max_steps": most, "tolerance": self.pick(0.003, 0.03, 0.2)}
@@ -313,9 +315,7 @@ class _Drawing:
         }
 
     def training(self):
-        self.batch = self.pick(1, 1, 1, 2, 3, "all", *[] if self.is_timed else [33])
-        reduce = self.pick("mean", "sum") if self.batch in (2, 3) else "mean"
-        reduce = self.pick(reduce, "sum") if self.batch == "all" else reduce
+        reduce = self.pick("mean", "sum")
         return {"batch": self.batch, "batch_reduce": reduce, "shuffle": False, "stop": "never"}
 
     def action(self, plan, in_phase=False):
