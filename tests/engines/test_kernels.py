@@ -61,19 +61,20 @@ def test_a_formula_gives_what_numpy_does(text):
     assert compiled(text, x) == pytest.approx(formula.evaluate(text, {"x": x}), rel=1e-12)
 
 
-def test_rank_agrees_with_sorting_whatever_the_ties_lesions_and_hint():
+def test_rank_agrees_with_sorting_whatever_the_ties_lesions_and_last_winners():
     rng, kernel = np.random.default_rng(0), Kernels(32, 1)
     for trial in range(2000):
         size = int(rng.integers(2, 150))
         k = int(rng.integers(1, size))
         values = (rng.normal(size=170).round(rng.integers(0, 3)) * rng.integers(0, 2)).astype("f4")
         alive = (rng.random(170) < (rng.random() if trial % 2 else 1)).astype("f4")
-        results = []
-        for hint in (rng.normal(), np.nan):
+        results, earlier = [], np.packbits(np.arange(640) % 64 < 16, bitorder="little").view("i8")
+        earlier &= rng.integers(2**16, size=10)
+        for last in (np.zeros(10, np.int64), earlier):
             found = {
                 name: np.zeros(1, "f4") for name in ("kth", "following", "mean_top", "mean_rest")
             }
-            given = {"winners": np.array([k], "f4"), "hints": np.array([hint], "f4")}
+            given = {"winners": np.array([k], "f4"), "last_winners": last}
             row = kernel(
                 "ranking.rank",
                 source=values,

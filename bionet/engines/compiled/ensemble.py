@@ -28,7 +28,8 @@ from bionet.scheduler.stopping import Goal
 
 MOST_WEIGHTS = 1500
 """Past this, the weights of a vector of networks no longer stay in the nearest caches."""
-LANE_BYTES = 4 * native.REGISTER_BYTES
+import os
+LANE_BYTES = int(os.environ.get("LB",256))
 """A value in all the lanes fills several registers, so that a row's overhead serves many."""
 CHUNK = 20_000
 """Trials before Python gets a chance to notice Ctrl+C."""

@@ -281,7 +281,7 @@ class Linker:
             pools=pools,
             winners=layout[rank.k],
             alive=layout[rank.alive],
-            hints=self.reals(f"{rank.targets[0]}.hints", pools),
+            last_winners=layout.add(f"{rank.targets[0]}.winners", layout.size(rank.source) // 8 + pools, np.int64),
             **{name: layout[key] for name, key in zip(names, rank.targets, strict=True)},
         )
 

@@ -50,7 +50,7 @@ class Storage:
 
 
 class Tiles(Storage):
-    """By block, then by a tile of receivers, then by sender. A sender's row can be skipped."""
+    """By block, then by a tile of receivers, then by sender. A block's last tile may be narrower."""
 
     def __init__(self, projection: Projection, itemsize: int, is_dense: bool) -> None:
         super().__init__(projection)
@@ -59,19 +59,18 @@ class Tiles(Storage):
         stored = Wiring(*whole, p.wiring.matrix_shape) if is_dense else p.wiring  # type: ignore[call-arg, misc]
         self.blocks, self.rows, self.columns = stored.shape
         self.senders, self.receivers = self._ends(stored)
-        vectors = -(-self.columns // self.step)
-        self.tiles = -(-vectors // TILE_VECTORS)
-        self.tile = -(-vectors // self.tiles) * self.step
+        self.padded, self.tile = self.columns + -self.columns % self.step, TILE_VECTORS * self.step
         self.kept_blocks = 1 if stored.shared else self.blocks
-        self.size = self.kept_blocks * self.tiles * self.rows * self.tile
+        self.size = self.kept_blocks * self.rows * self.padded
 
     @cached_property
     def places(self) -> Indices:  # type: ignore[override]
         block, row, column = np.ogrid[: self.blocks, : self.rows, : self.columns]
         if self.is_dense:
             block, (row, column) = 0, (x[..., None] for x in self._ends(self.wiring))
-        tile = block * self.tiles * (not self.wiring.shared) + column // self.tile
-        return np.asarray((tile * self.rows + row) * self.tile + column % self.tile)
+        first = column - column % self.tile
+        start = (block * self.padded * (not self.wiring.shared) + first) * self.rows
+        return np.asarray(start + row * np.minimum(self.tile, self.padded - first) + column - first)
 
     @cached_property
     def matrix(self) -> NDArray[Any]:
@@ -94,7 +93,7 @@ class Tiles(Storage):
             self.columns % self.step == 0
             and (np.diff(self.receivers.reshape(-1, self.step)) == 1).all()
         )
-        shape = self.blocks, self.rows, self.columns, self.tile, self.tiles
+        shape = self.blocks, self.rows, self.columns, self.padded
         kinds = self.wiring.shared, is_whole, is_whole or in_vectors
         addresses = (array.ctypes.data for array in self._arrays.values())
         return np.array([(*shape, *kinds, *sizes, *addresses)], MATRIX)

@@ -16,6 +16,9 @@ def fuse(program: Program) -> Program:
             return None if operation.activity else operation.projection
         if not isinstance(operation, Update):
             return None
+        # Reading a curve takes long, and a processor overlaps only the turns of short loops.
+        if any(program.variables[key].scope == "table" for key in operation.reads):
+            return None
         target = program.variables[operation.statements[0][0]]
         # A loop that reads a pool's values goes pool by pool, which is slow if pools are small.
         by_pool = any(program.variables[key].scope == "pool" for key in operation.reads)

@@ -61,13 +61,11 @@ def _add_tile(weights: Reals, columns: int, listed: Any, sends: Any, group: int)
         vectors = min((columns - column + step - 1) // step, SUMS // group)
         if vectors == 1:
             _add_rows(in_vectors(weights + column, 1), listed, sends, column, group)
-        elif vectors == 2:
+        elif vectors < 4:
             _add_rows(in_vectors(weights + column, 2), listed, sends, column, group)
-        elif vectors == 3:
-            _add_rows(in_vectors(weights + column, 3), listed, sends, column, group)
         else:
             _add_rows(in_vectors(weights + column, 4), listed, sends, column, group)
-        column += vectors * step
+        column += (2 if vectors == 3 else vectors) * step
 
 
 @helper
@@ -109,6 +107,14 @@ def _list_active(first: Any, second: Any, matrix: Matrix, block: int, like: Real
 
 
 @helper
+def _tile(matrix: Matrix, block: int, column: int, like: Reals) -> tuple[int, int, int, int]:
+    """Where a tile's weights start, its first of `Tiles.receivers`, their count, and its width."""
+    start = ((0 if matrix.is_shared else block) * matrix.padded + column) * matrix.rows
+    width = min(TILE_VECTORS * like.step, matrix.padded - column)
+    return start, block * matrix.columns + column, min(width, matrix.columns - column), width
+
+
+@helper
 def _ends(send: Any, matrix: Matrix, first: int, like: Reals) -> Any:
     """A Send's signals, and the address of its sums for the tile that starts at `first`."""
     sums = send.target + first * like.bits // 8 if matrix.is_whole else send.staged
@@ -132,11 +138,9 @@ def _send(waiting: Words, count: int, like: Reals) -> None:
             _list_active(
                 at(waiting[k], SEND), at(waiting[min(k + 1, kept - 1)], SEND), matrix, block, like
             )
-        for tile in range(matrix.tiles):
-            number = tile if matrix.is_shared else block * matrix.tiles + tile
-            weights = at(lead.weights, like) + number * matrix.rows * matrix.tile
-            first = block * matrix.columns + tile * matrix.tile
-            columns, k = min(matrix.tile, matrix.columns - tile * matrix.tile), 0
+        for column in range(0, matrix.columns, TILE_VECTORS * like.step):
+            start, first, columns, width = _tile(matrix, block, column, like)
+            weights, k = at(lead.weights, like) + start, 0
             while k < kept:
                 group = 4 if kept - k >= 4 and not lists else min(kept - k, 2)
                 a, b = at(waiting[k], SEND), at(waiting[k + (group > 1)], SEND)
@@ -152,7 +156,7 @@ def _send(waiting: Words, count: int, like: Reals) -> None:
                 if size == 0 and (adds or not matrix.is_whole):
                     k += group
                     continue
-                listed = rows, senders, size, matrix.tile, matrix.is_whole != 0 and adds == 0
+                listed = rows, senders, size, width, matrix.is_whole != 0 and adds == 0
                 sends = (
                     _ends(a, matrix, first, like), _ends(b, matrix, first, like),
                     _ends(c, matrix, first, like), _ends(d, matrix, first, like),
@@ -260,29 +264,25 @@ def learn(
     those of the `receivers` come first. They are `staged`, to lie side by side for each trial.
     """
     job = at(job_address, TILE_JOB)
-    job.operands, job.tile, job.staged = (
-        address_of(rest) + 8 * activities,
-        matrix.tile,
-        address_of(staged),
-    )
+    job.operands, job.staged = address_of(rest) + 8 * activities, address_of(staged)
     job.members, job.trials, job.stride, job.count = members, trials[0], stride, matrix.rows
     for i in range(0 if activities else matrix.rows):
         at(members, WORDS)[i] = (1 << trials[0]) - 1
-    total = matrix.tiles * (1 if matrix.is_shared else blocks)
+    tiles = -(-matrix.columns // (TILE_VECTORS * staged.step))
+    total = tiles * (1 if matrix.is_shared else blocks)
     for block in range(blocks):
-        before = 0 if matrix.is_shared else block * matrix.tiles
+        before = 0 if matrix.is_shared else block * tiles
         start, stop = (
             max(total * share // shares - before, 0),
             total * (share + 1) // shares - before,
         )
         job.rows, job.senders = matrix.in_order, matrix.senders + 4 * block * matrix.rows
-        if activities and start < min(stop, matrix.tiles):
+        if activities and start < min(stop, tiles):
             job.rows, job.senders = rows, senders
             _list_members(job, matrix, block, rest, activities, skips, staged)
-        for tile in range(start, min(stop, matrix.tiles)):
-            first = block * matrix.columns + tile * matrix.tile
-            job.start = (before + tile) * matrix.rows * matrix.tile
-            job.columns = min(matrix.tile, matrix.columns - tile * matrix.tile)
+        for tile in range(start, min(stop, tiles)):
+            column = tile * TILE_VECTORS * staged.step
+            job.start, first, job.columns, job.tile = _tile(matrix, block, column, staged)
             for trial in range(trials[0]):
                 for k in range(receivers):
                     values = at(rest[activities + k] + trial * stride, staged)

@@ -137,6 +137,17 @@ def set_bits(context: Any, mask: Any) -> Any:
 
 
 @instruction
+def mask_of(context: Any, bits: Any, like: Any) -> Any:
+    """The reverse of `set_bits`, for vectors like this one."""
+    mask = _common(like, mask=True)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(builder.trunc(values[0], ir.IntType(mask.width)), mask.llvm)
+
+    return mask(types.int64, like), lower
+
+
+@instruction
 def lowest_bit(context: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set."""
     return types.int64(types.int64), lambda _, builder, __, x: builder.cttz(x[0], ir.IntType(1)(1))
