@@ -93,10 +93,13 @@ class Update(Operation):
     statements: Statements
     scratch: frozenset[str] = frozenset()
     """Variables that it assigns and nothing reads afterwards, so they need not be stored."""
+    sends: tuple["Send", ...] = ()
+    """Their sums are worked out unit by unit, just before the statements, and are not stored."""
 
     @cached_property
     def reads(self) -> set[str]:
-        return inputs_of(self.statements)
+        sums = {send.target for send in self.sends}
+        return inputs_of(self.statements) - sums | {x for send in self.sends for x in send.reads}
 
     @cached_property
     def writes(self) -> set[str]:
@@ -133,6 +136,8 @@ class Learn(Operation):
     statements: Statements
     before: Statements = ()
     after: Statements = ()
+    per_receiver: Statements = ()
+    """Statements over the receiving units, each run just before its synapses'."""
     scratch: frozenset[str] = frozenset()
     activity: tuple[str, ...] = ()
     """Values of the senders that are often all zero. A sender is then called silent."""
@@ -143,7 +148,7 @@ class Learn(Operation):
 
     @property
     def all_statements(self) -> Statements:
-        return (*self.before, *self.statements, *self.after)
+        return (*self.per_receiver, *self.before, *self.statements, *self.after)
 
     @cached_property
     def reads(self) -> set[str]:

@@ -86,8 +86,8 @@ class Program:
     """After each batch."""
     reported: frozenset[str]
     """What an engine or a caller reads after a trial, besides the phases' results."""
-    reports_all: bool = True
-    """If not, only those of the results are read that are among the `reported`."""
+    in_lanes: bool = False
+    """It is for an ensemble of small networks, of whose results only the `reported` are read."""
     unused: frozenset[str] = frozenset()
     """Variables that need no memory."""
     learning_together: Operations = ()

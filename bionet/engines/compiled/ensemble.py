@@ -28,12 +28,11 @@ from bionet.scheduler.stopping import Goal
 
 MOST_WEIGHTS = 1500
 """Past this, the weights of a vector of networks no longer stay in the nearest caches."""
-import os
-LANE_BYTES = int(os.environ.get("LB",256))
-"""A value in all the lanes fills several registers, so that a row's overhead serves many."""
+LANE_BYTES = max(2 * native.REGISTER_BYTES, VECTOR_BYTES)
+"""A value in all the lanes fills two registers. More share a row's overhead, but wait longer for
+the slowest lane."""
 CHUNK = 20_000
 """Trials before Python gets a chance to notice Ctrl+C."""
-FOR_ONE_NETWORK = ("effective_on_demand", "hold_trials", "skip_silent")
 
 
 def fits_lanes(plan: Plan) -> bool:
@@ -79,7 +78,7 @@ def _for_lanes(program: Program) -> Program:
     unread = {
         phase_key(x.index, name) for x in plan.phases for name in ("response", "awaited", "pause")
     }
-    return replace(program, reported=program.reported - unread | kept, reports_all=False)
+    return replace(program, reported=program.reported - unread | kept, in_lanes=True)
 
 
 class _LaneSchedule(Schedule):
@@ -121,7 +120,7 @@ class _LaneSchedule(Schedule):
         To show that a network is not solved takes one wrong answer. So each starts with the pattern
         that it last got wrong, and goes on only while it is right.
         """
-        kernel, readout, zero = self.kernel, self.plan.readouts[0], self.linker.fixed([0], np.int64)
+        kernel, readout, zero = self.kernel, self.plan.readouts[0], self.layout.fixed([0], np.int64)
         rows = [
             *(
                 kernel(
@@ -170,8 +169,8 @@ class Ensemble(LoadedProgram):
     """Each network gets, bit for bit, the result that it would get alone on the compiled engine."""
 
     def __init__(self, plan: Plan) -> None:
-        program = optimise(_for_lanes(as_updates(lower(plan))), (*self.without, *FOR_ONE_NETWORK))
-        layout = Layout(program, max(LANE_BYTES, VECTOR_BYTES) // plan.dtype.itemsize)
+        program = optimise(_for_lanes(as_updates(lower(plan))), self.without)
+        layout = Layout(program, LANE_BYTES // plan.dtype.itemsize)
         schedule = _LaneSchedule(Linker(layout, lambda *_: None))
         super().__init__(schedule)
         memory = self.memory

@@ -1,6 +1,7 @@
 """Where a Program's variables lie, and the memory that holds them."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,9 @@ class Layout:
 
     def __init__(self, program: Program, lanes: int, shares: "Layout | None" = None) -> None:
         self.program, self.lanes, self.dtype = program, lanes, program.plan.dtype
+        self.bits = 8 * self.dtype.itemsize
+        self.wired = cache(self._wired)
+        self._fixed: list[NDArray[Any]] = []
         self.fields: dict[str, Field] = {}
         self.sizes = dict.fromkeys((WORKSPACE, COMMON, NETWORK), 0)
         self.gaps: list[Address] = []
@@ -49,6 +53,7 @@ class Layout:
         }
         self.borrowed: set[str] = set()
         self.control = self.add("control", 1, CONTROL, COMMON)
+        curves: dict[int, str] = {}
         for key, variable in program.variables.items():
             if key in program.unused:
                 continue
@@ -56,6 +61,11 @@ class Layout:
                 self.fields[key] = shares.fields[key]
                 self.borrowed.add(key)
                 continue
+            # Layers with the same curve read one copy, unless an event may change one of them.
+            if variable.scope == "table" and variable.lasts == "constant" and not program.plan.openness:
+                if (first := curves.setdefault(id(variable.value), key)) != key:
+                    self.fields[key] = self.fields[first]
+                    continue
             region = NETWORK if variable.lasts == "run" and not shares else COMMON
             # A loop over a pool ends with a whole vector, and a curve is read in pairs.
             is_pooled = isinstance(variable.of, Layer) and variable.of.pool_count > 1
@@ -84,6 +94,16 @@ class Layout:
                 self.gaps.append(Address(region, self.sizes[region]))
                 self.sizes[region] += self.gap
         return self.fields[name].address
+
+    def fixed(self, array: ArrayLike, dtype: DTypeLike | None = None) -> int:
+        """The address of values that never change. They live as long as this does."""
+        self._fixed.append(np.ascontiguousarray(array, dtype))
+        return self._fixed[-1].ctypes.data
+
+    def _wired(self, projection: Projection) -> int:
+        """The address of a mask that is 1 at each of a projection's synapses."""
+        packed = self.storage[projection].pack(projection.wiring.connected)
+        return self.fixed(np.repeat(packed, self.lanes), self.dtype)
 
     def __getitem__(self, name: str | None) -> Address | int:
         """A field's address, or null."""

@@ -12,6 +12,9 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from bionet.engines.cache import cached, digest
+from bionet.measures.scores import TOTALS
+from bionet.model.mechanism import REDUCTIONS
+from bionet.scheduler.stopping import DIVERGED, REACHED
 
 EXPORTED = "export_"
 """Functions whose names start so are the ones that a module offers."""
@@ -46,13 +49,13 @@ def _linker() -> Any:
 def _version() -> str:
     """Everything besides its own key that a piece of machine code depends on."""
     here = Path(__file__).parent
-    files = [*sorted(here.glob("[ks]*/*.py")), *(here / f"{x}.py" for x in _GENERATORS)]
+    files = [*sorted(here.glob("*/*.py")), here / "native.py", here / "records.py"]
     sources = [file.read_bytes() for file in (*files, here.parents[1] / "streams.py")]
+    sources.append(repr((REDUCTIONS, TOTALS, REACHED, DIVERGED)).encode())
     libraries = [version(name) for name in ("numba", "llvmlite")]
     return digest(sources, libraries, llvm.get_process_triple(), CPU, FEATURES)
 
 
-_GENERATORS = ("native", "formulas", "loops", "records")
 Source = tuple[Sequence[str], dict[str, Any]]
 """Modules to link, and something to remember of each function that they export."""
 

@@ -35,7 +35,7 @@ LISTED = ("receiver", "first_sender", "first_weight", "count", "is_first")
 TILE_JOB = np.dtype(
     _integers("operands start tile columns count rows senders members staged trials stride")
 )
-"""One tile's work for a generated learning loop. See `kernels.learning.learn_tiles`."""
+"""One tile's work for a generated learning loop. See `kernels.learning.learn`."""
 
 SCORING = np.dtype([("kind", "i8"), ("midpoint", "f8"), ("criterion", "f8"), ("variance", "f8")])
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bionet.engines.compiled.formula_rows import learn_row
 from bionet.engines.compiled.linking import Linker
 from bionet.engines.compiled.memory import COMMON, NETWORK, Address
 from bionet.engines.compiled.records import SCORING, VECTOR_BYTES
@@ -80,7 +81,7 @@ class Schedule:
             self.layout.in_control("trials") if self.plan.settings.training.batch != 1 else None
         )
         together = (x for x in self.program.learning_together if isinstance(x, Learn))
-        return [self.linker.learn(each, trials, share, shares) for each in together]
+        return [learn_row(self.layout, each, trials, share, shares) for each in together]
 
     def present(self, use: str) -> Rows:
         layout, kernel = self.layout, self.kernel
@@ -113,7 +114,7 @@ class Schedule:
         """A trial's first `phases` phases. Unless `alone`, they may be paired."""
         rows = [row for phase in self.phases[:phases] for row in phase]
         if not alone and self.program.pairs_phases and phases == 2 and self.held > 1:
-            rows = [self._side_by_side(self.phases, self.linker.fixed([2], np.int64), 0)]
+            rows = [self._side_by_side(self.phases, self.layout.fixed([2], np.int64), 0)]
         checks = [
             self.kernel(
                 "trials.check_finite",
@@ -130,7 +131,7 @@ class Schedule:
     def _side_by_side(self, branches: Sequence[Rows], trials: Any, first: int) -> SideBySide:
         return SideBySide(
             self.kernel(
-                "tiles.side_by_side", trials=trials, first=first, like=0, most=len(branches)
+                "sending.side_by_side", trials=trials, first=first, like=0, most=len(branches)
             ),
             branches,
         )
@@ -288,7 +289,7 @@ class Schedule:
         found = self.kernel(
             "epochs.find_in_schedule",
             control=self.control,
-            knots=self.linker.fixed(knots, float),
+            knots=self.layout.fixed(knots, float),
             count=len(knots),
             **places,
         )

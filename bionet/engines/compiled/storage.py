@@ -89,12 +89,11 @@ class Tiles(Storage):
         }
         sizes = self.wiring.matrix_shape
         is_whole = np.array_equal(self.receivers, [np.arange(sizes[1])])
-        in_vectors = (
-            self.columns % self.step == 0
-            and (np.diff(self.receivers.reshape(-1, self.step)) == 1).all()
-        )
+        breaks = np.diff(self.receivers) != 1
+        breaks[:, self.tile - 1 :: self.tile] = False
+        is_contiguous = is_whole or (self.columns == self.padded and not breaks.any())
         shape = self.blocks, self.rows, self.columns, self.padded
-        kinds = self.wiring.shared, is_whole, is_whole or in_vectors
+        kinds = self.wiring.shared, is_whole, is_contiguous
         addresses = (array.ctypes.data for array in self._arrays.values())
         return np.array([(*shape, *kinds, *sizes, *addresses)], MATRIX)
 

@@ -52,7 +52,7 @@ class InWorkspace:
 
 @dataclass(frozen=True, eq=False)
 class SideBySide:
-    """The row's arguments go on with each branch's start. See `kernels.tiles.side_by_side`."""
+    """The row's arguments go on with each branch's start. See `kernels.sending.side_by_side`."""
 
     row: Row
     branches: Sequence["Rows"]
@@ -76,7 +76,7 @@ class Kernels:
 class Table:
     def __init__(self, rows: Rows, memory: Memory, listened: Sequence[str] = ()) -> None:
         layout = memory.layout
-        self._kernels = Kernels(8 * layout.dtype.itemsize, layout.lanes)
+        self._kernels = Kernels(layout.bits, layout.lanes)
         self._leave, self._stride = self._kernels("walking.leave").function, layout.stride
         self._listened = listened
         self._words: list[int] = []

@@ -6,6 +6,7 @@ Any of them can be left out. All but `send_changes` leave every bit of the resul
 from collections.abc import Callable, Collection
 
 from bionet.program.passes.apply_at_once import apply_at_once
+from bionet.program.passes.by_receiver import by_receiver
 from bionet.program.passes.drop_unread import drop_unread
 from bionet.program.passes.effective_on_demand import effective_on_demand
 from bionet.program.passes.fuse import fuse
@@ -27,6 +28,7 @@ PASSES: dict[str, Callable[[Program], Program]] = {
         hold_trials,
         apply_at_once,
         skip_silent,
+        by_receiver,
         drop_unread,
     )
 }

@@ -20,7 +20,7 @@ def drop_unread(program: Program) -> Program:
     variables = program.variables
     lasting = {key for key, each in variables.items() if each.lasts not in WITHIN_TRIAL}
     results = {key for phase in program.phases for key in phase.results.values()}
-    wanted = {*program.reported, *(results if program.reports_all else ())}
+    wanted = {*program.reported, *(() if program.in_lanes else results)}
     live, routines, phases = wanted, dict[str, Any](), []
     for name in ("update", "learning_together", "learning", "trial_end"):
         routines[name], live = _Pruner(lasting).pruned(getattr(program, name), live | wanted)

@@ -11,7 +11,7 @@ from bionet.program.structure import Program
 
 def effective_on_demand(program: Program) -> Program:
     sends = [each for each in program.operations() if isinstance(each, Send)]
-    for refresh in program.refresh:
+    for refresh in () if program.in_lanes else program.refresh:
         assert isinstance(refresh, Learn)
         (key,) = refresh.writes
         users = [send for send in sends if send.weights == key]

@@ -17,7 +17,7 @@ LARGE = 8192
 
 def hold_trials(program: Program) -> Program:
     plan, batch = program.plan, program.plan.settings.training.batch
-    if plan.is_sequential or not plan.learns:
+    if program.in_lanes or plan.is_sequential or not plan.learns:
         return program
     held = MOST_TRIALS if batch == "all" else min(batch, MOST_TRIALS)
     if any(projection.wiring.count >= LARGE for projection in plan.projections):

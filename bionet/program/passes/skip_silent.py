@@ -9,6 +9,9 @@ from bionet.program.structure import Program
 
 
 def skip_silent(program: Program) -> Program:
+    if program.in_lanes:  # a sender is seldom silent in all of them
+        return program
+
     def marked(operation: Operation) -> Operation:
         if isinstance(operation, Send):
             return replace(

@@ -2,17 +2,15 @@
 
 from bionet import streams
 from bionet.engines.compiled.kernels.compiling import (
-    INT32S,
     WORDS,
     Int32s,
     Key,
-    Matrix,
     Reals,
     Totals,
     Vector,
     helper,
 )
-from bionet.engines.compiled.simd.pointers import at, call, in_vectors, inside, store_whole
+from bionet.engines.compiled.simd.pointers import at, call, inside, store_whole
 from bionet.engines.compiled.simd.vectors import minimum, set_bits, trunc
 
 draw, unit_interval = helper(streams.draw), helper(streams.unit_interval)
@@ -48,14 +46,6 @@ def is_silent(values: Reals, size: int) -> bool:
         if set_bits(inside(values.wide, size - j) & (values.wide[j] != 0)):
             return False
     return True
-
-
-@helper
-def active_in_run(values: Reals, matrix: Matrix, run: int) -> int:
-    """A bit for each sender of one of `Tiles.runs`, set if its value is not zero."""
-    runs = at(matrix.runs, INT32S)
-    bits = set_bits(in_vectors(values, 4)[runs[3 * run + 1]] != 0)
-    return int(bits & ~(-2 << (runs[3 * run + 2] - 1)))
 
 
 @helper

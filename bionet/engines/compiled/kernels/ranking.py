@@ -5,7 +5,14 @@ from typing import Any
 
 from bionet.engines.compiled.kernels.compiling import WORDS, Reals, helper, kernel
 from bionet.engines.compiled.kernels.reducing import counted
-from bionet.engines.compiled.simd.pointers import address_of, at, fold_max, fold_min, fold_sum, inside
+from bionet.engines.compiled.simd.pointers import (
+    address_of,
+    at,
+    fold_max,
+    fold_min,
+    fold_sum,
+    inside,
+)
 from bionet.engines.compiled.simd.vectors import (
     count_bits,
     item,
