@@ -16,9 +16,6 @@ def fuse(program: Program) -> Program:
             return None if operation.activity else operation.projection
         if not isinstance(operation, Update):
             return None
-        # Reading a curve takes long, and a processor overlaps only the turns of short loops.
-        if any(program.variables[key].scope == "table" for key in operation.reads):
-            return None
         target = program.variables[operation.statements[0][0]]
         # A loop that reads a pool's values goes pool by pool, which is slow if pools are small.
         by_pool = any(program.variables[key].scope == "pool" for key in operation.reads)
@@ -29,7 +26,9 @@ def fuse(program: Program) -> Program:
         extents: list[Hashable] = []
         for later in operations:
             own, place = extent(later), len(done)
-            if own is not None and own in extents:
+            # Reading a curve starts a new loop, since a processor overlaps only short turns.
+            reads_curve = any(program.variables[key].scope == "table" for key in later.reads)
+            if own is not None and own in extents and not reads_curve:
                 place = len(done) - 1 - extents[::-1].index(own)
                 earlier, between = done[place], done[place + 1 :]
                 if all(commute(each, later) for each in between):
