@@ -23,9 +23,11 @@ if TYPE_CHECKING:
     from bionet.recording import Recording, open_recording
     from bionet.simulation import Result, Simulation, resume, to_unit_graph
     from bionet.topology import read_topology, with_settings, write_topology
+    from bionet.topology.objects import Protocol, Rule, Unit
 
 # Loaded on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    **dict.fromkeys(("Protocol", "Rule", "Unit"), "bionet.topology.objects"),
     "Recording": "bionet.recording",
     "Result": "bionet.simulation",
     "Simulation": "bionet.simulation",
@@ -48,11 +50,14 @@ __all__ = [
     "DataError",
     "DivergenceError",
     "PartialLoadWarning",
+    "Protocol",
     "Recording",
     "RecordingError",
     "Result",
+    "Rule",
     "Simulation",
     "TopologyError",
+    "Unit",
     "UntrainedFeedbackWarning",
     "open_recording",
     "read_topology",

@@ -1,6 +1,7 @@
 """Formulas: arithmetic over named values, in the syntax that Python and Brian2 share."""
 
 import ast
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -61,6 +62,11 @@ class _Substitute(ast.NodeTransformer):
 def substitute(formula: str, values: Mapping[str, str]) -> str:
     """Put formulas in place of names, and drop the terms that this makes zero."""
     return ast.unparse(_Substitute(values).visit(parse(formula)))
+
+
+def renamed(text: str, names: Mapping[str, str]) -> str:
+    """A formula, or lines of statements, with other names in place of some."""
+    return re.sub(r"\b[A-Za-z_]\w*\b(?!\()", lambda found: names.get(found[0], found[0]), text)
 
 
 def evaluate(formula: str, values: Mapping[str, Any]) -> Any:

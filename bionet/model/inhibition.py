@@ -8,7 +8,6 @@ the point neuron's `g_theta` is the inhibition that would hold a unit at its thr
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bionet.model import formula
 from bionet.model.mechanism import Mechanism, Variable, lines
 
 
@@ -21,9 +20,8 @@ class Inhibition(Mechanism):
     def needs(self) -> set[str]:
         """The names that it reads or writes, and does not define."""
         found = [line for text in self.statements.values() for line in lines(text)]
-        read = {name for line in found for name in formula.names(line.formula)}
         own = {*self.parameters, *self.variables, *(line.name for line in found), "dt", "ms"}
-        return read - own | {"g_i"}
+        return self.reads - own | {"g_i"}
 
 
 def _between(low: str, high: str, q: float) -> Inhibition:
@@ -41,6 +39,7 @@ INHIBITIONS = {
     # Feedforward and feedback inhibition, as in today's emergent. A larger gain is sparser.
     "fffb": Inhibition(
         parameters={"gain": 1.8, "offset": 0.1},
+        bounds={"gain": {"ge": 0}},
         variables={"feedback": Variable("pool", "phase")},
         statements={
             "inhibition": """

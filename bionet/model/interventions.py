@@ -15,48 +15,79 @@ _WITHIN_STEP: tuple[Moment, ...] = ("input", "step")
 
 
 @cache
-def holdable(unit: UnitModel) -> UnitModel:
+def holdable(unit: UnitModel, works_when_clamped: bool = False) -> UnitModel:
     """Each unit is drawn to its value `held` by its `hold`: 0 leaves it free, and 1 clamps it.
 
     In between, a unit of the form f(net) settles to hold · held + (1 − hold) · f(net), which is
     also equilibrium propagation's nudge. Any other unit gets hold · held as more net input.
     The protocol gives `protocol_hold`. Where `imposed` is 1, the experimenter overrides it.
     """
-    statements = dict(unit.statements)
+    unit = (works_when_clamped and unit.when_held) or unit
+    statements, step = dict(unit.statements), lines(unit.statements["step"])
     if unit.transfer:
-        drive, *others = lines(statements["step"])
-        pulled = Line("drive", "drive + hold * (held - drive)")
-        statements["step"] = "\n".join(map(str, (drive, pulled, *others)))
+        step.insert(1, Line("drive", "drive + hold * (held - drive)"))
     else:
-        statements["input"] = f"net = net + hold * held\n{statements.get('input', '')}"
-    clamp = "act = where(hold < 1, act, held)"
+        pull = "where(hold < 1, hold * held, 0)" if works_when_clamped else "hold * held"
+        statements["input"] = f"net = net + {pull}\n{statements.get('input', '')}"
+    clamp, output = Line("act", "where(hold < 1, act, held)"), ""
     if unit.output != "act":
-        clamp += f"\n{unit.output} = where(hold < 1, {unit.output}, {unit.clamped_output})"
-    at_rest = "".join(f"\n{name} = where(hold < 1, {name}, 0)" for name in unit.residuals)
+        output = f"{unit.output} = where(hold < 1, {unit.output}, {unit.clamped_output})"
+    # The clamp follows the statement or the system of equations that sets act.
+    place = 1 + max(k for k, line in enumerate(step) if line.name == "act")
+    while step[place - 1].is_derivative and step[place:] and step[place].is_derivative:
+        place += 1
+    step.insert(place, clamp)
+    at_rest = [f"{name} = where(hold < 1, {name}, 0)" for name in unit.residuals]
+    statements["step"] = "\n".join([*map(str, step), output, *at_rest])
+    imposed = formula.substitute(unit.clamp, {"pattern": "imposed_held"})
+    statements["intervention"] = f"""
+    hold = where(imposed, imposed_hold, protocol_hold)
+    held = where(imposed, {imposed}, pattern)
+    {clamp}
+    {output}
+    {statements.get("intervention", "")}
+    """
     return replace(unit, statements=statements).extended(
         {"hold": Variable(lasts="phase"), "held": Variable(lasts="phase")}
-        | dict.fromkeys(("imposed", "imposed_hold", "imposed_held"), _GIVEN),
-        intervention=f"""
-        hold = where(imposed, imposed_hold, protocol_hold)
-        held = where(imposed, {formula.substitute(unit.clamp, {"pattern": "imposed_held"})}, pattern)
-        {clamp}
-        """,
-        step=clamp + at_rest,
+        | dict.fromkeys(("imposed", "imposed_hold", "imposed_held"), _GIVEN)
+    )
+
+
+def carried_as(name: str) -> str:
+    return f"carried_{name}"
+
+
+@cache
+def carrying(unit: UnitModel, names: tuple[str, ...], factor: str) -> UnitModel:
+    """Projections send these variables, times a factor for lesions and dropout.
+
+    The layer has not settled while they change.
+    """
+    sent = {carried_as(name): formula.substitute(f"{name} * {factor}", {}) for name in names}
+    changes = " + ".join(f"abs({text} - {name})" for name, text in sent.items())
+    emit = "\n".join(map(" = ".join, sent.items()))
+    return unit.extended(
+        dict.fromkeys(sent, Variable(lasts="phase")),
+        intervention=emit,
+        step=f"residual = abs(residual) + {changes}\n{emit}",
     )
 
 
 @cache
 def clocked(unit: UnitModel) -> UnitModel:
     """A layer changes once in `period` steps, and then only in the units that are `chosen`."""
-    statements = dict(unit.statements)
+    statements, earlier = dict(unit.statements), {}
     for moment in (moment for moment in _WITHIN_STEP if moment in statements):
         written = dict.fromkeys(line.name for line in lines(statements[moment]))
-        state = [x for x in written if unit.variables.get(x, Variable()).lasts != "step"]
-        before = "".join(f"old_{x} = {x}\n" for x in state)
-        after = "".join(f"\n{x} = where(due * chosen, {x}, old_{x})" for x in state)
+        before, after = "", ""
+        for x in (x for x in written if unit.variables.get(x, Variable()).lasts != "step"):
+            if (per := unit.variables[x].per) != "unit":
+                earlier[f"old_{x}"] = Variable(per)
+            before += f"old_{x} = {x}\n"
+            after += f"\n{x} = where({'due * chosen' if per == 'unit' else 'due'}, {x}, old_{x})"
         statements[moment] = before + statements[moment] + after
     return replace(unit, statements=statements).extended(
-        {"period": Variable("layer", "constant"), "due": Variable("layer")},
+        {"period": Variable("layer", "constant"), "due": Variable("layer"), **earlier},
         step_start="due = int(int((step + 0.5) / period) > int((step - 0.5) / period))",
     )
 
@@ -70,7 +101,8 @@ def _with_input(unit: UnitModel, statement: str) -> UnitModel:
 def lesionable(unit: UnitModel) -> UnitModel:
     """Events can give units `extra` input. A unit that is not `alive` gets no input at all."""
     given = {"extra": _GIVEN, "alive": Variable(lasts="constant", start="1")}
-    extended = _with_input(unit, "net = (net + extra) * alive").extended(given)
+    others = "".join(f"\n{name} = {name} * alive" for name in unit.inputs if name != "net")
+    extended = _with_input(unit, f"net = (net + extra) * alive{others}").extended(given)
     return replace(extended, takes_part=f"{unit.takes_part} * alive")
 
 

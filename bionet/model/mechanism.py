@@ -6,10 +6,13 @@ those of narrower scopes through one of the `REDUCTIONS`. A name that is assigne
 is a temporary. Parameters of units whose names start with `tau` are times, as are `dt` and `ms`.
 """
 
+import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
+
+from bionet.model import formula
 
 Scope = Literal[
     "unit", "pool", "layer", "synapse", "sender", "sender_pool", "receiver", "projection", "network"
@@ -53,6 +56,8 @@ class Variable:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mechanism:
     parameters: Mapping[str, float] = field(default_factory=dict)
+    bounds: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """For some parameters, the limits on what a graph may give, by `gt`, `ge`, `lt` and `le`."""
     variables: Mapping[str, Variable] = field(default_factory=dict)
     statements: Mapping[Moment, str] = field(default_factory=dict)
     written_as: Mapping[str, str] = field(default_factory=dict)
@@ -62,6 +67,29 @@ class Mechanism:
     def reduces(self) -> bool:
         text = "".join(self.statements.values())
         return any(f"{name}(" in text for name in (*REDUCTIONS, *RANKINGS))
+
+    @property
+    def has_memory(self) -> bool:
+        """Some variable carries over from one trial to the next."""
+        return any(each.lasts in ("sequence", "run") for each in self.variables.values())
+
+    @property
+    def reads(self) -> set[str]:
+        found = (line for text in self.statements.values() for line in lines(text))
+        return {name for line in found for name in formula.names(line.formula)}
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The same with other names for its parameters, or for what it reads from outside."""
+        return replace(
+            self,
+            parameters={names.get(name, name): x for name, x in self.parameters.items()},
+            bounds={names.get(name, name): x for name, x in self.bounds.items()},
+            variables={
+                name: replace(x, start=formula.renamed(x.start, names))
+                for name, x in self.variables.items()
+            },
+            statements={at: formula.renamed(text, names) for at, text in self.statements.items()},
+        )
 
     def extended(self, variables: Mapping[str, Variable], **statements: str) -> Self:
         """The same with more variables, and more statements at the end of some moments."""
@@ -84,9 +112,27 @@ def lines(text: str) -> list[Line]:
     """The statements in a text, without its comments."""
     found = []
     for line in text.splitlines():
-        left, _, formula = (part.strip() for part in line.partition("#")[0].partition("="))
+        left, _, right = (part.strip() for part in line.partition("#")[0].partition("="))
         if moving := re.fullmatch(r"d(\w+)/dt", left):
-            found.append(Line(moving[1], formula, is_derivative=True))
-        elif formula:
-            found.append(Line(left, formula))
+            found.append(Line(moving[1], right, is_derivative=True))
+        elif right:
+            found.append(Line(left, right))
     return found
+
+
+def reductions_in(node: ast.AST, within_others: bool = False) -> Iterator[ast.Call]:
+    """The calls of `REDUCTIONS` and `RANKINGS` in a formula."""
+    if isinstance(node, ast.Call) and ast.unparse(node.func) in (*REDUCTIONS, *RANKINGS):
+        yield node
+        if not within_others:
+            return
+    for child in ast.iter_child_nodes(node):
+        yield from reductions_in(child, within_others)
+
+
+def unreduced(text: str) -> set[str]:
+    """The names that a formula reads outside its reductions."""
+    tree = formula.parse(text)
+    inside = {id(each) for call in reductions_in(tree) for each in ast.walk(call)}
+    found = {x.id for x in ast.walk(tree) if isinstance(x, ast.Name) and id(x) not in inside}
+    return found.intersection(formula.names(text))

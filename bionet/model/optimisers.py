@@ -22,6 +22,8 @@ class Optimiser(Mechanism):
     factor: str = "rate * (scheduled * share)"
     usual_rate: float | None = None
     """The default learning rate, if it is not the rule's."""
+    normalises: bool = False
+    """The size of a step does not depend on the size of the rule's change."""
 
 
 OPTIMISERS = {
@@ -29,6 +31,7 @@ OPTIMISERS = {
     # Kingma and Ba 2015, algorithm 1, with the rule's change in place of minus the gradient
     "adam": Optimiser(
         parameters={"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8},
+        bounds={"beta1": {"ge": 0, "lt": 1}, "beta2": {"ge": 0, "lt": 1}, "epsilon": {"gt": 0}},
         variables={
             "moment1": Variable("synapse", "run"),
             "moment2": Variable("synapse", "run"),
@@ -49,6 +52,7 @@ OPTIMISERS = {
         },
         factor="where(step_size > 0, rate / step_size, 0) * share",
         usual_rate=0.001,
+        normalises=True,
     ),
 }
 

@@ -7,7 +7,9 @@ brought up to date by its `learning` statements, before its change is worked out
 trial uses the activities from before any of them.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 from bionet.model import formula
 from bionet.model.mechanism import Mechanism, Variable
@@ -21,6 +23,14 @@ class Rule(Mechanism):
     source: str
     bias: str = "post_plus - post_minus"
     error_driven: bool = True
+
+    @property
+    def reads(self) -> set[str]:
+        return super().reads | {*formula.names(self.change), *formula.names(self.bias)}
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        change, bias = (formula.renamed(text, names) for text in (self.change, self.bias))
+        return replace(super().renamed(names), change=change, bias=bias)
 
 
 RULES = {
@@ -52,6 +62,7 @@ RULES = {
         bias="0",
         error_driven=False,
         parameters={"trials": 50.0},
+        bounds={"trials": {"ge": 1}},
         variables={"theta": Variable("receiver", "run", start="0.1")},
         statements={"learning": "theta = theta + (post_plus**2 - theta) / trials"},
     ),

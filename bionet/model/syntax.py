@@ -6,25 +6,41 @@ sees them, and come out rebuilt from numbers, operators and names of our own cho
 
 import ast
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from bionet.errors import suggest
 from bionet.model import formula
+from bionet.model.mechanism import RANKINGS, REDUCTIONS
 
 MOST_CHARACTERS = 2000
 MOST_DEPTH = 40
-FUNCTIONS = {"abs": 1, "clip": 3, "exp": 1, "int": 1, "log": 1, "sqrt": 1, "tanh": 1}
+FUNCTIONS = {
+    "abs": 1, "clip": 3, "cos": 1, "exp": 1, "int": 1, "log": 1, "sqrt": 1, "tanh": 1, "where": 3,
+}  # fmt: skip
 """With how many arguments each takes."""
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 _COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+_ARGUMENTS = FUNCTIONS | dict.fromkeys(REDUCTIONS, 1) | dict.fromkeys(RANKINGS, 2)
 
 
 class FormulaError(ValueError):
-    """The caller knows which setting to blame."""
+    key: tuple[str, ...] = ()
+    """The key at fault, within a setting that the caller knows."""
 
 
-def checked(text: str, names: Mapping[str, str]) -> str:
+@contextmanager
+def blaming(*key: str) -> Iterator[None]:
+    try:
+        yield
+    except FormulaError as error:
+        error.key = error.key or key
+        raise
+
+
+def checked(text: str, names: Mapping[str, str], reductions: Collection[str] = ()) -> str:
     """The formula with each of its names replaced by ours, if it holds nothing but arithmetic."""
     if len(text) > MOST_CHARACTERS:
         raise FormulaError(f"a formula may have {MOST_CHARACTERS} characters, not {len(text):,}")
@@ -32,63 +48,84 @@ def checked(text: str, names: Mapping[str, str]) -> str:
         tree = formula.parse(" ".join(text.split()))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FormulaError(f"{text!r:.80} is not a formula") from None
-    return ast.unparse(_number(tree, names, MOST_DEPTH))
+    return ast.unparse(_Checker(names, [*FUNCTIONS, *reductions]).number(tree, MOST_DEPTH))
 
 
-def _number(node: ast.expr, names: Mapping[str, str], room: int) -> ast.expr:
-    if not room:
-        raise FormulaError(f"a formula may nest {MOST_DEPTH} deep, and this goes further")
-    match node:
-        case ast.Constant(value) if type(value) in (int, float) and abs(value) < 1e300:  # type: ignore[arg-type]
-            return ast.Constant(float(value))  # type: ignore[arg-type]
-        case ast.Name(name):
-            if name not in names:
-                raise FormulaError(f"{name!r} is not known here. {suggest(name, names)}")
-            return formula.parse(names[name])
-        case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-            return _folded(ast.UnaryOp(sign, _number(operand, names, room - 1)))
-        case ast.BinOp(left, sign, right) if isinstance(sign, _ARITHMETIC):
-            left, right = _number(left, names, room - 1), _number(right, names, room - 1)
-            if isinstance(sign, ast.Div) and _value(right) == 0:
-                raise FormulaError(f"{ast.unparse(node)} divides by zero")
-            if isinstance(sign, ast.Pow) and (exponent := _value(right)) is not None:
-                if abs(exponent) > 64:
-                    raise FormulaError(f"the power in {ast.unparse(node)} is over 64")
-                right = ast.Constant(int(exponent)) if exponent in range(1, 17) else right
-            return _folded(ast.BinOp(left, sign, right))
-        case ast.Call(
-            ast.Name("int"), [ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()) as test], []
-        ):
-            return _folded(ast.Call(ast.Name("int"), [_truth(test, names, room - 1)], []))
-        case ast.Call(ast.Name(name), arguments, []):
-            if name not in FUNCTIONS:
-                raise FormulaError(f"there is no function {name!r}. {suggest(name, FUNCTIONS)}")
-            if len(arguments) != FUNCTIONS[name]:
-                raise FormulaError(
-                    f"{name} takes {FUNCTIONS[name]}, not {len(arguments)}, arguments"
-                )
-            given = [_number(each, names, room - 1) for each in arguments]
-            return _folded(ast.Call(ast.Name(name), given, []))
-        case ast.Compare() | ast.BoolOp():
-            raise FormulaError(f"write int({ast.unparse(node)}) to use it as a number")
-    advice = "Powers are written with **." if "^" in ast.unparse(node) else ""
-    raise FormulaError(
-        f"{ast.unparse(node)!r:.80} is not allowed. A formula holds numbers, names, + - * / ** and "
-        f"the functions {', '.join(FUNCTIONS)}. {advice}".strip()
-    )
+def _is_truth(node: ast.expr) -> bool:
+    return isinstance(node, ast.Compare | ast.BoolOp) or isinstance(getattr(node, "op", 0), ast.Not)
 
 
-def _truth(node: ast.expr, names: Mapping[str, str], room: int) -> ast.expr:
-    match node:
-        case ast.Compare(left, [sign], [right]) if room and isinstance(sign, _COMPARISONS):
-            first, second = (_number(side, names, room - 1) for side in (left, right))
-            if _value(first) is None or _value(second) is None:
-                return ast.Compare(first, [sign], [second])
-        case ast.BoolOp(joint, tests) if room:
-            return ast.BoolOp(joint, [_truth(test, names, room - 1) for test in tests])
-        case ast.UnaryOp(ast.Not(), test) if room:
-            return ast.UnaryOp(ast.Not(), _truth(test, names, room - 1))
-    raise FormulaError(f"{ast.unparse(node)!r:.80} must compare a variable with one other value")
+@dataclass(frozen=True)
+class _Checker:
+    names: Mapping[str, str]
+    functions: Collection[str]
+
+    def number(self, node: ast.expr, room: int) -> ast.expr:
+        if not room:
+            raise FormulaError(f"a formula may nest {MOST_DEPTH} deep, and this goes further")
+        match node:
+            case ast.Constant(int(value) | float(value)) if (
+                type(value) is not bool and abs(value) < 1e300
+            ):
+                return ast.Constant(float(value))
+            case ast.Name(name):
+                if name not in self.names:
+                    raise FormulaError(f"{name!r} is not known here. {suggest(name, self.names)}")
+                return formula.parse(self.names[name])
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                return _folded(ast.UnaryOp(sign, self.number(operand, room - 1)))
+            case ast.BinOp(left, sign, right) if isinstance(sign, _ARITHMETIC):
+                left, right = self.number(left, room - 1), self.number(right, room - 1)
+                if isinstance(sign, ast.Div) and _value(right) == 0:
+                    raise FormulaError(f"{ast.unparse(node)} divides by zero")
+                if isinstance(sign, ast.Pow) and (exponent := _value(right)) is not None:
+                    if abs(exponent) > 64:
+                        raise FormulaError(f"the power in {ast.unparse(node)} is over 64")
+                    right = ast.Constant(int(exponent)) if exponent in range(1, 17) else right
+                return _folded(ast.BinOp(left, sign, right))
+            case ast.Call(ast.Name(name), arguments, []):
+                return _folded(ast.Call(ast.Name(name), self._arguments(name, arguments, room), []))
+            case ast.Compare() | ast.BoolOp():
+                raise FormulaError(f"write int({ast.unparse(node)}) to use it as a number")
+        advice = "Powers are written with **." if "^" in ast.unparse(node) else ""
+        raise FormulaError(
+            f"{ast.unparse(node)!r:.80} is not allowed. A formula holds numbers, names, + - * / ** "
+            f"and the functions {', '.join(self.functions)}. {advice}".strip()
+        )
+
+    def _arguments(self, name: str, given: list[ast.expr], room: int) -> list[ast.expr]:
+        if name not in self.functions:
+            raise FormulaError(f"there is no function {name!r}. {suggest(name, self.functions)}")
+        if len(given) != _ARGUMENTS[name]:
+            advice = ". It is over many units; for the larger of two, write where(a > b, a, b)."
+            raise FormulaError(
+                f"{name} takes {_ARGUMENTS[name]}, not {len(given)}, arguments"
+                + advice * (name == "max")
+            )
+        if name == "where" and not _is_truth(given[0]):
+            raise FormulaError("where takes a comparison first, as in where(x > 0, x, 0)")
+        tests = name in ("int", "where") and _is_truth(given[0])
+        first = (self._truth if tests else self.number)(given[0], room - 1)
+        others = [self.number(each, room - 1) for each in given[1:]]
+        if name not in FUNCTIONS and _value(first) is not None:
+            raise FormulaError(f"{name} must read a variable")
+        if name in RANKINGS and ast.unparse(others[0]) != "k":
+            raise FormulaError(f"write {name}(..., k), and give `k` or `fraction` as a key")
+        return [first, *others]
+
+    def _truth(self, node: ast.expr, room: int) -> ast.expr:
+        match node:
+            case ast.Compare(left, [sign], [right]) if room and isinstance(sign, _COMPARISONS):
+                first, second = (self.number(side, room - 1) for side in (left, right))
+                if _value(first) is None or _value(second) is None:
+                    return ast.Compare(first, [sign], [second])
+            case ast.BoolOp(joint, tests) if room:
+                return ast.BoolOp(joint, [self._truth(test, room - 1) for test in tests])
+            case ast.UnaryOp(ast.Not(), test) if room:
+                return ast.UnaryOp(ast.Not(), self._truth(test, room - 1))
+        raise FormulaError(
+            f"{ast.unparse(node)!r:.80} must compare a variable with one other value"
+        )
 
 
 def _value(node: ast.expr) -> float | None:
@@ -124,12 +161,16 @@ def power_of_time(text: str, times: Collection[str]) -> float:
                 return power(left) + power(right) * (1 if isinstance(sign, ast.Mult) else -1)
             case ast.BinOp(left, ast.Pow(), right) if (exponent := _value(right)) is not None:
                 return power(left) * exponent
+            case ast.Call(ast.Name("where"), [test, first, second]):
+                power(test)
+                if _value(first) == 0 or _value(second) == 0:  # 0 has any dimension
+                    return power(first) + power(second)
+                return power(ast.BinOp(first, ast.Add(), second))
         parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
         found = {power(part) for part in parts if isinstance(part, ast.expr)} or {0.0}
         name = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
-        needs_none = name in ("exp", "log", "tanh", "sqrt", "int") or isinstance(
-            getattr(node, "op", None), ast.Pow
-        )
+        is_power = isinstance(getattr(node, "op", None), ast.Pow)
+        needs_none = is_power or name not in ("", "abs", "clip")
         if len(found) > 1 or (needs_none and found != {0}):
             raise FormulaError("it mixes times (`ms`, and parameters named tau...) with numbers")
         return 0.0 if isinstance(node, ast.Compare) else found.pop()

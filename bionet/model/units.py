@@ -7,13 +7,13 @@ Parameters whose names start with `tau` are times in ms; everything else has no 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bionet.model import formula
-from bionet.model.mechanism import Mechanism, Variable, lines
+from bionet.model.mechanism import Mechanism, Variable, lines, unreduced
 from bionet.model.plasticity import BOUNDED, LINEAR, Synapse
 
 
@@ -88,16 +88,36 @@ class UnitModel(Mechanism):
     synapse: Synapse = LINEAR
     timing: Timing | None = None
     """What suits these units better than the usual defaults of settling."""
+    when_held: "UnitModel | None" = None
+    """The form that it takes in a layer whose variables matter while `act` is clamped."""
+
+    @property
+    def readable(self) -> dict[str, str]:
+        """Our name for each variable that a graph file can name."""
+        written = {name: ours for name, ours in self.written_as.items() if ours in self.variables}
+        ours = ("net", "g_i", "act") if self.when_held else self.variables
+        found = (x for x in ours if x in self.variables and x not in self.written_as)
+        return {name: name for name in found} | written
+
+    @property
+    def written_parameters(self) -> dict[str, str]:
+        """Our name for each parameter."""
+        written = {ours: name for name, ours in self.written_as.items()}
+        return {written.get(ours, ours): ours for ours in self.parameters}
+
+    @cached_property
+    def layer_parameters(self) -> set[str]:
+        """Those that cannot differ by unit, since a curve, a pool or the layer reads them."""
+        wider = {name for name, each in self.variables.items() if each.per != "unit"}
+        found = (line for text in self.statements.values() for line in lines(text))
+        read = {x for line in found if line.name in wider for x in unreduced(line.formula)}
+        read |= {name for curve in self.curves.values() for name in curve.parameters}
+        return read & self.parameters.keys()
 
     @property
     def integrates_activity(self) -> bool:
         """`act` has an equation of its own. Otherwise it follows from other variables."""
         return any(x.is_derivative and x.name == "act" for x in lines(self.statements["step"]))
-
-    @property
-    def has_memory(self) -> bool:
-        """Some variable carries over from one trial to the next."""
-        return any(each.lasts in ("sequence", "run") for each in self.variables.values())
 
     @property
     def is_often_zero(self) -> bool:

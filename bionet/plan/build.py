@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 
 from bionet.model import formula
+from bionet.model.optimisers import OPTIMISERS
 from bionet.model.protocols import EVERY, Settle
 from bionet.plan.choices import Choices
 from bionet.plan.events import check_events
@@ -16,8 +17,10 @@ from bionet.plan.layers import build_layers
 from bionet.plan.learnability import reached
 from bionet.plan.learning import add_learning
 from bionet.plan.own_models import protocol_of
+from bionet.plan.parameters import parameters_of
 from bionet.plan.phases import PhaseBuilder
-from bionet.plan.projections import build_biases, build_projections, error_strengths, feedback_of
+from bionet.plan.projections import build_biases, build_projections, error_strengths
+from bionet.plan.signals import feedback_of
 from bionet.plan.structure import Layer, Openness, Phase, Plan, Readout
 from bionet.plan.timing import add_delays, build_contexts
 from bionet.topology.connectivity import count_connections
@@ -43,6 +46,10 @@ def build_plan(
     by_name = {layer.name: layer for layer in layers}
     _check_memory(topology, by_name)
 
+    optimiser = settings.learning.optimiser
+    parameters_of(
+        OPTIMISERS[optimiser.kind], optimiser.parameters, ("learning", "optimiser"), origin
+    )
     choices = Choices(topology)
     wired = add_delays(build_projections(topology, by_name, protocol, seed, replicate), topology)
     strengths = error_strengths(layers, wired)
@@ -96,12 +103,19 @@ def _free_phase(builder: PhaseBuilder, plan: Plan, clamped: Collection[Layer]) -
 
 def _check_memory(topology: Topology, layers: Mapping[str, Layer]) -> None:
     """Refuse a network that cannot fit, before anything of its size is allocated."""
-    real = np.dtype(topology.experiment.precision).itemsize
+    real, learning = np.dtype(topology.experiment.precision).itemsize, topology.experiment.learning
     needed = sum(layer.size for layer in layers.values()) * 64 * real
     for ends, edge in topology.edges.items():
         weights = count_connections(edge.connect, layers[ends[0]], layers[ends[1]])
         # The weights, their pending change, and the float64 arrays that they are drawn in.
-        each = 2 * real + 32 + (40 if edge.connect.probability else 0)
+        rule = edge.rule or learning.rule
+        kept = [*OPTIMISERS[learning.optimiser.kind].variables.values()]
+        kept += (getattr(rule, "variables", None) or {}).values()
+        each = (
+            (2 + sum(x.per == "synapse" for x in kept)) * real
+            + 32
+            + (40 if edge.connect.probability else 0)
+        )
         needed += weights * each * (1 if feedback_of(topology, ends) == "none" else 2)
     if needed > (memory := psutil.virtual_memory().total):
         raise topology.origin.error(

@@ -65,6 +65,7 @@ class Choices:
                 target == key[1] or (source == key[1] and edge.feedback != "none")
                 for (source, target), edge in topology.edges.items()
             )
+            is_heard |= not isinstance(topology.nodes[str(key[1])].unit, str)
             if name in (("params",), ("bias",), ("period",), ("inhibition",)) and not is_heard:
                 return "this layer is always clamped."
         if name in (("feedback_gain",), ("feedback_init",)):

@@ -8,27 +8,25 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from bionet.errors import suggest
 from bionet.model import interventions
-from bionet.model.equations import unit_from_equations
 from bionet.model.inhibition import INHIBITIONS, Inhibition
+from bionet.model.own.inhibition import fitted, own_inhibition
+from bionet.model.own.units import WrittenUnit, own_unit
 from bionet.model.protocols import Protocol
-from bionet.model.syntax import FormulaError
 from bionet.model.units import UNITS, UnitModel, is_time
+from bionet.plan.parameters import declared, located, parameters_of, with_defaults
+from bionet.plan.signals import carried_from, direction_of, is_read_by_rules
 from bionet.plan.structure import Layer, Openness
 from bionet.topology.connectivity import as_grid
+from bionet.topology.model_schema import InhibitionSettings
 from bionet.topology.origin import Key, Origin
-from bionet.topology.schema import InhibitionSettings, Node
+from bionet.topology.schema import Node
 from bionet.topology.validation import Topology
 
 CLAMPED_DEAF = (
     "an input layer is clamped, so what is added to its net input does nothing. Add it to the "
     "layer that it feeds, or clamp it to other values."
 )
-
-
-def direction_of(topology: Topology, source: str, target: str) -> str:
-    return "lateral" if source == target else topology.edges[source, target].direction or "forward"
 
 
 def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> tuple[Layer, ...]:
@@ -53,9 +51,25 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
     scales_inputs = any(layer.unit.averages_input for layer in plain)
     layers = []
     for layer in plain:
-        unit, always = layer.unit, bool(openness) or _works_when_clamped(layer)
+        carried = carried_from(topology, layer)
+        works = bool(carried) or _keeps_state(layer)
+        works |= is_read_by_rules(topology, layer, list(protocol.phases))
+        unit, always = layer.unit, bool(openness) or works
+        if (
+            at_random
+            and any(each.per != "unit" for each in unit.variables.values())
+            and unit.when_held
+        ):
+            problem = "reductions and pool or layer variables need all units to step together"
+            raise topology.origin.error(
+                ("nodes", layer.name, "unit"), f"{problem}. Use another settling.order."
+            )
+        if always or (nudges and layer.role == "output"):
+            unit = interventions.holdable(unit, works)
+        if carried:
+            factors = ["alive"] * bool(openness) + ["presence"] * bool(layer.dropout)
+            unit = interventions.carrying(unit, carried, " * ".join(factors) or "1")
         for applies, extend in (
-            (always or (nudges and layer.role == "output"), interventions.holdable),
             (at_random or layer.period, interventions.clocked),
             (openness, interventions.lesionable),
             (openness or layer.noise, interventions.noisy),
@@ -63,17 +77,24 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
             (scales_inputs and layer.role == "input", interventions.counting_active),
         ):
             unit = extend(unit) if applies else unit
-        nodes = topology.members.get(layer.name, ())
         layers.append(
-            replace(layer, unit=unit, plain_unit=layer.unit, nodes=nodes, is_always_updated=always)
+            replace(
+                layer,
+                unit=unit,
+                plain_unit=layer.unit,
+                nodes=topology.members.get(layer.name, ()),
+                is_always_updated=always,
+                works_when_clamped=works,
+            )
         )
     return tuple(layers)
 
 
-def _works_when_clamped(layer: Layer) -> bool:
-    """Its units have more to do than to show their pattern."""
-    lasting = ("trial", "sequence", "run")
-    return any(each.lasts in lasting for each in layer.unit.variables.values())
+def _keeps_state(layer: Layer) -> bool:
+    """Its units or its inhibition have variables that outlast a phase."""
+    mechanisms = (layer.unit, *[layer.inhibition] * bool(layer.inhibition))
+    lifetimes = {x.lasts for each in mechanisms if each for x in each.variables.values()}
+    return not lifetimes.isdisjoint({"trial", "sequence", "run"})
 
 
 def _layer(index: int, name: str, topology: Topology) -> Layer:
@@ -105,15 +126,13 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
         raise origin.error((*here, "inhibition"), problem)
     if settings and (settings.kind == "none" or is_source):
         settings = None
-    inhibition = INHIBITIONS[settings.kind] if settings else None
-    if inhibition and (lacking := inhibition.needs - {*unit.variables, "k", "pattern"}):
-        problem = f"these units have no {' or '.join(sorted(lacking))}. Use unit: point_neuron."
-        if "g_i" in lacking:
-            problem = "these units have no inhibitory conductance. Use unit: point_neuron."
-        raise origin.error((*here, "inhibition"), problem)
     pool_size = math.prod(node.shape) // math.prod(pools)
-    k, constants = _inhibition(inhibition, settings, pool_size, (*here, "inhibition"), origin)
-    defaults = {**unit.parameters, **(inhibition.unit_parameters if inhibition else {})}
+    inhibition, constants, k = _inhibition(settings, unit, pool_size, (*here, "inhibition"), origin)
+    if isinstance(node.unit, str):
+        suited = inhibition.unit_parameters if inhibition else {}
+        defaults = {name: suited.get(name, value) for name, value in unit.parameters.items()}
+    else:
+        defaults = dict(node.unit.params or node.params)
     return Layer(
         name=name,
         shape=node.shape,
@@ -136,23 +155,16 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
 def _unit(node: Node, here: Key, origin: Origin) -> UnitModel:
     if isinstance(own := node.unit, str):
         return UNITS[own]
-    try:
-        limits = own.range or (-math.inf, math.inf)
-        return unit_from_equations(
-            own.equations, tuple(node.params), tuple(own.rest.items()), limits
-        )
-    except FormulaError as error:
-        raise origin.error((*here, "unit", "equations"), str(error)) from None
-
-
-def with_defaults(
-    defaults: Mapping[str, Any], given: Mapping[str, Any], key: Key, origin: Origin
-) -> dict[str, Any]:
-    """Named parameters, refusing a name that the model does not have."""
-    for name in given:
-        if name not in defaults:
-            raise origin.error((*key, name), f"unknown parameter. {suggest(name, defaults)}")
-    return {**defaults, **given}
+    written = WrittenUnit(
+        own.equations,
+        tuple(own.params or node.params),
+        tuple(own.rest.items()),
+        own.range or (-math.inf, math.inf),
+        tuple(own.inputs),
+        declared(own.variables, per="unit"),
+    )
+    with located((*here, "unit"), origin):
+        return own_unit(written)
 
 
 def _unit_parameters(
@@ -160,39 +172,50 @@ def _unit_parameters(
 ) -> dict[str, Any]:
     """Each a number, or an array with a value for each unit."""
     parameters, size = {}, math.prod(node.shape)
-    written = {name: ours for name, ours in unit.written_as.items() if ours in unit.parameters}
-    known = written if unit.written_as else defaults
-    for name, given in with_defaults(known, node.params, key, origin).items():
-        values, here = np.ravel(given), (*key, name)
-        shapes_curve = any(name in curve.parameters for curve in unit.curves.values())
-        if values.size not in (1, 1 if shapes_curve else size):
-            wanted = (
-                "one for the layer" if shapes_curve else f"one, or one for each of {size} units"
-            )
+    for name, given in with_defaults(defaults, node.params, key, origin).items():
+        values, here, ours = np.ravel(given), (*key, name), unit.written_parameters[name]
+        is_one = ours in unit.layer_parameters
+        if values.size not in (1, 1 if is_one else size):
+            wanted = "one for the layer" if is_one else f"one, or one for each of {size} units"
             raise origin.error(here, f"it has {values.size} values. Give {wanted}.")
         if is_time(name) and values.min() <= 0:
             raise origin.error(here, f"a time constant must be above 0 ms, not {values.min():g}")
-        if shapes_curve and values.min() < 0:
+        if any(ours in curve.parameters for curve in unit.curves.values()) and values.min() < 0:
             raise origin.error(here, f"it must be at least 0, not {values.min():g}")
-        parameters[unit.written_as.get(name, name)] = values if values.size > 1 else values.item()
+        parameters[ours] = values if values.size > 1 else values.item()
     return parameters
 
 
 def _inhibition(
-    inhibition: Inhibition | None,
-    settings: InhibitionSettings | None,
-    pool_size: int,
-    key: Key,
-    origin: Origin,
-) -> tuple[int | None, dict[str, float]]:
-    if inhibition is None or settings is None:
-        return None, {}
-    given = settings.model_dump(exclude_unset=True, exclude={"kind"})
-    k = None
-    if "k" in inhibition.needs:
-        if ("k" in given) == ("fraction" in given):
-            raise origin.error(key, "give either k, the winners in a pool, or their fraction")
-        k = given.pop("k", None) or max(1, round(given.pop("fraction") * pool_size))
-        if k >= pool_size:
-            raise origin.error(key, f"{k} winners leave no loser in a pool of {pool_size} units")
-    return k, with_defaults(inhibition.parameters, given, key, origin)
+    settings: InhibitionSettings | None, unit: UnitModel, pool_size: int, key: Key, origin: Origin
+) -> tuple[Inhibition | None, dict[str, float], int | None]:
+    """The mechanism, its parameters, and the number of winners if it has any."""
+    if settings is None:
+        return None, {}, None
+    if "g_i" not in unit.variables:
+        raise origin.error(
+            key,
+            "these units have no inhibitory conductance. Use unit: point_neuron, or an own unit "
+            "whose equations read g_i.",
+        )
+    with located(key, origin):
+        if settings.kind:
+            inhibition = fitted(INHIBITIONS[settings.kind], unit)
+        else:
+            variables = declared(settings.variables, per="pool")
+            inhibition = own_inhibition(
+                settings.statements or "", settings.params or {}, variables, unit
+            )
+    winners = settings.model_dump(exclude_none=True, include={"k", "fraction"})
+    if "k" not in inhibition.needs:
+        return (
+            inhibition,
+            parameters_of(inhibition, settings.parameters | winners, key, origin),
+            None,
+        )
+    if len(winners) != 1:
+        raise origin.error(key, "give either k, the winners in a pool, or their fraction")
+    k = settings.k or max(1, round(winners["fraction"] * pool_size))
+    if k >= pool_size:
+        raise origin.error(key, f"{k} winners leave no loser in a pool of {pool_size} units")
+    return inhibition, parameters_of(inhibition, settings.parameters, key, origin), k

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import networkx as nx
 
-from bionet.plan.structure import Layer, Plan, Projection
+from bionet.plan.structure import Layer, Phase, Plan, Projection
 
 
 def reached(sources: Collection[Layer], projections: Iterable[Projection]) -> set[Layer]:
@@ -20,7 +20,7 @@ def check_learnable(plan: Plan) -> None:
         learning = projection.learning
         if not (learning and learning.rate and learning.rule.error_driven):
             continue
-        if not any(projection in phase.live for phase in plan.phases):
+        if not any(_drives(projection, phase) for phase in plan.phases):
             if projection.direction == "lateral" and not projection.receiver.is_source:
                 problem = "no phase of this protocol sends along lateral edges. Remove this one."
                 raise plan.origin.error(projection.edge, problem)
@@ -31,14 +31,19 @@ def check_learnable(plan: Plan) -> None:
             taught, ways = plan.readouts[0].layers if plan.readouts else (), plan.projections
         else:
             nudged = [x for x in plus.free if x.role == "output" and plus.nudge != minus.nudge]
-            taught, ways = (
-                (*nudged, *(x for x in plus.given if x not in minus.given)),
-                plus.live,
+            taught = (*nudged, *(x for x in plus.given if x not in minus.given))
+            # The activity of a clamped layer passes nothing on, but its other variables may.
+            ways = tuple(
+                p for p in plus.live if p.carries or p.sender in taught or p.sender not in plus.held
             )
         if projection.receiver not in (informed := reached(taught, ways)):
             raise plan.origin.error(projection.edge, _advice(plan, projection, informed))
     if plan.protocol.two_way:
         _check_both_ways(plan)
+
+
+def _drives(projection: Projection, phase: Phase) -> bool:
+    return projection in phase.live and projection.receiver not in phase.held
 
 
 def _advice(plan: Plan, projection: Projection, informed: Collection[Layer]) -> str:

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bionet.model.optimisers import OPTIMISERS
-from bionet.model.plasticity import RULES
 from bionet.model.protocols import Protocol
 from bionet.plan.choices import Choices
-from bionet.plan.own_models import own_rule
+from bionet.plan.own_models import rule_of
 from bionet.plan.structure import Layer, Learning, Projection
 from bionet.topology.origin import Key
 
@@ -40,7 +39,8 @@ def _learning(
     def inherited(name: str) -> tuple[Key, ...]:
         return (*here, name), ("edge_defaults", name), ("learning", name)
 
-    name = choices.first(*inherited("rule"), default=protocol.rule)
+    given = choices.first(*inherited("rule"), default=protocol.rule)
+    name = given if isinstance(given, str) else given.kind
     if name == "none":
         return None
     contrast = protocol.feedback if projection.direction == "feedback" else protocol.forward
@@ -48,11 +48,9 @@ def _learning(
         problem = "this protocol does not train feedback. Make it tied or fixed."
         raise topology.origin.error(here, problem)
     hebb = choices.first(*inherited("hebb"), default=0.0)
-    if hebb == 1 or isinstance(name, str):
-        rule = RULES["cpca" if hebb == 1 else name]
-    else:
-        place = next(key for key in inherited("rule") if choices.given(key))
-        rule = own_rule(name, list(protocol.phases), place, topology.origin)
+    given, name = ("cpca", "cpca") if hebb == 1 else (given, name)
+    place = next((key for key in inherited("rule") if choices.given(key)), here)
+    rule = rule_of(given, projection, list(protocol.phases), place, topology.origin)
 
     optimiser = OPTIMISERS[topology.experiment.learning.optimiser.kind]
     own = "feedback_rate" if is_return else "rate"
@@ -75,7 +73,8 @@ def _learning(
         phases.index(contrast.minus),
         phases.index(contrast.plus),
         rate * scale if rule.error_driven else rate,
-        hebb if rule.error_driven or not isinstance(name, str) else 0.0,
+        0.0 if name == "cpca" else hebb,
         rule.parameters,
         boost,
+        name or "its own",
     )

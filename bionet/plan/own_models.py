@@ -7,22 +7,22 @@ from typing import Any
 
 from bionet.errors import suggest
 from bionet.model import formula
-from bionet.model.plasticity import Rule
+from bionet.model.own.rules import RuleFormulas
+from bionet.model.plasticity import RULES, Rule
 from bionet.model.protocols import PROTOCOLS, Contrast, Pass, Protocol, Settle, everywhere
-from bionet.model.syntax import FormulaError, checked
-from bionet.plan.layers import with_defaults
+from bionet.model.syntax import checked
+from bionet.plan.parameters import declared, located, parameters_of, with_defaults
+from bionet.plan.structure import Projection
+from bionet.topology.model_schema import OwnContrast, OwnPhase, OwnProtocol, RuleSettings
 from bionet.topology.origin import Key, Origin
-from bionet.topology.schema import OwnContrast, OwnPhase, OwnProtocol, OwnRule
 from bionet.topology.validation import Topology
 
 _PROTOCOL: Key = ("learning", "protocol")
 
 
 def _checked(text: object, names: Mapping[str, str], key: Key, origin: Origin) -> str:
-    try:
+    with located(key, origin):
         found = checked(str(text), names)
-    except FormulaError as error:
-        raise origin.error(key, str(error)) from None
     return "0" if found == "0.0" else found
 
 
@@ -32,25 +32,31 @@ def _renamed(given: Mapping[str, float], taken: Any, key: Key, origin: Origin) -
     return {name: f"c{place}" for place, name in enumerate(given)}
 
 
-def own_rule(rule: OwnRule, phases: Sequence[str], key: Key, origin: Origin) -> Rule:
-    """It is error-driven if it reads the receiver in both its minus and its plus phase."""
-    places = {**{name: i for i, name in enumerate(phases)}, "minus": "minus", "plus": "plus"}
-    pre, post = (
-        {f"{s}_{name}": f"{s}_{at}" for name, at in places.items()} for s in ("pre", "post")
-    )
-    constants = _renamed(rule.params, {*pre, *post, "w"}, (*key, "params"), origin)
-    change = _checked(rule.change, {**pre, **post, "w": "w", **constants}, (*key, "change"), origin)
-    if not {*post.values()} & {*formula.names(change)}:
-        raise origin.error((*key, "change"), "a rule must read the receiver, such as post_plus")
-    error_driven = {"post_minus", "post_plus"} <= {*formula.names(change)}
-    bias = rule.bias or ("post_plus - post_minus" if error_driven else "0")
-    return Rule(
-        change,
-        source="the graph file",
-        bias=_checked(bias, {**post, **constants}, (*key, "bias"), origin),
-        error_driven=error_driven,
-        parameters=dict(zip(constants.values(), rule.params.values(), strict=True)),
-    )
+def rule_of(
+    given: str | RuleSettings,
+    projection: Projection,
+    phases: Sequence[str],
+    key: Key,
+    origin: Origin,
+) -> Rule:
+    """The rule for one projection, with the values that the graph gives its parameters."""
+    why_not = ""
+    if projection.wiring.shared:
+        why_not = "these windows share their weights. Remove `shared`."
+    elif projection.symmetric:
+        why_not = "tied weights within a layer are one for both directions. Remove `feedback`."
+    units = projection.sender.declared_unit, projection.receiver.declared_unit
+    formulas = RuleFormulas(phases, *units, why_not)
+    settings = RuleSettings(kind=given) if isinstance(given, str) else given
+    # An inherited rule may suit some projections and not others.
+    way = f" (on {projection.sender.name} -> {projection.receiver.name})"
+    with located(key, origin, way):
+        if settings.kind:
+            rule = RULES[settings.kind]
+            values = parameters_of(rule, settings.parameters, key, origin)
+            return formulas.fitted(replace(rule, parameters=values))
+        variables = declared(settings.variables, lasts="run")
+        return formulas.own(settings.change or "", settings.bias, settings.params or {}, variables)
 
 
 def protocol_of(topology: Topology) -> tuple[Protocol, dict[str, float]]:
@@ -62,9 +68,12 @@ def protocol_of(topology: Topology) -> tuple[Protocol, dict[str, float]]:
         values = with_defaults(protocol.parameters, learning.params, key, origin)
     else:
         taken = {*learning.protocol.phases, *_IN_PASSES}
-        constants = _renamed(learning.params, taken, key, origin)
+        given = with_defaults(
+            learning.protocol.params or learning.params, learning.params, key, origin
+        )
+        constants = _renamed(given, taken, key, origin)
         protocol = _own_protocol(learning.protocol, constants, origin)
-        values = dict(zip(constants.values(), learning.params.values(), strict=True))
+        values = dict(zip(constants.values(), given.values(), strict=True))
     nudges = [getattr(phase, "nudge", "0") for phase in protocol.phases.values()]
     try:
         scale, *nudged = (float(formula.evaluate(x, values)) for x in (protocol.scale, *nudges))

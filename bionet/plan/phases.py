@@ -74,6 +74,11 @@ class PhaseBuilder:
             if projection.delay:
                 problem = f"the {name} phase is one pass, with no time for a delay"
                 raise origin.error((*projection.edge, "delay"), problem)
+            if projection.direction in described.live and not projection.is_plain:
+                problem = f"the {name} phase is one pass, which carries only activity into net"
+                raise origin.error(
+                    projection.edge, f"{problem}. Use a protocol whose phases settle."
+                )
         for layer in free:
             if layer.role not in formulas:
                 problem = f"this protocol has no {layer.role} layers"
@@ -168,7 +173,7 @@ class PhaseBuilder:
 
     def _check_method(self, phase: Phase) -> None:
         origin = self.choices.topology.origin
-        for layer in (layer for layer in phase.free if layer not in phase.held):
+        for layer in (x for x in phase.free if x not in phase.held or x.works_when_clamped):
             if phase.method == "iterate" and layer.unit.transfer is None:
                 problem = f"iterate needs units of the form f(net), and {layer.name}'s are not"
                 raise origin.error(("settling", "method"), f"{problem}. Use euler.")

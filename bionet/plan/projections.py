@@ -10,7 +10,7 @@ import numpy as np
 from bionet import streams
 from bionet.model.protocols import Protocol
 from bionet.plan.choices import Choices
-from bionet.plan.layers import direction_of
+from bionet.plan.signals import direction_of, feedback_of, signal_of
 from bionet.plan.structure import Bias, Layer, Projection
 from bionet.topology.connectivity import MisfitError, Wiring, wire
 from bionet.topology.origin import Key, Origin
@@ -53,6 +53,7 @@ def build_projections(
         if feedback == "tied" and sender.unit.synapse != receiver.unit.synapse:
             problem = "these layers' units keep their weights differently. Use feedback: free."
             raise topology.origin.error((*here, "feedback"), problem)
+        carries, into = signal_of(topology, ends, "", sender, receiver)
         projections.append(
             Projection(
                 index=index,
@@ -68,6 +69,8 @@ def build_projections(
                 tied=feedback == "tied",
                 mirrors=False,
                 symmetric=symmetric,
+                carries=carries,
+                into=into,
             )
         )
         given = projections[-1].init.value
@@ -79,6 +82,7 @@ def build_projections(
             raise topology.origin.error(here, "tied weights within a layer must be symmetric")
         if feedback != "none":
             back = wiring.reversed()
+            carries, into = signal_of(topology, ends, "feedback_", receiver, sender)
             projections.append(
                 replace(
                     projections[-1],
@@ -91,6 +95,8 @@ def build_projections(
                     init=_init(edge, None, back, sender, here, topology.origin, transposed=True),
                     partner=index,
                     mirrors=mirrors,
+                    carries=carries,
+                    into=into,
                 )
             )
     return projections
@@ -121,21 +127,6 @@ def _without_zeros(topology: Topology, ends: tuple[str, str], wiring: Wiring) ->
 def _weight(edge: Edge) -> np.ndarray | None:
     """The edge's `weight`, unless its own `init` replaces an inherited one."""
     return None if edge.model_fields_set & {"init", "weight"} == {"init"} else edge.weight
-
-
-def feedback_of(topology: Topology, ends: tuple[str, str]) -> str:
-    """The kind of feedback that an edge has. Only forward edges inherit one."""
-    edge, direction = topology.edges[ends], direction_of(topology, *ends)
-    inherits = direction == "forward" and topology.nodes[ends[0]].role != "context"
-    if edge.feedback == "none" or not (inherits or "feedback" in edge.model_fields_set):
-        return "none"
-    here = ("edges", *ends, "feedback")
-    if direction == "feedback" or (ends[0] == ends[1] and edge.feedback != "tied"):
-        raise topology.origin.error(here, f"a {direction} edge has no feedback of its own")
-    if ends[::-1] in topology.edges and ends[0] != ends[1]:
-        problem = f"the edge {ends[1]} -> {ends[0]} is its feedback already. Give only one of them."
-        raise topology.origin.error(here, problem)
-    return edge.feedback
 
 
 def _init(

@@ -51,6 +51,12 @@ class Layer(Sheet):
     """`unit` as it was declared, before holds, noise and the like were added."""
     is_always_updated: bool = False
     """When it is clamped, its statements still run, with each unit held at its pattern."""
+    works_when_clamped: bool = False
+    """What they then work out matters: it outlasts the phase, is carried, or is read by a rule."""
+
+    @property
+    def declared_unit(self) -> UnitModel:
+        return self.plain_unit or self.unit
 
     @property
     def key(self) -> str:
@@ -95,6 +101,7 @@ class Learning:
     parameters: Mapping[str, float] = field(default_factory=dict)
     boost: float = 1.0
     """The factor within `rate` that makes up for a weak error signal."""
+    rule_name: str = "its own"
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +136,11 @@ class Projection:
     @property
     def key(self) -> str:
         return f"p{self.index}"
+
+    @property
+    def is_plain(self) -> bool:
+        """It carries its sender's activity into its receiver's net input."""
+        return self.carries is None and self.into == "net"
 
     @property
     def synapse(self) -> Synapse:
@@ -247,8 +259,11 @@ class Plan:
         if learning.momentum:
             return MOMENTUM, {"momentum": learning.momentum}
         chosen = OPTIMISERS[learning.optimiser.kind]
-        given = learning.optimiser.model_dump(exclude_unset=True, exclude={"kind"})
-        return chosen, {**chosen.parameters, **given}
+        return chosen, {**chosen.parameters, **learning.optimiser.parameters}
+
+    def rate_of(self, learning: Learning) -> float:
+        """The rate that has an effect. Adam divides out any factor for a weak error signal."""
+        return learning.rate / learning.boost if self.optimiser[0].normalises else learning.rate
 
     @property
     def protocol_name(self) -> str:
@@ -300,6 +315,7 @@ class Plan:
             bool(self.contexts)
             or any(phase.carries for phase in self.phases)
             or any(layer.unit.has_memory for layer in self.layers)
+            or any(layer.inhibition and layer.inhibition.has_memory for layer in self.layers)
         )
 
     @property

@@ -59,7 +59,8 @@ def _units(plan: Plan, layer: Layer, variables: dict[str, Variable]) -> Namespac
     for name, value in layer.parameters.items():
         value = value / period / 1000 if is_time(name) else value
         # An event within a phase may give each unit its own value.
-        value = np.broadcast_to(value, layer.size) if plan.openness else value
+        if plan.openness and name not in unit.layer_parameters:
+            value = np.broadcast_to(value, layer.size)
         space.constant(name, value, is_time=is_time(name))
     for name, curve in unit.curves.items():
         samples = curve.sampled(*(layer.parameters[each] for each in curve.parameters))

@@ -25,6 +25,15 @@ from bionet.model.protocols import PROTOCOLS
 from bionet.model.units import UNITS
 from bionet.topology.data_schema import DataSettings
 from bionet.topology.event_schema import Name, ScheduledEvent
+from bionet.topology.model_schema import (
+    Direction,
+    InhibitionSettings,
+    OptimiserSettings,
+    OwnProtocol,
+    OwnUnit,
+    RuleSettings,
+    Sweep,
+)
 from bionet.topology.section import (
     Count,
     Extent,
@@ -46,10 +55,6 @@ FEATURES = (
     *("dist_H", "dist_H_FB", "dist_V_FB", "matrix_weight", "in_triangle", "fluctuation"),
     *("energy", "free_energy"),
 )
-
-Role = Annotated[str, *one_of(["hidden", "input", "output"])]
-Direction = Annotated[str, *one_of(["forward", "feedback", "lateral"])]
-Sweep = Annotated[str, *one_of(["up", "down"])]
 
 
 def _count_or(*words: str) -> Any:
@@ -89,49 +94,7 @@ def _written(value: Any) -> Any:
     return value if isinstance(value, str) else value.model_dump(exclude_unset=True)
 
 
-class OwnUnit(Section):
-    """Equations in Brian2's syntax. Their parameters are the node's `params`."""
-
-    equations: str
-    rest: dict[str, Number] = Field(default_factory=dict)
-    range: tuple[Number, Number] | None = None
-
-
-class OwnRule(Section):
-    change: str
-    bias: str | None = None
-    params: dict[str, Number] = Field(default_factory=dict)
-
-
-class OwnPhase(Section):
-    """A phase that settles or, with a `formula`, one pass over the layers."""
-
-    clamp: list[Role] = Field(default_factory=lambda: ["input"])
-    live: list[Direction] = Field(default_factory=lambda: ["forward", "feedback", "lateral"])
-    start: str = "rest"
-    sweep: Sweep = "up"
-    nudge: str | Number = 0
-    formula: str | dict[Role, str] | None = None
-    hears: str | None = None
-    biased: bool = True
-
-
-class OwnContrast(Section):
-    minus: str
-    plus: str
-
-
-class OwnProtocol(Section):
-    phases: Annotated[dict[str, OwnPhase], Field(min_length=1, max_length=16)]
-    forward: OwnContrast
-    feedback: OwnContrast | None = None
-    answer: str | None = None
-    backward_answer: str | None = None
-    two_way: bool = False
-    scale: str | Number = 1
-
-
-RuleName = Annotated[OwnRule, *_named_or([*RULES, "none"], OwnRule)]
+RuleName = Annotated[RuleSettings, *_named_or([*RULES, "none"], RuleSettings)]
 
 
 class Copies(Section):
@@ -166,15 +129,6 @@ class Bias(Section):
     kind: Annotated[str, *one_of(["learned", "none"])] = "learned"
     init: Annotated[Init, shorthand(_as_init, float | list[Any] | Init)] | None = None
     learn: bool = True
-
-
-class InhibitionSettings(Section):
-    kind: Annotated[str, *one_of([*INHIBITIONS, "none"])]
-    k: Count | None = None
-    fraction: Annotated[Fraction, Field(gt=0)] | None = None
-    q: Number | None = None
-    gain: Size | None = None
-    offset: Number | None = None
 
 
 def _kinds(section: type[Section], *kinds: str) -> Any:
@@ -238,6 +192,10 @@ class Edge(Section):
     feedback_rate: Size | None = None
     hebb: Fraction | None = None
     delay: Size = 0.0
+    carries: str | None = None
+    into: str | None = None
+    feedback_carries: str | None = None
+    feedback_into: str | None = None
 
 
 class _Dynamics(Section):
@@ -274,19 +232,6 @@ class Schedule(Section):
             raise ValueError(f"it has {len(self.epochs)} epochs but {len(self.factors)} factors")
         if any(later <= earlier for earlier, later in pairwise(self.epochs)):
             raise ValueError("its epochs must rise")
-        return self
-
-
-class OptimiserSettings(Section):
-    kind: Annotated[str, *one_of(OPTIMISERS)] = "sgd"
-    beta1: Annotated[Fraction, Field(lt=1)] | None = None
-    beta2: Annotated[Fraction, Field(lt=1)] | None = None
-    epsilon: Positive | None = None
-
-    @model_validator(mode="after")
-    def _its_own(self) -> Self:
-        for name in self.model_fields_set - {"kind", *OPTIMISERS[self.kind].parameters}:
-            raise ValueError(f"{self.kind} has no {name}")
         return self
 
 

@@ -8,7 +8,7 @@ import networkx as nx
 from pydantic import TypeAdapter, ValidationError
 
 from bionet.errors import TopologyError, suggest
-from bionet.model.inhibition import INHIBITIONS
+from bionet.topology.model_schema import Chosen
 from bionet.topology.native import native
 from bionet.topology.origin import Key, Origin, origin_of
 from bionet.topology.schema import Edge, Experiment, Node
@@ -136,8 +136,11 @@ class _Change:
             given[step] = self.value
             ways = _ALTERNATIVES.get(str(key[-1]), []) if key and isinstance(given, dict) else []
             rivals = [name for way in ways if step not in way for name in way]
-            if here[-2:] == ("inhibition", "kind"):
-                rivals = [name for name in given if name not in _inhibition_keys(self.value)]
+            chosen = section if section and issubclass(section, Chosen) else None
+            if chosen and step == "kind":
+                rivals = [name for name in given if name not in chosen.keys_of(self.value)]
+            elif chosen and step in chosen.OWN[:1] and "kind" in given:
+                rivals = list(given.keys() - {step})
             elif not any(step in way for way in ways):
                 rivals = []
             for rival in (name for name in rivals if (*key, name) not in self.changed):
@@ -158,17 +161,13 @@ class _Change:
             meant = TypeAdapter(annotation).validate_python(value) if section else value
         except ValidationError:
             meant = value
+        if isinstance(meant, str) and section and issubclass(section, Chosen):
+            return {"kind": meant}
         if isinstance(meant, Section):
             return plain(meant.model_dump(exclude_unset=True, by_alias=True, warnings=False))
         if not isinstance(value, list):
             raise self.origin.error(key, "this is one value, with no keys inside it")
         return value
-
-
-def _inhibition_keys(kind: Any) -> set[str]:
-    if not (inhibition := INHIBITIONS.get(str(kind))):
-        return {"kind"}
-    return {"kind", *inhibition.parameters, *(("k", "fraction") if "kwta" in kind else ())}
 
 
 _OWNERS: dict[str | int, int] = {"nodes": 2, "edges": 3}

@@ -105,6 +105,8 @@ def _ours(section: type[Section], given: Mapping[Any, Any]) -> dict[str, Any]:
 def _is_foreign(section: type[Section], key: Any) -> bool:
     """Whether an attribute belongs to another program. One that resembles ours counts as a typo."""
     known = [*section.model_fields, *(["size"] if section is Node else [])]
+    if key not in known:  # common words, such as `carrier`, are too like these
+        known = [name for name in known if not name.endswith(("carries", "into"))]
     return not get_close_matches(str(key).lower(), known, n=1, cutoff=0.8)
 
 
@@ -132,7 +134,7 @@ def read_section(section: type[S], given: Mapping[str, Any], key: Key, origin: O
         return section.model_validate(plain(given))
     except ValidationError as invalid:
         first = invalid.errors()[0]
-        key, problem = (*key, *first["loc"]), first["msg"]
+        key, problem = (*key, *(x for x in first["loc"] if x != "[key]")), first["msg"]
         match first["type"]:
             case "unknown_key":
                 key = (*key, first["ctx"]["key"])

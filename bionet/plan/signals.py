@@ -1,0 +1,88 @@
+"""Which of a layer's variables its edges carry and its rules read, and which input they feed."""
+
+import re
+from collections.abc import Iterator
+
+from bionet.errors import suggest
+from bionet.model.interventions import carried_as
+from bionet.model.plasticity import RULES
+from bionet.plan.structure import Layer
+from bionet.topology.origin import Key
+from bionet.topology.validation import Topology
+
+Ends = tuple[str, str]
+
+
+def direction_of(topology: Topology, source: str, target: str) -> str:
+    return "lateral" if source == target else topology.edges[source, target].direction or "forward"
+
+
+def feedback_of(topology: Topology, ends: tuple[str, str]) -> str:
+    """The kind of feedback that an edge has. Only forward edges inherit one."""
+    edge, direction = topology.edges[ends], direction_of(topology, *ends)
+    inherits = direction == "forward" and topology.nodes[ends[0]].role != "context"
+    if edge.feedback == "none" or not (inherits or "feedback" in edge.model_fields_set):
+        return "none"
+    here = ("edges", *ends, "feedback")
+    if direction == "feedback" or (ends[0] == ends[1] and edge.feedback != "tied"):
+        raise topology.origin.error(here, f"a {direction} edge has no feedback of its own")
+    if ends[::-1] in topology.edges and ends[0] != ends[1]:
+        problem = f"the edge {ends[1]} -> {ends[0]} is its feedback already. Give only one of them."
+        raise topology.origin.error(here, problem)
+    return edge.feedback
+
+
+def _ways(topology: Topology) -> Iterator[tuple[Ends, str, Ends]]:
+    """Each direction of each edge: the edge, the prefix of its keys, its sender and receiver."""
+    for ends, edge in topology.edges.items():
+        yield ends, "", ends
+        if ends[0] != ends[1] and feedback_of(topology, ends) != "none":
+            yield ends, "feedback_", ends[::-1]
+        else:
+            for key in sorted(edge.model_fields_set & {"feedback_carries", "feedback_into"}):
+                problem = "this edge has no feedback. Give it some, or remove this key."
+                raise topology.origin.error(("edges", *ends, key), problem)
+
+
+def _carried(topology: Topology, ends: Ends, prefix: str, sender: Layer) -> str | None:
+    """Our name for the variable that one direction sends, unless that is the usual one."""
+    name, unit = getattr(topology.edges[ends], f"{prefix}carries"), sender.declared_unit
+    if name is not None and name not in unit.readable:
+        problem = f"{sender.name} has no variable {name!r}. {suggest(name, unit.readable)}"
+        raise topology.origin.error(("edges", *ends, f"{prefix}carries"), problem)
+    return None if name is None or unit.readable[name] == unit.output else unit.readable[name]
+
+
+def carried_from(topology: Topology, layer: Layer) -> tuple[str, ...]:
+    own = ((ends, prefix) for ends, prefix, way in _ways(topology) if way[0] == layer.name)
+    return tuple(sorted({x for each in own if (x := _carried(topology, *each, layer))}))
+
+
+def is_read_by_rules(topology: Topology, layer: Layer, phases: list[str]) -> bool:
+    """Some rule reads a variable of this layer, and not only its activity in a phase."""
+    for ends, _, way in _ways(topology):
+        rule = topology.edges[ends].rule or topology.experiment.learning.rule
+        kind = rule if isinstance(rule, str) else rule and rule.kind
+        text = " ".join(RULES[kind].reads) if kind in RULES else ""
+        if rule and not isinstance(rule, str) and not kind:
+            updates = (each.update for each in (rule.variables or {}).values())
+            text = " ".join([rule.change or "", rule.bias or "", *updates])
+        variables = layer.declared_unit.readable.keys() - {*phases, "minus", "plus"}
+        for side, name in re.findall(r"\b(pre|post)_(\w+)", text):
+            if way[side == "post"] == layer.name and name in variables:
+                return True
+    return False
+
+
+def signal_of(
+    topology: Topology, ends: Ends, prefix: str, sender: Layer, receiver: Layer
+) -> tuple[str | None, str]:
+    """`Projection.carries` and `Projection.into`, for one direction of an edge."""
+    key: Key = ("edges", *ends, f"{prefix}into")
+    name, unit = getattr(topology.edges[ends], str(key[-1])) or "net", receiver.declared_unit
+    inputs = {written: ours for written, ours in unit.readable.items() if ours in unit.inputs}
+    if name not in inputs:
+        problem = f"{receiver.name} has no input {name!r}. {suggest(name, inputs)}"
+        raise topology.origin.error(key, f"{problem} An own unit lists further ones as `inputs`.")
+    carried = _carried(topology, ends, prefix, sender)
+    return carried and carried_as(carried), inputs[name]
