@@ -89,7 +89,7 @@ def backward_images(
 
 
 def _images(network: Simulation, output: Layer, clamps: Array, sheet: Layer) -> Array:
-    if backward := next((p for p in network.plan.phases if p.clamped == (output,)), None):
+    if backward := next((p for p in network.plan.phases if p.given == (output,)), None):
         rows = np.arange(len(clamps))
         patterns = Patterns({output.name: clamps}, "the targets", {"sequence": rows})
         return settled(network.engine, take(patterns, rows), {sheet: backward})[sheet.name]

@@ -30,7 +30,7 @@ from bionet.errors import BionetError
 from bionet.measures.trials import Trials
 from bionet.model import formula
 from bionet.model.units import UNITS
-from bionet.plan import Layer, Plan, Projection, Readout, Weights
+from bionet.plan import Layer, Phase, Plan, Projection, Readout, Weights
 from bionet.recording.reader import Epoch
 from bionet.simulation import Simulation
 
@@ -47,7 +47,9 @@ def check_differentiable(plan: Plan) -> None:
     for readout in plan.readouts:
         if readout.phase.formulas:
             reasons.append(f"it answers in the {readout.phase.name} phase, which does not settle")
-        for layer in readout.phase.free:
+        for p in (p for p in readout.phase.live if not p.is_plain):
+            reasons.append(f"{arrow(p)} does not carry activity into the net input")
+        for layer in _settling(readout.phase):
             if layer.unit.transfer is None or layer.unit.slope is None:
                 reasons.append(
                     f"the units of {layer.name} have no differentiable transfer function"
@@ -56,6 +58,10 @@ def check_differentiable(plan: Plan) -> None:
                 reasons.append(f"{layer.name} has {'dropout' if layer.dropout else 'inhibition'}")
     if reasons:
         raise BionetError(f"the true gradient does not apply to this network: {reasons[0]}")
+
+
+def _settling(phase: Phase) -> list[Layer]:
+    return [layer for layer in phase.free if layer not in phase.held]
 
 
 def _matrix(projection: Projection, blocks: Array) -> Any:
@@ -80,13 +86,14 @@ def _gradients(
     from scipy.sparse.linalg import LinearOperator, gmres
 
     phase, count = readout.phase, len(patterns)
+    free = _settling(phase)
     act = {
         x: trials.activity[phase.name][x.name].reshape(count, -1).astype(float)
-        for x in (*phase.clamped, *phase.free)
+        for x in (*phase.given, *free)
     }
-    matrices = {p: _matrix(p, weights[p.key]) for p in phase.live if p.receiver in phase.free}
-    loops = {p: matrix for p, matrix in matrices.items() if p.sender in phase.free}
-    fixed = {x: np.zeros_like(act[x]) for x in phase.free}
+    matrices = {p: _matrix(p, weights[p.key]) for p in phase.live if p.receiver in free}
+    loops = {p: matrix for p, matrix in matrices.items() if p.sender in free}
+    fixed = {x: np.zeros_like(act[x]) for x in free}
     for bias in (b for b in phase.biases if b.layer in fixed):
         fixed[bias.layer] += weights[bias.key]
     for p in (p for p in matrices if p not in loops):
@@ -96,7 +103,7 @@ def _gradients(
     net = {}
     for _ in range(MOST_STEPS):
         residual = 0.0
-        for x in phase.free:
+        for x in free:
             net[x] = fixed[x] + sum(act[p.sender] @ m for p, m in loops.items() if p.receiver is x)
             gap = _transfer(x, net[x]) - act[x]
             act[x], residual = act[x] + 0.7 * gap, np.maximum(residual, np.abs(gap).max())
@@ -106,15 +113,15 @@ def _gradients(
         raise NoGradientError(f"the {phase.name} phase does not settle, so it has no gradient")
 
     slope = {x: (_transfer(x, n + 1e-5) - _transfer(x, n - 1e-5)) / 2e-5 for x, n in net.items()}
-    direct = {x: np.zeros_like(act[x]) for x in phase.free}
+    direct = {x: np.zeros_like(act[x]) for x in free}
     for x in readout.layers:
         error = act[x] - formula.evaluate(x.unit.clamp, {"pattern": patterns.arrays[x.name]})
         # The logistic's slope cancels against the cross-entropy's derivative.
         direct[x] = error if x.unit.transfer == UNITS["logistic"].transfer else slope[x] * error
-    starts = np.cumsum([x.size for x in phase.free])[:-1]
+    starts = np.cumsum([x.size for x in free])[:-1]
 
     def by_layer(vector: Array) -> dict[Layer, Array]:
-        return dict(zip(phase.free, np.split(vector.reshape(count, -1), starts, 1), strict=True))
+        return dict(zip(free, np.split(vector.reshape(count, -1), starts, 1), strict=True))
 
     def system(vector: Array) -> Array:
         delta, result = by_layer(vector), vector.astype(float)
@@ -123,7 +130,7 @@ def _gradients(
             rows[p.sender] -= slope[p.sender] * (delta[p.receiver] @ matrix.T)
         return result
 
-    given = np.hstack([direct[x] for x in phase.free]).ravel()
+    given = np.hstack([direct[x] for x in free]).ravel()
     operator = LinearOperator((given.size, given.size), system, dtype=float)
     solution, failed = gmres(operator, given, rtol=1e-9, restart=40, maxiter=25)
     if failed:
@@ -136,14 +143,20 @@ def _gradients(
 
 
 def _update(plan: Plan, projection: Projection, weights: Weights, trials: Trials) -> Array:
-    """A projection's weight change under its rule, summed over the trials, at a rate of 1."""
+    """A projection's weight change under its rule, summed over the trials, at a rate of 1.
+
+    It is NaN if the rule reads variables, since those depend on what came before these trials.
+    """
     learning, wiring = projection.learning, projection.wiring
     assert learning is not None
     change = projection.synapse.change(learning.rule, mixed=learning.hebb > 0)
-    phases = {phase.name: phase.name for phase in plan.phases}
+    phases = {str(phase.index): phase.name for phase in plan.phases}
     phases |= {"minus": plan.phases[learning.minus].name, "plus": plan.phases[learning.plus].name}
-    values: dict[str, Any] = {**learning.rule.parameters, **learning.parameters}
-    values |= {"hebb": learning.hebb, "w": weights[projection.key]}
+    values: dict[str, Any] = {**learning.parameters, "hebb": learning.hebb}
+    values["w"] = weights[projection.key]
+    activities = (f"{side}_{name}" for side in ("pre", "post") for name in phases)
+    if not {*formula.names(change)} <= {*values, *activities}:
+        return np.full(wiring.shape, np.nan)
     total = np.zeros(wiring.shape)
     for trial in range(len(trials)):
         for name, phase in phases.items():
@@ -236,7 +249,8 @@ def gradient_angles(
     """Degrees between each projection's update and steepest descent, by sampled epoch.
 
     Both are summed over the same `most` patterns. Below 90° a small update lowers the error. It
-    is NaN where either is zero, or the network is lesioned or does not settle. See `true_gradient`.
+    is NaN where either is zero, the network is lesioned or does not settle, or the rule reads
+    variables. The update is the rule's, before any momentum or Adam. See `true_gradient`.
 
     Parameters
     ----------

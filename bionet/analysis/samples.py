@@ -57,7 +57,7 @@ def take(patterns: Patterns, rows: Any) -> Sample:
 def settled(engine: Engine, patterns: Sample, phases: Mapping[Layer, Phase]) -> dict[str, Array]:
     """Each of these layers' activity in its phase, as (patterns, units), with learning off."""
     for phase in phases.values():
-        for layer in (x for x in phase.clamped if x.role != "context"):
+        for layer in (x for x in phase.given if x.role != "context"):
             if layer.name not in patterns.arrays:
                 raise DataError(
                     f"{patterns.source}: the {phase.name} phase needs values for {layer.name}"
@@ -142,14 +142,14 @@ def _kept_targets(recording: Recording, split: str, epoch: Epoch) -> dict[str, s
 
 def _clamping_phase(plan: Plan, layer: Layer) -> Phase:
     """The phase that holds a layer's pattern. For backpropagation's outputs it is the last one."""
-    return next((p for p in plan.phases if layer in p.clamped), plan.phases[-1])
+    return next((p for p in plan.phases if layer in p.given), plan.phases[-1])
 
 
 def _shows_pattern(plans: list[Plan], queue: EventQueue, layer: Layer, trials: Any) -> Array:
     """Whether the layer's recorded activity in each trial is the pattern that it was given."""
     plan = plans[0]
     phase = _clamping_phase(plan, layer)
-    shows = np.full(len(trials["row"]), layer in phase.clamped or bool(phase.formulas))
+    shows = np.full(len(trials["row"]), layer in phase.given or bool(phase.formulas))
     if any(each.layer(layer.name).dropout for each in plans):
         shows &= ~trials["learning"]
     timed = [

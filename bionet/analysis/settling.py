@@ -72,7 +72,7 @@ def phase_differences(source: Recorded, split: str = "train", **selection: Any) 
     plan, trials = recording.plan, _trials(recording, split=split, **selection)
     contrast, step, columns = plan.protocol.forward, most_buffered(plan), {}
     phases = [phase for phase in plan.phases if phase.name in (contrast.minus, contrast.plus)]
-    for layer in (x for x in plan.layers if not all(x in phase.clamped for phase in phases)):
+    for layer in (x for x in plan.layers if not all(x in phase.given for phase in phases)):
         one, other = (recording.activity(layer.name, phase.name) for phase in phases)
         sizes, lesions = np.empty(len(trials)), _lesions_of(recording, layer)
         for first in range(0, len(trials), step):

@@ -66,7 +66,9 @@ def check(
     projections = [
         [
             f"{p['sender']} -> {p['receiver']}",
-            p["direction"] + ", tied" * p["tied"],
+            p["direction"]
+            + ", tied" * p["tied"]
+            + "".join(f", {key} {p[key]}" for key in ("carries", "into") if key in p),
             f"{p['gain']:g}",
             "-" if p["rate"] is None else f"{p['rate']:g}",
             f"{p['weights']:,}",
@@ -77,6 +79,8 @@ def check(
     say()
     print_sources(found.get("splits", {}))
     say(f"Protocol {found['protocol']}, with the phases {', '.join(found['phases'])}.")
+    if found["optimiser"] != "sgd":
+        say(f"Optimiser {found['optimiser']}.")
     say(
         f"{topology} is valid: {counted(found['units'], 'unit')}, "
         f"{counted(found['weights'], 'weight')}, about {size_of(found['memory_bytes'])} in "
@@ -93,23 +97,33 @@ def _sizes(plan: "Plan") -> dict[str, Any]:
 
     units = sum(layer.size for layer in plan.layers)
     # Each direction has its own weights, and a pending change if it learns in batches.
+    optimiser = plan.optimiser[0]
     pending = plan.settings.training.batch != 1 or plan.settings.learning.momentum > 0
-    reals = sum(p.wiring.count * (1 + (pending and bool(p.learning))) for p in plan.projections)
+    reals = 0
+    for p in plan.projections:
+        kept = (
+            [*optimiser.variables.values(), *p.learning.rule.variables.values()]
+            if p.learning
+            else []
+        )
+        more = sum(x.per == "synapse" for x in kept) + (pending and bool(p.learning))
+        reals += p.wiring.count * (1 + more)
     reals += sum(x.size * (len(x.unit.parameters) + len(plan.phases) + 4) for x in plan.layers)
     return {
         "layers": [
             {
                 "name": x.name,
                 "role": x.role,
-                "unit": next((name for name, unit in UNITS.items() if unit is x.unit), "custom"),
+                "unit": next((k for k, unit in UNITS.items() if unit is x.declared_unit), "custom"),
                 "shape": x.shape,
                 "pools": x.pools,
                 "units": x.size,
             }
             for x in plan.layers
         ],
-        "projections": list(map(_projection, plan.projections)),
-        "protocol": plan.settings.learning.protocol,
+        "projections": [_projection(plan, p) for p in plan.projections],
+        "protocol": plan.protocol_name,
+        "optimiser": plan.settings.learning.optimiser.kind,
         "phases": [phase.name for phase in plan.phases],
         "precision": plan.settings.precision,
         "units": units,
@@ -118,14 +132,16 @@ def _sizes(plan: "Plan") -> dict[str, Any]:
     }
 
 
-def _projection(projection: "Projection") -> dict[str, Any]:
+def _projection(plan: "Plan", projection: "Projection") -> dict[str, Any]:
     return {
         "sender": projection.sender.name,
         "receiver": projection.receiver.name,
         "direction": projection.direction,
         "tied": projection.tied,
         "gain": projection.gain,
-        "rate": projection.learning.rate if projection.learning else None,
+        **projection.signal_keys,
+        "rule": projection.learning.rule_name if projection.learning else None,
+        "rate": plan.rate_of(projection.learning) if projection.learning else None,
         "weights": projection.wiring.count,
     }
 

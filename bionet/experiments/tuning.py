@@ -20,19 +20,20 @@ from bionet.experiments.sweeps import sweep
 from bionet.measures import intervals
 from bionet.measures.intervals import Estimate
 from bionet.measures.scores import SUITED_MEASURE, readout_kind
+from bionet.model.optimisers import OPTIMISERS
 from bionet.plan import build_plan, check_learnable
 from bionet.recording.sweep import SweepRecording
 from bionet.simulation import choose_seed
 from bionet.topology import read_topology, with_settings
 from bionet.topology.data_paths import absolute_source
 from bionet.topology.schema import MEASURES
+from bionet.topology.validation import validate
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ROUND = 4
 """Settings tried in one sweep. It is fixed, so that a seed gives one search on any machine."""
-DEFAULT_SEARCH = {"learning.rate": "log:0.001:100"}
 
 Progress = Callable[[int, Settings, float], None]
 """A function that is called with the number of tries, the best settings and their score."""
@@ -126,7 +127,7 @@ def tune(
     seed, started = choose_seed(seed), time.monotonic()
     check_count("tries", tries)
     with _optuna() as optuna:
-        space = {k: _range(graph, k, v) for k, v in (search or DEFAULT_SEARCH).items()}
+        space = {k: _range(graph, k, v) for k, v in (search or _default_search(graph)).items()}
         graph, measure = _prepared(graph, data, seed, measure)
         usual = (100, 1000) if measure == "success" else (2, 5)
         replicates = usual[0] if replicates is None else replicates
@@ -167,6 +168,12 @@ def tune(
     return Tuning(
         tuned, settings, measure, searched, *found, confirmation, pd.DataFrame(rows), seed
     )
+
+
+def _default_search(graph: nx.DiGraph) -> dict[str, str]:
+    """From a hundredth of the optimiser's usual learning rate to a thousand times it."""
+    usual = OPTIMISERS[validate(graph).experiment.learning.optimiser.kind].usual_rate or 0.1
+    return {"learning.rate": f"log:{usual / 100:g}:{usual * 1000:g}"}
 
 
 @contextmanager

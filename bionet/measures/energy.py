@@ -40,6 +40,8 @@ def energy(plan: Plan, weights: Weights, activity: Mapping[Layer, Array], free: 
             raise plan.origin.error(("nodes", layer.name, "unit"), problem)
         if free:
             total = total + INTEGRALS[layer.unit.transfer](activity[layer]).sum(axis=-1)
+    for p in (p for p in plan.projections if not p.is_plain):
+        raise plan.origin.error(p.edge, "energy needs edges that carry activity into the net input")
     for bias in plan.biases:
         total = total - np.einsum("...tj,...j->...t", activity[bias.layer], weights[bias.key])
     for p in plan.projections:

@@ -69,6 +69,28 @@ def renamed(text: str, names: Mapping[str, str]) -> str:
     return re.sub(r"\b[A-Za-z_]\w*\b(?!\()", lambda found: names.get(found[0], found[0]), text)
 
 
+def is_linear(formula: str, name: str) -> bool:
+    """Whether it is a + b · name, where a and b do not read that name."""
+
+    def degree(node: ast.expr) -> float:
+        match node:
+            case _ if name not in _names(node):
+                return 0
+            case ast.Name():
+                return 1
+            case ast.UnaryOp(_, operand) | ast.BinOp(operand, ast.Pow(), ast.Constant(1)):
+                return degree(operand)
+            case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+                return max(degree(left), degree(right))
+            case ast.BinOp(left, ast.Mult(), right):
+                return degree(left) + degree(right)
+            case ast.BinOp(left, ast.Div(), right) if not degree(right):
+                return degree(left)
+        return np.inf
+
+    return degree(parse(formula)) <= 1
+
+
 def evaluate(formula: str, values: Mapping[str, Any]) -> Any:
     """The value of one of the model's own formulas, with NumPy."""
     return eval(formula, {"__builtins__": {}, **FUNCTIONS}, dict(values))

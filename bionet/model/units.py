@@ -125,6 +125,11 @@ class UnitModel(Mechanism):
         return self.transfer is not None and formula.evaluate(self.transfer, {"net": -1.0}) == 0
 
     @property
+    def pools_units(self) -> bool:
+        """Some variable is one value for a pool or the layer."""
+        return any(each.per != "unit" for each in self.variables.values())
+
+    @property
     def holds(self) -> bool:
         """See `interventions.holdable`."""
         return "hold" in self.variables

@@ -15,7 +15,7 @@ from bionet.model.own.units import WrittenUnit, own_unit
 from bionet.model.protocols import Protocol
 from bionet.model.units import UNITS, UnitModel, is_time
 from bionet.plan.parameters import declared, located, parameters_of, with_defaults
-from bionet.plan.signals import carried_from, direction_of, is_read_by_rules
+from bionet.plan.signals import carried_variables, direction_of, read_by_rules
 from bionet.plan.structure import Layer, Openness
 from bionet.topology.connectivity import as_grid
 from bionet.topology.model_schema import InhibitionSettings
@@ -49,20 +49,18 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
     nudges = any(getattr(phase, "nudge", "0") != "0" for phase in protocol.phases.values())
     plain = [_layer(index, name, topology) for index, name in enumerate(names)]
     scales_inputs = any(layer.unit.averages_input for layer in plain)
+    by_name = {layer.name: layer for layer in plain}
+    sent, read = carried_variables(topology, by_name), read_by_rules(topology, by_name, protocol)
     layers = []
     for layer in plain:
-        carried = carried_from(topology, layer)
-        works = bool(carried) or _keeps_state(layer)
-        works |= is_read_by_rules(topology, layer, list(protocol.phases))
+        carried = tuple(sorted(sent[layer.name]))
+        works = bool(carried) or layer.name in read or _keeps_state(layer)
         unit, always = layer.unit, bool(openness) or works
-        if (
-            at_random
-            and any(each.per != "unit" for each in unit.variables.values())
-            and unit.when_held
-        ):
-            problem = "reductions and pool or layer variables need all units to step together"
+        if at_random and unit.when_held and unit.pools_units:
             raise topology.origin.error(
-                ("nodes", layer.name, "unit"), f"{problem}. Use another settling.order."
+                ("nodes", layer.name, "unit"),
+                "reductions and pool or layer variables need all the units to step together. "
+                "Use a settling.order other than asynchronous.",
             )
         if always or (nudges and layer.role == "output"):
             unit = interventions.holdable(unit, works)

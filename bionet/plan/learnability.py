@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import networkx as nx
 
-from bionet.plan.structure import Layer, Phase, Plan, Projection
+from bionet.plan.structure import Layer, Plan, Projection
 
 
 def reached(sources: Collection[Layer], projections: Iterable[Projection]) -> set[Layer]:
@@ -20,7 +20,7 @@ def check_learnable(plan: Plan) -> None:
         learning = projection.learning
         if not (learning and learning.rate and learning.rule.error_driven):
             continue
-        if not any(_drives(projection, phase) for phase in plan.phases):
+        if not any(phase.drives(projection) for phase in plan.phases):
             if projection.direction == "lateral" and not projection.receiver.is_source:
                 problem = "no phase of this protocol sends along lateral edges. Remove this one."
                 raise plan.origin.error(projection.edge, problem)
@@ -40,10 +40,6 @@ def check_learnable(plan: Plan) -> None:
             raise plan.origin.error(projection.edge, _advice(plan, projection, informed))
     if plan.protocol.two_way:
         _check_both_ways(plan)
-
-
-def _drives(projection: Projection, phase: Phase) -> bool:
-    return projection in phase.live and projection.receiver not in phase.held
 
 
 def _advice(plan: Plan, projection: Projection, informed: Collection[Layer]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bionet.errors import suggest
 from bionet.model import formula
+from bionet.model.mechanism import lines
 from bionet.model.protocols import Pass, Protocol, Settle
 from bionet.model.units import is_time
 from bionet.plan.choices import Choices
@@ -177,6 +178,10 @@ class PhaseBuilder:
             if phase.method == "iterate" and layer.unit.transfer is None:
                 problem = f"iterate needs units of the form f(net), and {layer.name}'s are not"
                 raise origin.error(("settling", "method"), f"{problem}. Use euler.")
+            moving = (x for x in lines(layer.declared_unit.statements["step"]) if x.is_derivative)
+            if phase.method == "exponential_euler" and not all(formula.is_linear(x.formula, x.name) for x in moving):
+                problem = "exponential_euler needs each dx/dt to be linear in x"
+                raise origin.error(("nodes", layer.name, "unit"), f"{problem}. Use method: euler.")
             for name, tau in _time_constants(layer):
                 if phase.method == "euler" and (layer.period or 0) > tau:
                     problem = (

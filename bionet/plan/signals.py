@@ -1,12 +1,14 @@
 """Which of a layer's variables its edges carry and its rules read, and which input they feed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bionet.errors import suggest
 from bionet.model.interventions import carried_as
 from bionet.model.plasticity import RULES
+from bionet.model.protocols import Protocol
 from bionet.plan.structure import Layer
+from bionet.topology.model_schema import RuleSettings
 from bionet.topology.origin import Key
 from bionet.topology.validation import Topology
 
@@ -53,25 +55,33 @@ def _carried(topology: Topology, ends: Ends, prefix: str, sender: Layer) -> str 
     return None if name is None or unit.readable[name] == unit.output else unit.readable[name]
 
 
-def carried_from(topology: Topology, layer: Layer) -> tuple[str, ...]:
-    own = ((ends, prefix) for ends, prefix, way in _ways(topology) if way[0] == layer.name)
-    return tuple(sorted({x for each in own if (x := _carried(topology, *each, layer))}))
+def carried_variables(topology: Topology, layers: Mapping[str, Layer]) -> dict[str, set[str]]:
+    """For each layer, the variables that its edges send in place of its activity."""
+    found: dict[str, set[str]] = {name: set() for name in layers}
+    for ends, prefix, (sender, _) in _ways(topology):
+        if name := _carried(topology, ends, prefix, layers[sender]):
+            found[sender].add(name)
+    return found
 
 
-def is_read_by_rules(topology: Topology, layer: Layer, phases: list[str]) -> bool:
-    """Some rule reads a variable of this layer, and not only its activity in a phase."""
-    for ends, _, way in _ways(topology):
-        rule = topology.edges[ends].rule or topology.experiment.learning.rule
-        kind = rule if isinstance(rule, str) else rule and rule.kind
-        text = " ".join(RULES[kind].reads) if kind in RULES else ""
-        if rule and not isinstance(rule, str) and not kind:
-            updates = (each.update for each in (rule.variables or {}).values())
-            text = " ".join([rule.change or "", rule.bias or "", *updates])
-        variables = layer.declared_unit.readable.keys() - {*phases, "minus", "plus"}
-        for side, name in re.findall(r"\b(pre|post)_(\w+)", text):
-            if way[side == "post"] == layer.name and name in variables:
-                return True
-    return False
+def read_by_rules(topology: Topology, layers: Mapping[str, Layer], protocol: Protocol) -> set[str]:
+    """The layers of which some rule reads a variable, and not only the activity in a phase."""
+    found, phases = set(), {*protocol.phases, "minus", "plus"}
+    for ends, _, (sender, receiver) in _ways(topology):
+        rule = topology.edges[ends].rule or topology.experiment.learning.rule or protocol.rule
+        for side, name in re.findall(r"\b(pre|post)_(\w+)", _formulas(rule)):
+            layer = layers[sender if side == "pre" else receiver]
+            if name not in phases and name in layer.declared_unit.readable:
+                found.add(layer.name)
+    return found
+
+
+def _formulas(rule: str | RuleSettings) -> str:
+    if isinstance(rule, str) or rule.kind:
+        kind = rule if isinstance(rule, str) else rule.kind
+        return " ".join(RULES[kind].reads) if kind in RULES else ""
+    updates = (each.update for each in (rule.variables or {}).values())
+    return " ".join([rule.change or "", rule.bias or "", *updates])
 
 
 def signal_of(

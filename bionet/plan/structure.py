@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bionet.errors import TopologyError, suggest
 from bionet.model.inhibition import Inhibition
+from bionet.model.interventions import carried_as
 from bionet.model.optimisers import MOMENTUM, OPTIMISERS, Optimiser
 from bionet.model.plasticity import Rule, Synapse
 from bionet.model.protocols import Protocol
@@ -143,6 +144,13 @@ class Projection:
         return self.carries is None and self.into == "net"
 
     @property
+    def signal_keys(self) -> dict[str, str]:
+        """Its `carries` and `into` as a graph gives them, where they are not the usual ones."""
+        sent, taken = (x.declared_unit.readable.items() for x in (self.sender, self.receiver))
+        keys = [("carries", name) for name, ours in sent if carried_as(ours) == self.carries]
+        return dict(keys + [("into", name) for name, ours in taken if ours == self.into != "net"])
+
+    @property
     def synapse(self) -> Synapse:
         return self.receiver.unit.synapse
 
@@ -196,6 +204,10 @@ class Phase:
     def given(self) -> tuple[Layer, ...]:
         """The layers that show their patterns."""
         return (*self.clamped, *self.held)
+
+    def drives(self, projection: Projection) -> bool:
+        """The projection bears on its receiver's activity in this phase."""
+        return projection in self.live and projection.receiver not in self.held
 
     def gain_of(self, projection: Projection) -> float:
         """Under net-input scaling, a gain counts only as its share of those into the same input."""

@@ -89,22 +89,34 @@ class WeightVariables:
                 yield self._noise(owner, space)
             else:
                 text = text.replace(" + jitter", "")
-            last = (
-                self._new_weight(owner, space) if isinstance(owner, Projection) else "w = w + delta"
-            )
-            for each in space.statements(f"{text}\n{last}"):
+            step = "delta"
+            if isinstance(owner, Projection) and (decay := settings.decay):
+                space.constant("decay", decay * any(x.rate for x in self._learnings(owner)))
+                step = f"({DECAY})"
+            # Momentum, noise and decay would go on moving what a lesion keeps from learning.
+            alive = {} if is_plain else self._alive(owner)
+            text += f"\n{self._new_weight(owner, ' * '.join([step, *alive]))}"
+            for each in space.statements(text, alive):
                 yield (
                     replace(each, only_applies_change=is_plain) if isinstance(each, Learn) else each
                 )
 
-    def _new_weight(self, p: Projection, space: Namespace) -> str:
-        weight = "w + delta"
-        if decay := self.plan.settings.learning.decay:
-            space.constant("decay", decay * any(each.rate for each in self._learnings(p)))
-            weight = f"w + ({DECAY})"
-        if limits := p.synapse.limits:
-            weight = f"clip({weight}, {limits[0]}, {limits[1]})"
-        return f"w = {weight}\n{self._effective(p)}"
+    def _alive(self, owner: Projection | Bias) -> dict[str, str]:
+        """The keys of the factors that a lesion makes 0 for these weights, by name."""
+        if isinstance(owner, Bias):
+            return {"post_alive": f"{owner.layer.key}_alive"} if self.plan.openness else {}
+        if not self.plan.openness or owner.wiring.shared:
+            return {}
+        pre, post = f"{owner.sender.key}_alive[i]", f"{owner.receiver.key}_alive[j]"
+        own = self.matrices[owner].own
+        return {"pre_alive": pre, "post_alive": post} | {x: own[x] for x in ["alive"] if x in own}
+
+    def _new_weight(self, owner: Projection | Bias, step: str) -> str:
+        if isinstance(owner, Bias):
+            return f"w = w + {step}"
+        limits = owner.synapse.limits
+        weight = f"clip(w + {step}, {limits[0]}, {limits[1]})" if limits else f"w + {step}"
+        return f"w = {weight}\n{self._effective(owner)}"
 
     def _noise(self, p: Projection, space: Namespace) -> Draw:
         """Weights that are one and the same get the same number, and so draw the same noise."""

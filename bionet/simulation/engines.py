@@ -57,7 +57,7 @@ class Engines:
 
     def for_inference(self, clamps: frozenset[str], openness: Openness) -> "CompiledEngine":
         """An engine whose first phase has these layers clamped."""
-        usual = {layer.name for layer in self.plan.phases[0].clamped if layer.role != "context"}
+        usual = {layer.name for layer in self.plan.phases[0].given if layer.role != "context"}
         if clamps == usual and openness <= self.openness:
             return self.main
         key = clamps, max(openness, self.openness)

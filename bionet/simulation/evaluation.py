@@ -63,7 +63,7 @@ def predict(
         warn_of_clipping(data.clipped, data.source)
     usual = plan.readouts[0].phase if plan.readouts else plan.phases[0]
     chosen = usual if phase is None else plan.phase(phase)
-    needed = [layer.name for layer in chosen.clamped if layer.role != "context"]
+    needed = [layer.name for layer in chosen.given if layer.role != "context"]
     if missing := [name for name in needed if name not in data.arrays]:
         raise DataError(f"{data.source}: the {chosen.name} phase needs values for {missing[0]}")
     wanted = plan.layers if layers is None or plan.units else map(plan.layer, layers)

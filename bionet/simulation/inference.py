@@ -127,7 +127,7 @@ def _was_trained(plan: Plan, projection: Projection) -> bool:
     if not (learning and learning.rate):
         return False
     # A receiver that is always clamped has no error, which only some rules can do without.
-    is_ever_free = any(projection in phase.live for phase in plan.phases)
+    is_ever_free = any(phase.drives(projection) for phase in plan.phases)
     return is_ever_free or learning.hebb > 0 or "post_plus - post_minus" not in learning.rule.change
 
 

@@ -80,6 +80,9 @@ def unit_graph(plan: Plan, graph: nx.Graph, weights: Weights) -> nx.DiGraph:
     own = {str(name): given for name, given in native(graph).nodes(data=True)}
     names = {x: x.nodes or [(x.name, unit) for unit in range(x.size)] for x in plan.layers}
     for layer in plan.layers:
+        if layer.declared_unit.when_held and layer.declared_unit.pools_units:
+            problem = "its units read their pool or layer, which a graph of single units lacks"
+            raise plan.origin.error(("nodes", layer.name, "unit"), problem)
         params = {k: np.resize(v, layer.size) for k, v in layer.written_parameters.items()}
         biases = [
             weights[b.key] for b in plan.biases if b.layer is layer and b.direction == "forward"
@@ -101,6 +104,7 @@ def unit_graph(plan: Plan, graph: nx.Graph, weights: Weights) -> nx.DiGraph:
     for p in plan.projections:
         senders, receivers, values = (x.tolist() for x in p.wiring.connections(weights[p.key]))
         shared = {"gain": p.gain} | ({} if plan.units else {"direction": p.direction})
+        shared |= p.signal_keys
         sending, receiving = names[p.sender], names[p.receiver]
         expanded.add_edges_from(
             (sending[i], receiving[j], {"weight": weight, **shared})

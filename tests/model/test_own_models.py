@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from bionet.engines.generator import generate
-from bionet.engines.layout import Layout
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from networks import all_weights, chain, changes, graph_of, logistic

@@ -100,7 +100,7 @@ def _settling(run: Recording, epoch: int) -> list[Block]:
     kept, limit = _kept(run, epoch), "A phase is unsettled if it reaches its limit of steps."
     blocks = [
         attempt("A line for each unit.", settling.plot_settling_traces, run, x.name, epoch=kept)
-        for x in run.plan.phases[0].free[-2:]
+        for x in [x for x in run.plan.phases[0].free if x not in run.plan.phases[0].held][-2:]
     ]
     blocks.append(attempt(limit, settling.plot_settling_times, run))
     if run.summary()["unsettled"] and run.epoch:

@@ -8,7 +8,6 @@ import networkx as nx
 from bionet.analysis.drawing import plot_network
 from bionet.analysis.reports.page import MOST_ROWS, Block, Image, Table, Text, number
 from bionet.analysis.weights import arrow
-from bionet.model.plasticity import RULES
 from bionet.plan import Plan, Projection
 from bionet.topology import to_node_link
 from bionet.topology.formats import yaml_file
@@ -16,9 +15,11 @@ from bionet.topology.formats import yaml_file
 
 def network_blocks(graph: nx.DiGraph, plan: Plan) -> list[Block]:
     header = ["projection", "direction", "rule", "rate", "Hebbian", "gain", "weights"]
-    rows = [_row(projection) for projection in plan.projections[:MOST_ROWS]]
+    rows = [_row(plan, projection) for projection in plan.projections[:MOST_ROWS]]
     title = f"Protocol {plan.protocol_name}, with the phases "
     title += ", ".join(phase.name for phase in plan.phases)
+    if (optimiser := plan.settings.learning.optimiser.kind) != "sgd":
+        title += f"; optimiser {optimiser}"
     if len(rows) < len(plan.projections):
         title += f"; the first {len(rows)} of {len(plan.projections):,} projections"
     return [
@@ -28,11 +29,13 @@ def network_blocks(graph: nx.DiGraph, plan: Plan) -> list[Block]:
     ]
 
 
-def _row(projection: Projection) -> list[object]:
+def _row(plan: Plan, projection: Projection) -> list[object]:
     learning = projection.learning
-    rule = next((k for k, v in RULES.items() if learning and v is learning.rule), "its own")
-    taught = [rule, f"{learning.rate:.4g}", f"{learning.hebb:g}"] if learning else ["–"] * 3
+    taught = ["–"] * 3
+    if learning:
+        taught = [learning.rule_name, f"{plan.rate_of(learning):.4g}", f"{learning.hebb:g}"]
     way = projection.direction + ", tied" * projection.tied
+    way += "".join(f", {key} {name}" for key, name in projection.signal_keys.items())
     return [arrow(projection), way, *taught, f"{projection.gain:g}", f"{projection.wiring.count:,}"]
 
 

@@ -152,10 +152,17 @@ def _unit(layer: Layer) -> UnitModel:
 def _has_stages(layer: Layer) -> bool:
     """Its step is more than one system of equations, with some values that follow from it."""
     unit = _unit(layer)
-    assigned = [line.name for line in lines(unit.statements["step"])]
-    return bool(layer.inhibition or unit.statements.get("input")) or len({*assigned}) < len(
-        assigned
+    step = lines(unit.statements["step"])
+    assigned = [line.name for line in step]
+    # As an equation, `x = formula` would see the newest values, where an update sees the last.
+    updates = any(
+        later.name in formula.names(line.formula) and not later.is_derivative
+        for place, line in enumerate(step)
+        for later in step[place:]
+        if not line.is_derivative and line.name not in ("residual", "drive")
     )
+    is_system = len({*assigned}) == len(assigned) and {*unit.variables} <= {*assigned, "net"}
+    return bool(layer.inhibition or unit.statements.get("input") or updates or not is_system)
 
 
 def _statements(text: str, method: str) -> Iterator[str]:
@@ -209,6 +216,7 @@ class _Inhibition:
         assert layer.inhibition
         self.layer, self.group, self.inhibition = layer, group, layer.inhibition
         self.values: dict[str, Any] = {
+            **{k: np.resize(v, layer.size)[layer.pool_units] for k, v in layer.parameters.items()},
             **layer.inhibition_parameters,
             "k": layer.k,
             "dt": dt,
@@ -259,11 +267,16 @@ def _refuse_others(plan: Plan, phase: Phase) -> None:
         kinds = {
             "update period": layer.period,
             "noise, under iterate,": layer.noise and phase.method == "iterate",
-            "nudged units": layer.unit.holds and not unit.transfer,
+            "nudged units": layer.unit.holds and not unit.transfer and not layer.works_when_clamped,
+            "variables that matter while clamped": layer in phase.held,
             "pool, layer or lasting variables": any(
                 x.per != "unit" or x.lasts not in ("step", "phase") or x.drawn for x in others
             ),
             "statements outside a step": unit.statements.keys() - {*_IN_STEP, "convergence"},
+            "inhibition outside a step": layer.inhibition
+            and (
+                layer.inhibition.statements.keys() != {"inhibition"} or layer.inhibition.has_memory
+            ),
         }
         found += [f"the {kind} of {layer.name}" for kind, has in kinds.items() if has]
     found += ["named inputs"] * any(p.carries or p.into != "net" for p in plan.projections)

@@ -30,6 +30,7 @@ def own_inhibition(
     times = {"ms", *filter(is_time, unit.parameters)}
     formulas = LayerFormulas(known, variables, times, "shared", (*REDUCTIONS, *RANKINGS))
 
+    writable = {*state, "g_i"}
     with blaming("statements"):
         lines = _lines(statements)
         if "g_i" not in (assigned := {line.name for line in lines}):
@@ -39,7 +40,8 @@ def own_inhibition(
             if name not in known and name != "dt":
                 known[name] = f"level{len(variables)}"
                 variables[known[name]] = Variable("pool")
-            elif name not in (*state, "g_i") and not known.get(name, "").startswith("level"):
+                writable.add(name)
+            elif name not in writable:
                 raise FormulaError(f"inhibition may not change {name}. Give this another name.")
             formulas.add("inhibition", [Line(known[name], found)])
     for each in declared:
@@ -69,7 +71,7 @@ def _lines(statements: str) -> list[Line]:
 
 def fitted(inhibition: Inhibition, unit: UnitModel) -> Inhibition:
     """One of ours, with the unit's names for what it reads. A unit with no `g_e` has its `net`."""
-    known = {"g_e": "net", "k": "k"} | unit.readable | unit.written_parameters
+    known = {"g_e": "net", "k": "k", "pattern": "pattern"} | unit.readable | unit.written_parameters
     if lacking := sorted(inhibition.needs - known.keys()):
         raise FormulaError(
             f"these units have no {' or '.join(lacking)}. Define it in their equations, or use "
