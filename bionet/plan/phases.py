@@ -179,7 +179,9 @@ class PhaseBuilder:
                 problem = f"iterate needs units of the form f(net), and {layer.name}'s are not"
                 raise origin.error(("settling", "method"), f"{problem}. Use euler.")
             moving = (x for x in lines(layer.declared_unit.statements["step"]) if x.is_derivative)
-            if phase.method == "exponential_euler" and not all(formula.is_linear(x.formula, x.name) for x in moving):
+            if phase.method == "exponential_euler" and not all(
+                formula.is_linear(x.formula, x.name) for x in moving
+            ):
                 problem = "exponential_euler needs each dx/dt to be linear in x"
                 raise origin.error(("nodes", layer.name, "unit"), f"{problem}. Use method: euler.")
             for name, tau in _time_constants(layer):

@@ -75,7 +75,7 @@ def test_a_tied_pair_has_one_adam_for_the_sum_of_its_changes(engine):
         total = np.outer(up["h1"], down["output"] - up["output"])
         total += np.outer(up["h1"] - down["h1"], down["output"])
         assert changed["h1", "output"] == pytest.approx(0.01 * adam(total), abs=1e-13)
-        assert (sim.weights("output", "h1").T == sim.weights("h1", "output")).all()
+        assert (sim.weights("h1", "output") == sim.weights("output", "h1").T).all()
 
 
 def test_compensation_scales_the_change_and_not_adams_step(engine):
@@ -105,7 +105,7 @@ def test_what_is_frozen_or_lesioned_stays_where_it_is(engine, learning):
     still = np.zeros((4, 3), bool)
     still[0, 1] = still[2] = True
     assert ((changed["h1", "output"] == 0) == still).all()
-    assert (changed["output", "h1"].T == changed["h1", "output"]).all()
+    assert (changed["h1", "output"] == changed["output", "h1"].T).all()
     assert ((changed["input", "h1"] == 0) == (np.arange(4) == 2)).all()
     assert ((changed["h1", "forward"] == 0) == (np.arange(4) == 2)).all()
     sim.do(freeze=["input", "h1"])

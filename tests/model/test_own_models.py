@@ -9,6 +9,7 @@ from scipy.integrate import solve_ivp
 
 import bionet
 from bionet.plan import build_plan
+from bionet.program import lower
 
 X, T = np.array([1.0, 0.0, 0.5]), np.array([0.0, 1.0])
 PATTERN = {"input": X, "output": T}
@@ -77,7 +78,9 @@ def test_an_own_protocol_and_rule_equal_the_built_in_ones_that_they_spell_out(en
 
 
 def test_no_name_from_a_formula_becomes_source_text():
-    code = "".join(generate(Layout(build_plan(graph))) for graph in (adapting(), own_backprop()))
+    programs = [lower(build_plan(graph)) for graph in (adapting(), own_backprop())]
+    code = repr([[*program.operations()] for program in programs])
+    assert "l1_act" in code
     assert not [
         x for x in ("voltage", "fatigue", "strength", "slow", "boost", "blame", "half") if x in code
     ]

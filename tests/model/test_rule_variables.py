@@ -62,7 +62,7 @@ def test_a_tied_pair_stays_tied_under_a_rule_with_variables():
     for trial in TRIALS:
         sim.learn(trial)
     assert (sim.weights("h1", "output") != before).all()
-    assert sim.weights("output", "h1").T == pytest.approx(sim.weights("h1", "output"), abs=1e-14)
+    assert pytest.approx(sim.weights("h1", "output"), abs=1e-14) == sim.weights("output", "h1").T
 
 
 def test_a_rule_reads_the_variables_of_units_even_where_they_are_clamped(engine):
@@ -77,7 +77,9 @@ def test_a_rule_reads_the_variables_of_units_even_where_they_are_clamped(engine)
     w, (x, t) = sim.weights("input", "output"), TRIALS[0].values()
     sim.learn(TRIALS[0])
     error = t - x @ w
-    assert sim.weights("input", "output") == pytest.approx(w + 0.1 * np.outer(x, error + sum(error)))
+    assert sim.weights("input", "output") == pytest.approx(
+        w + 0.1 * np.outer(x, error + sum(error))
+    )
 
 
 def test_a_variable_that_divides_by_activity_does_not_diverge_in_the_padding():

@@ -249,7 +249,9 @@ def test_what_assumes_a_plain_network_is_right_or_refuses(tmp_path):
     units = sim.to_unit_graph()
     assert nx.get_edge_attributes(units, "carries")[("image", 0), ("low", 0)] == "error"
     units.graph.update(settling={"tolerance": 1e-11}, learning={"rule": "none"})
-    alone = bionet.Simulation(units, 1, "compiled").settle({("image", k): X[0, k] for k in range(4)})
+    alone = bionet.Simulation(units, 1, "compiled").settle(
+        {("image", k): X[0, k] for k in range(4)}
+    )
     assert alone["high", 1] == pytest.approx(sim.settle({"image": X[0]})["high"][1])
 
     graph = cells("logistic")
