@@ -107,9 +107,8 @@ def export(
         str | None,
         typer.Argument(
             metavar="[TABLE]",
-            help="epochs (the default), trials, activity, weights, biases, answers or events. "
-            "Of a sweep: "
-            "replicates (the default), cells or timeline.",
+            help="epochs (the default), trials, activity, variables, weights, biases, learning, "
+            "answers or events. Of a sweep: replicates (the default), cells or timeline.",
         ),
     ] = None,
     output: Annotated[

@@ -15,6 +15,8 @@ from bionet.model.mechanism import Mechanism, Variable, lines
 class Inhibition(Mechanism):
     unit_parameters: Mapping[str, float] = field(default_factory=dict)
     """The defaults of the units for which the constants were chosen."""
+    is_own: bool = False
+    """A graph file wrote it, so users know only the variables that are `written_as` others."""
 
     @property
     def needs(self) -> set[str]:

@@ -23,6 +23,7 @@ from bionet.plan.projections import build_biases, build_projections, error_stren
 from bionet.plan.signals import feedback_of
 from bionet.plan.structure import Layer, Openness, Phase, Plan, Readout
 from bionet.plan.timing import add_delays, build_contexts
+from bionet.plan.variables import recorded_variables
 from bionet.topology.connectivity import count_connections
 from bionet.topology.validation import Topology, validate
 
@@ -79,6 +80,7 @@ def build_plan(
     )  # fmt: skip
     if clamp is None:
         check_events(plan)
+        recorded_variables(plan)
         return plan
     clamped = {*map(plan.layer, clamp), *(context.layer for context in plan.contexts)}
     return replace(

@@ -8,6 +8,7 @@ from bionet.errors import TopologyError
 from bionet.plan.build import build_plan
 from bionet.plan.learnability import check_learnable
 from bionet.plan.structure import Plan
+from bionet.plan.variables import recorded_variables
 from bionet.topology import with_settings
 from bionet.topology.event_schema import ScheduledEvent
 from bionet.topology.origin import Key, origin_of
@@ -41,6 +42,11 @@ def check_change(graph: nx.DiGraph, plan: Plan, event: ScheduledEvent, key: Key)
         changed = build_plan(changed_graph(graph, plan, event), plan.seed, plan.replicate)
         if _anatomy(changed) != _anatomy(plan):
             raise TopologyError("an event cannot change the layers, connections or phases")
+        shapes = {x.label: x.shape for x in recorded_variables(plan)}
+        for x in (
+            x for x in recorded_variables(changed) if x.shape != shapes.get(x.label, x.shape)
+        ):
+            raise TopologyError(f"{x.label} is recorded, so an event cannot change its `per`")
         if not event.in_phase and _is_learnable(plan):
             check_learnable(changed)
     except TopologyError as error:

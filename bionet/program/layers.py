@@ -47,7 +47,12 @@ class LayerVariables:
     @property
     def names(self) -> dict[str, str]:
         """The key of each declared variable. Where two have one name, the units' is meant."""
-        return {name: key for space in reversed(self.spaces) for name, key in space.names.items()}
+        names = {name: key for space in reversed(self.spaces) for name, key in space.names.items()}
+        # What interventions add to the units does not hide a variable of the inhibition.
+        readable = self.layer.declared_unit.readable
+        return names | {
+            k: key for x in self.spaces[1:] for k, key in x.names.items() if k not in readable
+        }
 
 
 def _units(plan: Plan, layer: Layer, variables: dict[str, Variable]) -> Namespace:

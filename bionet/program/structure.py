@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bionet.plan import Layer, Plan, Projection
+from bionet.plan.variables import NamedVariable
 from bionet.program.operations import Operation, Operations, walk
 from bionet.program.printing import as_text
 
@@ -127,9 +128,16 @@ class Program:
         routines: Any = {name: tuple(change(getattr(self, name))) for name in ROUTINES}
         return replace(self, phases=phases, **routines)
 
+    def result(self, variable: NamedVariable, phase: int) -> str | None:
+        """The variable that keeps a layer's in a phase, if the phase works that out."""
+        results = self.phases[phase].results
+        if variable.name == "act" and self.plan.phases[phase].formulas:
+            return self.activity(variable.layer, phase)
+        return results.get(self.names[variable.owner][variable.name])
+
     def activity(self, layer: Layer, phase: int) -> str:
         """The variable that keeps a layer's activity in a phase."""
-        return self.phases[phase].results[self.names[layer][layer.unit.outcome]]
+        return self.phases[phase].results[f"{layer.key}_{layer.unit.outcome}"]
 
 
 PHASE_FIGURES = ("steps", "unsettled", "residual", "response", "awaited", "pause")

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bionet.errors import RecordingError
 from bionet.notebook import ShownInNotebook
+from bionet.recording import variables
 from bionet.recording.base import Reader
 from bionet.recording.names import bias_name, escape, projection_name, unit_dims
 from bionet.recording.selection import select_trials, trial_columns
@@ -179,19 +180,27 @@ class Recording(Reader, ShownInNotebook):
         found = zip(*(column.tolist() for column in columns), strict=True)
         return [dict(zip(("row", *names), row, strict=True)) for row in found]
 
-    def traces(self, layer: str) -> "xr.DataArray":
-        """A layer's activity after each `step` of the trials that `record.traces` asked for."""
+    def traces(self, layer: str, variable: str | None = None) -> "xr.DataArray":
+        """A layer's activity after each `step` of the trials that `record.traces` asked for.
+
+        With a `variable` that `record.variables` asked for, it is that in place of the activity.
+        """
         import xarray as xr
 
         if node := self.units.get(str(layer)):
-            return self.traces(node[0]).isel(unit=node[1]).rename(str(layer))
-        name = f"traces/activity/{escape(self.known('layer', layer, self.layers))}"
-        if name not in self.store:
+            found = self.traces(node[0], variable)
+            return found.isel(unit=node[1], missing_dims="ignore").rename(variable or str(layer))
+        own = escape(self.known("layer", layer, self.layers))
+        if (name := f"traces/activity/{own}") not in self.store:
             raise RecordingError(f"{self.path} has no traces. A finished run keeps record.traces.")
+        if variable and (name := f"traces/variables/{own}/{escape(variable)}") not in self.store:
+            raise RecordingError(
+                f"{self.path} has no traces of {layer}.{variable}. Add it to `record.variables`."
+            )
         columns = ("split", "pattern", "phase", "time")
         coords = {key: ("step", self.store.read(f"traces/{key}")) for key in columns}
-        values = self.store.read(name)
-        return xr.DataArray(values, coords, ("step", *unit_dims(values.shape[1:])), layer)
+        dims = ("step", *variables.dims_of(self, name))
+        return xr.DataArray(self.store.read(name), coords, dims, variable or layer)
 
     def select(self, **selection: Any) -> "pd.DataFrame":
         """Some rows of `trials`. It takes the same selection as `activity`."""
@@ -216,20 +225,48 @@ class Recording(Reader, ShownInNotebook):
         where
             The same for any other column of `trials`, such as `{"writer": [1, 2]}`.
         """
-        from bionet.recording.lazy import lazy_rows
-
         if node := self.units.get(str(layer)):
             return self.activity(node[0], phase, **selection).isel(unit=node[1]).rename(str(layer))
         layer = self.known("layer", layer, self.layers)
+        return self._by_trial("phases", layer, "", phase, selection).rename(layer)
+
+    def variable(self, *names: str, **selection: Any) -> "xr.DataArray":
+        """A variable that `record.variables` asked for.
+
+        Parameters
+        ----------
+        *names
+            A layer and the variable's name, which gives it as `activity` does. Or a sender, a
+            receiver and the name, which gives it in each `epoch` whose weights are kept.
+        **selection
+            For a layer, `phase` and all that `activity` chooses by. For a projection, `epoch`.
+        """
+        names = tuple(map(str, names))
+        if len(names) == 2 and (node := self.units.get(names[0])):
+            found = self.variable(node[0], names[1], **selection)
+            return found.isel(unit=node[1], missing_dims="ignore")
+        variables.check_recorded(self, names)
+        if len(names) == 3:
+            for key in selection.keys() - {"epoch"}:
+                raise RecordingError(f"a projection's variable is chosen by epoch, not by {key}")
+            return variables.of_projection(self, *names, **selection)
+        phase, path = selection.pop("phase", None), f"/{escape(names[1])}"
+        return self._by_trial("variables", names[0], path, phase, selection).rename(names[1])
+
+    def _by_trial(
+        self, group: str, layer: str, ending: str, phase: str | None, selection: dict[str, Any]
+    ) -> "xr.DataArray":
+        from bionet.recording.lazy import lazy_rows
+
         phases = self.phases if phase is None else [self.known("phase", phase, self.phases)]
         if "trials" not in self.store:
             raise RecordingError(f"{self.path} holds no trials. `record.trials` says what is kept.")
-        rows, shape = select_trials(self, **selection), tuple(self.layers[layer]["shape"])
-        units = dict(zip(unit_dims(shape), map(np.arange, shape), strict=True))
+        names = [f"{group}/{escape(each)}/{escape(layer)}{ending}" for each in phases]
+        rows, shape = select_trials(self, **selection), self.store.shape(names[0])[1:]
+        units = dict(zip(variables.dims_of(self, names[0]), map(np.arange, shape), strict=True))
         columns = trial_columns(self, rows, settling=False)
         coords = {name: ("trial", values) for name, values in columns.items()}
-        names = [f"phases/{escape(each)}/{escape(layer)}" for each in phases]
-        if nodes := self.layers[layer].get("nodes"):
+        if (nodes := self.layers[layer].get("nodes")) and "unit" in units:
             coords["node"] = ("unit", np.array(nodes))
         axes = {"phase": phases, "trial": rows, **units}
         found = lazy_rows(self.store, names, rows, list(axes), {**coords, **axes}, layer)
@@ -375,7 +412,10 @@ class Recording(Reader, ShownInNotebook):
         return int(number)
 
     def tidy(self, table: str, **selection: Any) -> "pd.DataFrame":
-        """`epochs`, `trials`, `activity`, `weights`, `biases`, `answers` or `events`, as rows.
+        """One of the tables, with a row for each value.
+
+        They are `epochs`, `trials`, `activity`, `variables`, `weights`, `biases`, `learning`,
+        `answers` and `events`.
 
         Choose by `layer`, `phase`, and whatever `activity` chooses by.
         """

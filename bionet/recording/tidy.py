@@ -1,18 +1,29 @@
 """A recording as tidy tables: a row for each value, a part at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bionet.errors import RecordingError, suggest
+from bionet.recording import variables
 from bionet.recording.names import bias_name
 from bionet.recording.reader import Recording
 from bionet.recording.selection import several
 
-TABLES = ("epochs", "trials", "activity", "weights", "biases", "answers", "events")
+TABLES = (
+    "epochs",
+    "trials",
+    "activity",
+    "variables",
+    "weights",
+    "biases",
+    "learning",
+    "answers",
+    "events",
+)
 _ROWS = 200_000
 """The most rows in one part of a table, so that memory does not grow with the recording."""
 _OPTIONS = {
@@ -23,7 +34,8 @@ _OPTIONS = {
     "answers": {"split", "layer"},
     "trials": {"epoch", "split", "pattern", "classes", "learning", "where"},
 }
-_OPTIONS["activity"] = _OPTIONS["trials"] | {"layer", "phase"}
+_OPTIONS["activity"] = _OPTIONS["variables"] = _OPTIONS["trials"] | {"layer", "phase"}
+_OPTIONS["learning"] = _OPTIONS["weights"]
 
 
 def tidy(recording: Recording, table: str, **selection: Any) -> Iterator[pd.DataFrame]:
@@ -53,6 +65,16 @@ def tidy(recording: Recording, table: str, **selection: Any) -> Iterator[pd.Data
             for layer in layers:
                 for phase in phases:
                     yield from _activity(recording.activity(layer, phase, **chosen))
+        case "variables":
+            phases = several(chosen.pop("phase", recording.phases))
+            for layer, name in _some(recording, variables.of_layers(recording), layers):
+                for phase in phases:
+                    found = recording.variable(layer, name, phase=phase, **chosen)
+                    yield from _variable(found, layer)
+        case "learning":
+            for names in _some(recording, variables.of_projections(recording), layers):
+                for epoch in several(chosen.get("epoch", "last")):
+                    yield from _learned(recording, names, epoch)
         case "answers":
             for split in several(chosen.get("split", list(recording.splits))):
                 for layer in layers if selection.get("layer") else [None]:
@@ -72,6 +94,42 @@ def _activity(activity: Any) -> Iterator[pd.DataFrame]:
         place = {"phase": part["phase"].item(), "layer": part.name}
         values = {"unit": np.tile(np.arange(units), len(part)), "activity": part.values.ravel()}
         yield pd.DataFrame(columns | place | values)
+
+
+def _some(
+    recording: Recording, recorded: Iterable[tuple[str, ...]], layers: list[str]
+) -> list[tuple[str, ...]]:
+    """The variables of these layers, or of the projections into them."""
+    if not (found := [names for names in recorded if names[-2] in layers]):
+        raise RecordingError(f"{recording.path} has no such variables. See `record.variables`.")
+    return found
+
+
+def _variable(found: Any, layer: str) -> Iterator[pd.DataFrame]:
+    """`unit` counts the pools of a variable that is per pool."""
+    labels = {name: f"label_{name}" for name in ("variable", "per", "value")}
+    per = "layer" if found.ndim == 1 else "pool" if "pool" in found.dims else "unit"
+    for frame in _activity(found.rename(layer)):
+        frame = frame.rename(columns=labels | {"activity": "value"})
+        frame.insert(frame.shape[1] - 2, "variable", found.name)
+        frame.insert(frame.shape[1] - 2, "per", per)
+        yield frame
+
+
+def _learned(recording: Recording, names: tuple[str, ...], epoch: Any) -> Iterator[pd.DataFrame]:
+    """A unit that a variable does not belong to is left empty."""
+    found = recording.variable(*names, epoch=epoch).isel(epoch=0)
+    sender, receiver, name = names
+    units: dict[str, Any] = {"sending_unit": np.nan, "receiving_unit": np.nan}
+    for column, end in zip(units, ("sender", "receiver"), strict=True):
+        if end in found.dims:
+            numbers = found[column if column in found.coords else end]
+            units[column] = numbers.broadcast_like(found).transpose(*found.dims).values.ravel()
+    place = {"epoch": found["epoch"].item(), "sender": sender, "receiver": receiver}
+    frame = pd.DataFrame(place | {"variable": name, **units, "value": found.values.ravel()})
+    frame = frame.astype(dict.fromkeys(units, "Int64"))
+    for first in range(0, len(frame), _ROWS):
+        yield frame[first : first + _ROWS]
 
 
 def _answers(recording: Recording, split: str, layer: str | None) -> pd.DataFrame:

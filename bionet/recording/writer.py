@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from bionet.data import Dataset, Patterns
 from bionet.measures.splits import describe_splits
 from bionet.measures.trials import Trials
-from bionet.plan import Plan, Weights
-from bionet.recording.names import escape, to_json
+from bionet.plan import Plan, Projection, Weights
+from bionet.plan.variables import NamedVariable, recorded_of_layers
+from bionet.recording.names import escape, projection_name, to_json
 from bionet.recording.parts import Parts
 from bionet.recording.reader import Recording
 from bionet.recording.weights import layer_dims, living, stored_weights, stored_wiring
@@ -124,6 +125,11 @@ class RunWriter:
             for layer in self.plan.layers:
                 activity, dims = trials.activity[phase.name][layer.name], layer_dims(layer)
                 self.parts.append(f"phases/{name}/{escape(layer.name)}", activity, ["trial", *dims])
+            for each in recorded_of_layers(self.plan):
+                values = trials.variables[phase.name][each.layer.name][each.name]
+                self.parts.append(
+                    f"variables/{name}/{_path(each)}", values, ["trial", *_dims(each)]
+                )
         self.parts.append_table("trials", columns, "trial")
         self.parts.append_table("labels", self._labels_of(patterns, trials.patterns), "trial")
 
@@ -139,6 +145,18 @@ class RunWriter:
 
     def add_weights(self, saved: SavedWeights) -> None:
         self._append_weights("weights", "epoch", saved)
+
+    def add_learned(self, variable: NamedVariable, values: NDArray[Any], epoch: int) -> None:
+        """It has epochs of its own, since an event can freeze its projection or start its rule."""
+        name, dims = f"learning/{_path(variable)}", _dims(variable)
+        if variable.declared.per == "synapse" and isinstance(p := variable.owner, Projection):
+            _, values, dims = next(stored_weights(self.plan, {p.key: values}))
+        along = f"{projection_name(*variable.place)}:{escape(variable.name)}:epoch"
+        if variable.declared.per in ("sender", "receiver"):  # row by row, as biases are
+            values = values.ravel()
+            dims = [f"{escape(variable.layer.name)}:{variable.declared.per}"]
+        self.parts.append(name, values[None], [along, *dims])
+        self.parts.append(f"{name}:epoch", [epoch], [along])
 
     def add_snapshot(self, saved: SavedWeights) -> None:
         self.parts.append("snapshots/trial", [saved.trial], ["snapshot"])
@@ -166,12 +184,15 @@ class RunWriter:
         self.parts.append_table("events", columns, "entry")
         self._rows["events"] += len(columns["epoch"])
 
-    def set_traces(self, columns: Mapping[str, Any], activity: Mapping[str, NDArray[Any]]) -> None:
+    def set_traces(self, columns: Mapping[str, Any], activity: Mapping[Any, NDArray[Any]]) -> None:
         for name, values in columns.items():
             self.parts.put(f"traces/{name}", values, ["step"])
         for layer in self.plan.layers:
             dims = ["step", *layer_dims(layer)]
             self.parts.put(f"traces/activity/{escape(layer.name)}", activity[layer.name], dims)
+        for each in (each for each in activity if isinstance(each, NamedVariable)):
+            dims = ["step", *_dims(each)]
+            self.parts.put(f"traces/variables/{_path(each)}", activity[each], dims)
 
     def set_best_weights(self, saved: SavedWeights) -> None:
         self._put_weights("best", saved)
@@ -224,6 +245,16 @@ class RunWriter:
         self.parts.drop("unlesioned/latest")
         self._put_checkpoint(checkpoint)
         self.parts.finish(status)
+
+
+def _path(variable: NamedVariable) -> str:
+    return f"{'->'.join(map(escape, variable.place))}/{escape(variable.name)}"
+
+
+def _dims(variable: NamedVariable) -> list[str]:
+    if variable.declared.per.endswith("pool"):
+        return [f"{escape(variable.layer.name)}:pool"]
+    return layer_dims(variable.layer) if variable.shape else []
 
 
 def _with_lesions(saved: SavedWeights) -> Weights:

@@ -18,6 +18,8 @@ class Event:
     epoch: int
     """The epoch under way, counted from 1, or the one that has just ended."""
     activity: Callable[[str], NDArray[Any]] = field(repr=False)
+    variable: Callable[..., NDArray[Any]] = field(repr=False)
+    """As `Simulation.variable`. Within a trial, it gives any variable of a layer too."""
     measures: Mapping[str, float] = field(default_factory=dict)
     """The row of `Recording.epochs`, when an epoch has ended."""
     learning: bool = False

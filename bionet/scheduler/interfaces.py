@@ -1,6 +1,6 @@
 """What the scheduler needs of an engine, and what it tells a recorder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from bionet.data.patterns import Patterns
 from bionet.measures.trials import Trials
 from bionet.plan import Plan, Weights
+from bionet.plan.variables import NamedVariable
 from bionet.scheduler.events import Event
 from bionet.scheduler.interventions import Interventions
 from bionet.scheduler.stopping import Goal
 
 Checkpoint = dict[str, NDArray[Any]]
 """Everything that training needs to go on exactly as it would have."""
+Steps = list[tuple[Event, dict[Any, NDArray[Any]]]]
+"""After each step, every layer's activity by its name, and the values of some `NamedVariable`s."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +83,16 @@ class Engine(Protocol):
     ) -> Trials:
         """The first `phases` phases, or all, of these patterns, with learning off."""
 
-    def tracing(self) -> AbstractContextManager[list[tuple[Event, dict[str, NDArray[Any]]]]]:
-        """Collect each step that is taken meanwhile, with every layer's activity after it."""
+    def tracing(
+        self, wanted: bool = True, variables: Sequence[NamedVariable] = ()
+    ) -> AbstractContextManager[Steps]:
+        """Collect each step that is taken meanwhile."""
+
+    def variable(self, *names: Hashable) -> NDArray[Any]:
+        """See `Simulation.variable`."""
+
+    def lasting(self, variable: NamedVariable) -> NDArray[Any]:
+        """One that lasts for the run, in its `shape`."""
 
     @property
     def unsettled_in_epoch(self) -> int: ...
@@ -114,11 +125,14 @@ class Recorder(Protocol):
     def add_weights(self, saved: SavedWeights) -> None: ...
     def set_best_weights(self, saved: SavedWeights) -> None: ...
 
+    def add_learned(self, variable: NamedVariable, values: NDArray[Any], epoch: int) -> None:
+        """A projection's variable, whenever the weights are added."""
+
     def add_snapshot(self, saved: SavedWeights) -> None: ...
     def add_events(self, columns: Mapping[str, NDArray[Any]]) -> None: ...
 
-    def set_traces(self, columns: Mapping[str, Any], activity: Mapping[str, NDArray[Any]]) -> None:
-        """A row for each step of some trials under the last weights, with each layer's activity."""
+    def set_traces(self, columns: Mapping[str, Any], activity: Mapping[Any, NDArray[Any]]) -> None:
+        """A row for each step of some trials under the last weights, with what `Steps` holds."""
 
     def set_answers(
         self, split: str, patterns: Patterns, answers: Mapping[str, NDArray[Any]]

@@ -14,6 +14,7 @@ from bionet.errors import DivergenceError
 from bionet.measures.features import features
 from bionet.measures.scores import Scores, columns, measures
 from bionet.plan import Plan, Weights
+from bionet.plan.variables import recorded_variables
 from bionet.scheduler.event_queue import EventQueue
 from bionet.scheduler.event_runner import EventRunner
 from bionet.scheduler.events import Callback, Event
@@ -304,6 +305,8 @@ class Run:
     def _record_weights(self) -> None:
         if self.recorder and self.weights_recorded != self.engine.epoch:
             self.recorder.add_weights(self.saved_weights())
+            for each in (x for x in recorded_variables(self.plan) if x.place[1:]):
+                self.recorder.add_learned(each, self.engine.lasting(each), self.engine.epoch)
             self.weights_recorded = self.engine.epoch
 
     def _record_tests(self, splits: Sequence[str]) -> None:
@@ -337,8 +340,9 @@ class Run:
             self.event_runner.flush(self)
 
     def _announce(self, name: str) -> None:
+        engine = self.engine
         for callback in self.listeners.get(name, ()):
-            callback(Event(name, self.engine.epoch, self.engine.activity, self.latest))
+            callback(Event(name, engine.epoch, engine.activity, engine.variable, self.latest))
 
 
 def _as_floats(found: Mapping[str, Any], totals: NDArray[Any]) -> dict[str, NDArray[np.float64]]:

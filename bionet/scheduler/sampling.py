@@ -1,5 +1,6 @@
 """Which epochs and patterns a recording keeps the phases and weights of."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from bionet import streams
 from bionet.data.patterns import Dataset, Patterns
 from bionet.measures.trials import Trials
 from bionet.plan import Layer, Phase, Plan
+from bionet.plan.variables import recorded_of_layers
 from bionet.scheduler.interfaces import Engine
 
 SAMPLE_BYTES = 2_000_000
@@ -21,7 +23,9 @@ BUFFER_BYTES = 16_000_000
 
 
 def trial_bytes(plan: Plan) -> int:
-    return sum(layer.size for layer in plan.layers) * len(plan.phases) * plan.dtype.itemsize
+    values = sum(layer.size for layer in plan.layers)
+    values += sum(math.prod(each.shape) for each in recorded_of_layers(plan))
+    return values * len(plan.phases) * plan.dtype.itemsize
 
 
 def most_buffered(plan: Plan) -> int:
@@ -93,11 +97,11 @@ def responses(
     return found
 
 
-def traces(engine: Engine, data: Dataset) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def traces(engine: Engine, data: Dataset) -> tuple[dict[str, Any], dict[Any, NDArray[Any]]]:
     """Every step of the first `record.traces` patterns of each split, with learning off."""
     rows, activities = [], []
     for split, patterns in data.splits.items():
-        with engine.tracing() as steps:
+        with engine.tracing(variables=recorded_of_layers(engine.plan)) as steps:
             engine.probe(
                 patterns, np.arange(min(engine.plan.settings.record.traces, len(patterns)))
             )

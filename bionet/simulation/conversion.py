@@ -70,5 +70,5 @@ class Conversion:
     def state(self, state: State) -> State:
         if not self.scales:
             return state
-        trace = state.trace and self.to_data(state.trace)
+        trace = state.trace and replace(state.trace, layers=self.to_data(state.trace))
         return replace(state, layers=self.to_data(state.layers), trace=trace, is_scaled=True)

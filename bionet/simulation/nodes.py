@@ -1,7 +1,8 @@
 """Translate between the node names of a graph of single units and the groups that it runs in."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from bionet.data.checks import has_mask
 from bionet.errors import DataError
-from bionet.measures.trials import State
+from bionet.measures.trials import State, Variables
 from bionet.plan import Plan, Weights
+from bionet.plan.variables import NamedVariable, find_variable, of_layer
 from bionet.scheduler.events import Callback, Event
 from bionet.topology.native import native
 from bionet.topology.validation import plain
@@ -35,16 +37,44 @@ class ByNode(Mapping[Any, Any]):
         return len(self._plan.units)
 
 
+class _VariablesByNode(ByNode):
+    def __init__(self, plan: Plan, variables: Variables) -> None:
+        self._plan, self._variables = plan, variables
+
+    def __getitem__(self, name: Any) -> Any:
+        if (found := self._plan.units.get(str(name))) is None:
+            return self._variables[str(name)]
+        own, declared = self._variables[found[0].name], of_layer(found[0])
+        return {x: _of_unit(values, declared[x], found[1]) for x, values in own.items()}
+
+
+def _of_unit(values: Any, variable: NamedVariable, unit: int) -> Any:
+    return values[..., unit][()] if variable.declared.per == "unit" else values
+
+
+def variable_by_node(plan: Plan, read: Callable[..., Any], *names: Hashable) -> Any:
+    """Call a reader of variables, with a node's group in place of the node."""
+    if len(names) != 2 or (found := plan.units.get(str(names[0]))) is None:
+        return read(*names)
+    in_group = found[0].name, names[1]
+    return _of_unit(read(*in_group), find_variable(plan, in_group), found[1])
+
+
 def named_state(plan: Plan, state: State) -> State:
+    def by_node(found: Any) -> Any:
+        variables = _VariablesByNode(plan, found.variables)
+        return replace(found, layers=ByNode(plan, found.layers.__getitem__), variables=variables)
+
     if not plan.units:
         return state
-    trace = state.trace and ByNode(plan, state.trace.__getitem__)
-    return replace(state, layers=ByNode(plan, state.layers.__getitem__), trace=trace)
+    return replace(by_node(state), trace=state.trace and by_node(state.trace))
 
 
 def named_callback(plan: Plan, callback: Callback) -> Callback:
     def call(event: Event) -> object:
-        return callback(replace(event, activity=ByNode(plan, event.activity).__getitem__))
+        activity = ByNode(plan, event.activity).__getitem__
+        variable = partial(variable_by_node, plan, event.variable)
+        return callback(replace(event, activity=activity, variable=variable))
 
     return call if plan.units else callback
 

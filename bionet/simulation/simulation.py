@@ -21,6 +21,7 @@ from bionet.measures.scores import Scores
 from bionet.measures.trials import State
 from bionet.notebook import ShownInNotebook
 from bionet.plan import Plan, build_plan, check_learnable, initial_weights
+from bionet.program import Program, lower
 from bionet.recording import Recording, as_recording
 from bionet.recording.parts import Parts
 from bionet.recording.reader import Epoch
@@ -34,7 +35,7 @@ from bionet.simulation.conversion import Conversion
 from bionet.simulation.datasets import Datasets
 from bionet.simulation.engines import Engines
 from bionet.simulation.interventions import EventManager
-from bionet.simulation.nodes import by_group, named_callback, unit_graph
+from bionet.simulation.nodes import by_group, named_callback, unit_graph, variable_by_node
 from bionet.simulation.result import Result
 from bionet.topology import read_topology
 from bionet.topology.validation import read_event
@@ -594,6 +595,35 @@ class Simulation(ShownInNotebook):
         """
         weights.set_bias(self.engines, layer, values, direction)
         self.has_initial_weights = False
+
+    @_locked
+    def variable(self, *names: Hashable) -> Any:
+        """A copy of a variable that lasts for the run, such as a rule's or Adam's.
+
+        Those that last less long are read from a `State`, or from the `Event` of a callback.
+
+        Parameters
+        ----------
+        *names
+            A layer and the variable's name, or a sender, a receiver and the variable's name.
+
+        Returns
+        -------
+        numpy.ndarray
+            In the shape of the layer whose units it belongs to, as senders × receivers, or with one
+            value for each pool or in all.
+
+        Examples
+        --------
+        >>> bcm = bionet.Simulation(bionet.with_settings(sim.graph, {"learning.rule": "bcm"}))
+        >>> bcm.variable("input", "hidden", "theta")
+        """
+        return variable_by_node(self.plan, self.engine.variable, *names)
+
+    @property
+    def program(self) -> Program:
+        """The operations of a trial, before any optimisation. Print it to read them."""
+        return lower(self.plan)
 
     @_locked
     def energy(self, state: Mapping[Any, ArrayLike], *, as_activity: bool = False) -> Any:

@@ -295,6 +295,7 @@ class Record(Section):
     trials: Annotated[Any, *_count_or("sample", "all", "none")] = "sample"
     every: Count | None = None
     traces: Whole = 0
+    variables: list[str] = Field(default_factory=list)
     features: list[Annotated[str, *one_of(FEATURES)]] = Field(default_factory=list)
 
 

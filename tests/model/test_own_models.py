@@ -79,7 +79,8 @@ def test_an_own_protocol_and_rule_equal_the_built_in_ones_that_they_spell_out(en
 
 def test_no_name_from_a_formula_becomes_source_text():
     programs = [lower(build_plan(graph)) for graph in (adapting(), own_backprop())]
-    code = repr([[*program.operations()] for program in programs])
+    formulas = (getattr(x, "statements", ()) for each in programs for x in each.operations())
+    code = repr([*formulas, *(key for each in programs for key in each.variables)])
     assert "l1_act" in code
     assert not [
         x for x in ("voltage", "fatigue", "strength", "slow", "boost", "blame", "half") if x in code

@@ -103,13 +103,15 @@ def test_one_update_matches_the_equations(engine):
 
 def test_fffb_inhibition_follows_its_equations_and_is_sparse(engine):
     sim = network(engine, hidden={"kind": "fffb"}, steps=120)
-    memory, feedback, previous = sim.engine.memory, np.zeros(2), np.zeros(12)
+    feedback, previous = np.zeros(2), np.zeros(12)
 
     def check(event):
         nonlocal feedback, previous
         feedback = feedback + (previous[POOLS].mean(axis=1) - feedback) * 0.5 / 1.4
-        forward = np.maximum(memory["l1_g_e"].reshape(2, 6).mean(axis=1) - 0.1, 0)
-        assert memory["l1_g_i"][::6] == pytest.approx(1.8 * (forward + feedback))
+        g_e, g_i = (event.variable("hidden", name).ravel()[POOLS] for name in ("g_e", "g_i"))
+        forward = np.maximum(g_e.mean(axis=1) - 0.1, 0)
+        assert event.variable("hidden", "feedback") == pytest.approx(feedback)
+        assert g_i[:, 0] == pytest.approx(1.8 * (forward + feedback))
         previous = event["hidden"].ravel()
 
     sim.on("step_ended", check)

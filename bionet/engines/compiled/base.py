@@ -14,9 +14,10 @@ from bionet.engines.compiled.records import STREAMS
 from bionet.engines.compiled.schedule import Schedule
 from bionet.errors import DataError
 from bionet.measures.scores import rmse_criterion, score_kind, spans, variances
-from bionet.measures.trials import Trials
+from bionet.measures.trials import Trials, by_layer
 from bionet.model import formula
 from bionet.plan import Layer, Weights
+from bionet.plan.variables import NamedVariable
 from bionet.program.structure import phase_key
 from bionet.scheduler.stopping import Goal
 from bionet.topology.schema import SCORES
@@ -151,6 +152,13 @@ class LoadedProgram:
             key = self.program.activity(layer, phase)
             return layout.unpack(key, values[key]).reshape(*records.shape[:-1], *layer.shape)
 
+        def variable(each: NamedVariable, phase: int) -> NDArray[Any]:
+            key, shape = self.program.result(each, phase), (*records.shape[:-1], *each.shape)
+            if key is None:
+                return np.full(shape, np.nan, self.plan.dtype)
+            return layout.unpack(key, values[key]).reshape(shape)
+
+        asked = self.schedule.variables
         steps, responses = (
             {k: v.astype(int) for k, v in figure("steps").items()},
             figure("response"),
@@ -171,6 +179,7 @@ class LoadedProgram:
                 )
                 for x in run
             },
+            {x.name: by_layer({each: variable(each, x.index) for each in asked}) for x in run},
         )
 
     def _as_learned(self, weights: Weights) -> dict[str, NDArray[Any]]:

@@ -18,13 +18,14 @@ from bionet.engines.compiled.schedule import IN_TESTS, IN_TRAINING, Schedule
 from bionet.engines.compiled.table import InPython, InWorkspace, Rows, Table
 from bionet.engines.integration import as_updates
 from bionet.errors import TopologyError
-from bionet.measures.trials import State, Trials
-from bionet.plan import Layer, Plan, Weights
+from bionet.measures.trials import Activity, State, Trials, Variables, by_layer
+from bionet.plan import Layer, Plan, Projection, Weights
+from bionet.plan.variables import NamedVariable, find_variable, of_layer
 from bionet.program import Program, lower
 from bionet.program.passes import optimise
 from bionet.program.structure import phase_key, weight_keys
 from bionet.scheduler.events import TRIAL_EVENTS, Callback, Event
-from bionet.scheduler.interfaces import Checkpoint, Chunk
+from bionet.scheduler.interfaces import Checkpoint, Chunk, Steps
 from bionet.scheduler.interventions import Interventions
 from bionet.scheduler.stopping import TRAINING, Goal
 
@@ -56,6 +57,8 @@ class CompiledEngine(LoadedProgram):
         )
         self._memories = [key for key in lasting if any(key in each.writes for each in in_trial)]
         """What the phases of one trial leave for the next. A test puts it back as it was."""
+        self._shares = shares
+        self._variables = [x for layer in plan.layers for x in of_layer(layer).values()]
         self._before_test: dict[str, NDArray[Any]] = {}
         self._tables: dict[Hashable, Table] = {}
         self._constants: dict[Plan, dict[str, Any]] = {}
@@ -168,10 +171,17 @@ class CompiledEngine(LoadedProgram):
             key = f"{layer.key}_act"
             return self._shaped(layer, self.program.phases[index].places.get(key, key), slot)
 
+        def variable(*names: Hashable) -> NDArray[Any]:
+            if len(names) != 2:
+                return self.variable(*names)
+            found = find_variable(self.plan, names)
+            return self._read(found, self._key_at(found, name, index), slot)
+
         event = Event(
             name,
             epoch=self.epoch + 1,
             activity=activity,
+            variable=variable,
             learning=bool(memory["learning"][0]),
             pattern=int(memory.view("chosen", slot)[0]),
             phase=None if name.startswith("trial") else phase.name,
@@ -184,6 +194,44 @@ class CompiledEngine(LoadedProgram):
                 callback(event)
         finally:
             self._moment = None
+
+    def _key_at(self, variable: NamedVariable, event: str, phase: int) -> str | None:
+        """Where a layer's variable is at an event within a trial, if it has a value then."""
+        key, lasts = self.program.names[variable.owner][variable.name], variable.declared.lasts
+        if event == "trial_started":
+            return key if lasts in ("sequence", "run") else None
+        if lasts not in ("step", "phase"):
+            return key
+        result = self.program.result(variable, phase)
+        if event in ("phase_settled", "trial_ended") or self.plan.phases[phase].formulas:
+            return result
+        return result and self.program.phases[phase].places.get(key, key)
+
+    def _read(self, variable: NamedVariable, key: str | None, slot: int = 0) -> NDArray[Any]:
+        if key is None:
+            return np.full(variable.shape, np.nan, self.plan.dtype)
+        return self.memory.read(key, slot).reshape(variable.shape)
+
+    def _results(self, phase: int) -> Variables:
+        """Every layer's variables at the end of a phase of a trial by hand, as one trial's."""
+        result = self.program.result
+        return by_layer({x: self._read(x, result(x, phase))[None] for x in self._variables})
+
+    def lasting(self, variable: NamedVariable) -> NDArray[Any]:
+        if variable.declared.lasts != "run":
+            raise TopologyError(
+                f"{variable.label} lasts only for a {variable.declared.lasts}. Read it from the "
+                "state that settle or learn gives, or in a callback within a trial."
+            )
+        return self._read(variable, self.program.names[variable.owner][variable.name])
+
+    def variable(self, *names: Hashable) -> NDArray[Any]:
+        if self._shares:  # this Program has no learning
+            return self._shares.variable(*names)
+        values = self.lasting(found := find_variable(self.plan, names))
+        if found.declared.per == "synapse" and isinstance(found.owner, Projection):
+            return found.owner.wiring.to_matrix(values)
+        return values
 
     def _shaped(self, layer: Layer, key: str, slot: int) -> NDArray[Any]:
         return self.memory.read(key, slot).reshape(layer.shape)
@@ -368,12 +416,18 @@ class CompiledEngine(LoadedProgram):
                 self.listen(listeners)
 
     @contextmanager
-    def tracing(self, wanted: bool = True) -> Iterator[list[tuple[Event, dict[str, Any]]]]:
-        """Collect each step that is taken meanwhile, with every layer's activity after it."""
-        steps: list[tuple[Event, dict[str, Any]]] = []
+    def tracing(
+        self, wanted: bool = True, variables: Sequence[NamedVariable] = ()
+    ) -> Iterator[Steps]:
+        """Collect each step that is taken meanwhile."""
+        steps: Steps = []
 
         def note(event: Event) -> None:
-            steps.append((event, {layer.name: event[layer.name] for layer in self.plan.layers}))
+            values: dict[Any, Any] = {layer.name: event[layer.name] for layer in self.plan.layers}
+            phase, slot = self._moment or (0, 0)
+            for each in variables:
+                values[each] = self._read(each, self._key_at(each, event.name, phase), slot)
+            steps.append((event, values))
 
         with self._also("step_ended", note if wanted else None):
             yield steps
@@ -416,10 +470,14 @@ class CompiledEngine(LoadedProgram):
             self._intervene()
 
         starting = self._also("phase_started", begin if start else None)
-        with starting, self.tracing(trace) as steps, self._trial_by_hand():
-            state = self.probe(pattern, phases=1).state(phase.name)
-        traced = {name: np.array([layers[name] for _, layers in steps]) for name in state if trace}
-        return replace(state, trace=traced) if trace else state
+        with starting, self.tracing(trace, self._variables) as steps, self._trial_by_hand():
+            trials = self.probe(pattern, phases=1)
+        state = replace(trials, variables={phase.name: self._results(0)}).state(phase.name)
+        if not trace:
+            return state
+        layers = {name: np.array([values[name] for _, values in steps]) for name in state}
+        variables = {x: np.array([values[x] for _, values in steps]) for x in self._variables}
+        return replace(state, trace=Activity(layers, variables=by_layer(variables)))
 
     def learn(self, pattern: Patterns) -> Trials:
         """One trial, outside any epoch."""
@@ -434,7 +492,8 @@ class CompiledEngine(LoadedProgram):
         finally:
             self._end_test()
         record = np.concatenate([memory[key] for key in self.schedule.recorded])
-        return self._trials(record[None], np.zeros(1, np.int64), phases)
+        trials = self._trials(record[None], np.zeros(1, np.int64), phases)
+        return replace(trials, variables={x.name: self._results(x.index) for x in self.plan.phases})
 
     @property
     def is_finite(self) -> bool:

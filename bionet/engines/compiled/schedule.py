@@ -13,6 +13,7 @@ from bionet.engines.compiled.records import SCORING, VECTOR_BYTES
 from bionet.engines.compiled.table import SLOT, Branch, InPython, InWorkspace, Row, Rows, SideBySide
 from bionet.measures.scores import TOTALS
 from bionet.plan import Layer, Readout
+from bionet.plan.variables import recorded_of_layers
 from bionet.program.operations import Draw, Learn
 from bionet.program.structure import ROUTINES, SCHEDULE, phase_key
 
@@ -66,7 +67,10 @@ class Schedule:
         results = (
             self.program.activity(x, phase.index) for phase in plan.phases for x in plan.layers
         )
-        self.recorded = [key for key in dict.fromkeys([*figures, *results]) if key in layout.fields]
+        self.variables = recorded_of_layers(plan) if self.lanes == 1 else []
+        asked = (self.program.result(x, each.index) for each in plan.phases for x in self.variables)
+        keys = dict.fromkeys([*figures, *results, *filter(None, asked)])
+        self.recorded = [key for key in keys if key in layout.fields]
         """The variables of a trial record, in order."""
 
     def _totals(self, name: str, count: int) -> Address:

@@ -54,6 +54,7 @@ def own_inhibition(
         variables=own | formulas.pooled,
         statements=formulas.texts,
         written_as=constants | state,
+        is_own=True,
     )
 
 

@@ -1,0 +1,111 @@
+"""The variables that users can read and record, by the names that they know them by."""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from bionet.errors import TopologyError, suggest
+from bionet.model.mechanism import Mechanism, Variable
+from bionet.plan.structure import Layer, Plan, Projection
+
+
+@dataclass(frozen=True, eq=False)
+class NamedVariable:
+    owner: Layer | Projection
+    name: str
+    declared: Variable
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """The layer's name, or the sender's and the receiver's."""
+        owner = self.owner
+        return (
+            (owner.name,) if isinstance(owner, Layer) else (owner.sender.name, owner.receiver.name)
+        )
+
+    @property
+    def label(self) -> str:
+        """As `record.variables` writes it."""
+        return f"{'->'.join(self.place)}.{self.name}"
+
+    @property
+    def layer(self) -> Layer:
+        """The layer whose units or pools it has a value for, if it has."""
+        if isinstance(owner := self.owner, Layer):
+            return owner
+        return owner.sender if self.declared.per.startswith("sender") else owner.receiver
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Pools are listed row by row, and synapses as the blocks of their wiring."""
+        per = self.declared.per
+        if per == "synapse" and isinstance(self.owner, Projection):
+            return self.owner.wiring.shape
+        if per.endswith("pool"):
+            return (self.layer.pool_count,)
+        return () if per in ("layer", "projection") else self.layer.shape
+
+
+def _by_written_name(mechanism: Mechanism, is_own: bool) -> dict[str, Variable]:
+    written = {ours: name for name, ours in mechanism.written_as.items()}
+    found = mechanism.variables.items()
+    return {written.get(ours, ours): x for ours, x in found if ours in written or not is_own}
+
+
+def of_layer(layer: Layer) -> dict[str, NamedVariable]:
+    """Where its units and its inhibition use one name, the units' is meant."""
+    unit, inhibition = layer.declared_unit, layer.inhibition
+    found = {name: unit.variables[ours] for name, ours in unit.readable.items()}
+    if inhibition:
+        pooled = _by_written_name(inhibition, inhibition.is_own)
+        found |= {name: x for name, x in pooled.items() if name not in found}
+    return {name: NamedVariable(layer, name, x) for name, x in found.items()}
+
+
+def of_projection(plan: Plan, p: Projection) -> dict[str, NamedVariable]:
+    """What its rule and its optimiser keep from trial to trial."""
+    found: dict[str, Variable] = {}
+    if p.learning:
+        found = {**plan.optimiser[0].variables, **_by_written_name(p.learning.rule, False)}
+    return {name: NamedVariable(p, name, x) for name, x in found.items() if x.lasts == "run"}
+
+
+def find_variable(plan: Plan, names: Sequence[Hashable]) -> NamedVariable:
+    """By a layer and a name, or by a sender, a receiver and a name."""
+    if len(names) not in (2, 3):
+        raise TopologyError("give a layer and a variable, or a sender, a receiver and a variable")
+    *place, name = map(str, names)
+    known = (
+        of_projection(plan, plan.projection(*place)) if place[1:] else of_layer(plan.layer(*place))
+    )
+    if name not in known:
+        raise TopologyError(
+            f"{' -> '.join(place)} has no variable {name!r}. {suggest(name, known)}"
+        )
+    return known[name]
+
+
+def recorded_variables(plan: Plan) -> list[NamedVariable]:
+    """Those of `record.variables`. A projection that is frozen, as by an event, has none."""
+    if not plan.settings.record.variables:
+        return []
+    owners = [*map(of_layer, plan.layers), *(of_projection(plan, p) for p in plan.projections)]
+    known = {each.label: each for variables in owners for each in variables.values()}
+    frozen = {
+        f"{p.sender.name}->{p.receiver.name}"
+        for p in plan.projections
+        if not (p.learning or (p.tied and p.mirrors))
+    }
+    found = []
+    for place, text in enumerate(plan.settings.record.variables):
+        label = text if text in known else re.sub(r"\s*->\s*", "->", text)
+        if label in known:
+            found.append(known[label])
+        elif label.rpartition(".")[0] not in frozen:
+            problem = f"there is no variable {text!r}. {suggest(label, known)}"
+            raise plan.origin.error(("record", "variables", place), problem)
+    return list(dict.fromkeys(found))
+
+
+def recorded_of_layers(plan: Plan) -> list[NamedVariable]:
+    return [each for each in recorded_variables(plan) if isinstance(each.owner, Layer)]
