@@ -80,6 +80,11 @@ def build_projections(
             and (given.ravel() != given.ravel()[wiring.opposites]).any()
         ):
             raise topology.origin.error(here, "tied weights within a layer must be symmetric")
+        if feedback != "none" and mirrors and not _is_within_limits(projections[-1].init, sender):
+            problem = (
+                f"{_limits(sender)}, and those that they would mirror may not. Give low and high."
+            )
+            raise topology.origin.error((*here, "feedback_init"), problem)
         if feedback != "none":
             back = wiring.reversed()
             carries, into = signal_of(topology, ends, "feedback_", receiver, sender)
@@ -129,6 +134,18 @@ def _weight(edge: Edge) -> np.ndarray | None:
     return None if edge.model_fields_set & {"init", "weight"} == {"init"} else edge.weight
 
 
+def _is_within_limits(init: Init, receiver: Layer) -> bool:
+    if (limits := receiver.unit.synapse.limits) is None:
+        return True
+    given = np.asarray([init.low, init.high] if init.value is None else init.value)
+    return init.sigma is None and bool(limits[0] <= given.min() and given.max() <= limits[1])
+
+
+def _limits(receiver: Layer) -> str:
+    low, high = receiver.unit.synapse.limits or (-math.inf, math.inf)
+    return f"weights into {receiver.name} lie within [{low:g}, {high:g}]"
+
+
 def _init(
     edge: Edge,
     weight: np.ndarray | None,
@@ -148,14 +165,8 @@ def _init(
         if synapse.start:
             return Init(low=synapse.start[0], high=synapse.start[1])
         return Init(sigma=1 / math.sqrt(wiring.fan_in.mean() + 1))
-    if synapse.limits:
-        low, high = synapse.limits
-        given = np.asarray([init.low, init.high] if init.value is None else init.value)
-        if init.sigma is not None or given.min() < low or given.max() > high:
-            problem = (
-                f"weights into {receiver.name} lie within [{low:g}, {high:g}]. Give low and high."
-            )
-            raise origin.error((*here, key), problem)
+    if not _is_within_limits(init, receiver):
+        raise origin.error((*here, key), f"{_limits(receiver)}. Give low and high.")
     if edge.connect.pairs is not None and np.shape(init.value) == (len(edge.connect.pairs),):
         return Init.model_construct(value=init.value.reshape(wiring.shape))
     if init.value is not None and init.value.ndim:

@@ -193,7 +193,7 @@ class _Drawing:
         if kind == "windows" and not self.is_large:
             connect, pools = self.windows(below["shape"])
             sheet = self.sheet(pools)
-            connect |= self.some(0.4, shared=True)
+            connect |= self.some(0.4 * (self.batch == 1 or not self.plain), shared=True)
         elif kind == "one_to_one":
             connect, sheet = kind, {"shape": below["shape"], "pools": [1, 1]}
         else:

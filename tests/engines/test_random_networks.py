@@ -104,17 +104,19 @@ def test_an_engine_agrees_with_the_interpreter(seed, engine):
 
 @seeds(6)
 def test_no_pass_changes_a_bit(seed, monkeypatch):
-    """`send_changes` adds in another order, so it is off throughout."""
+    """Those that add in another order are off throughout."""
     case = random_case(seed, precision_for(seed))
-    monkeypatch.setattr(LoadedProgram, "without", ["send_changes"])
+    shares = any(p.wiring.shared for p in build_plan(case.graph, seed).projections)
+    inexact = ["send_changes", *["hold_trials"] * shares]
+    monkeypatch.setattr(LoadedProgram, "without", inexact)
     skip_if_diverged(optimised := on_engine(case))
     for names in (*([name] for name in PASSES), list(PASSES)):
-        monkeypatch.setattr(LoadedProgram, "without", ["send_changes", *names])
+        monkeypatch.setattr(LoadedProgram, "without", [*inexact, *names])
         assert not differing(on_engine(case), optimised), names
 
 
 @seeds(6)
-@pytest.mark.parametrize("without", [["send_changes"], list(PASSES)], ids=["one", "all"])
+@pytest.mark.parametrize("without", [["send_changes"], ["hold_trials"], list(PASSES)])
 def test_an_engine_agrees_without_passes(seed, engine, without, monkeypatch):
     monkeypatch.setattr(LoadedProgram, "without", without)
     assert_agree(seed, on_engine(random_case(seed), engine), interpreted(seed))

@@ -77,6 +77,13 @@ CASES = {
         "7: edge v1 -> output: weight: the matrix has shape (1, 2)",
         "senders × receivers is (36, 8)",
     ),
+    "mirror": (
+        "edges:",
+        "  v2: {unit: point_neuron}\nedges:\n"
+        "  - {source: v2, target: output, feedback: free, feedback_init: mirror}",
+        "7: edge v2 -> output: feedback_init: weights into v2 lie within [0, 1]",
+        "Give low and high",
+    ),
     "loop": (
         LAST,
         "}\n  - {source: output, target: v1}",

@@ -38,7 +38,8 @@ CHUNK = 20_000
 def fits_lanes(plan: Plan) -> bool:
     """Whether the network is small, and every replicate takes the same steps in the same order.
 
-    Sums over a pool would round differently in a lane, and random wiring differs by replicate.
+    Sums over a pool would round differently in a lane, as would a batch's sum over windows that
+    share their weights. Random wiring differs by replicate.
     """
     rules = [p.learning.rule for p in plan.projections if p.learning]
     return (
@@ -47,6 +48,9 @@ def fits_lanes(plan: Plan) -> bool:
         and not any(mechanism.reduces for mechanism in (*rules, *(x.unit for x in plan.layers)))
         and not (plan.keeps_time or plan.is_sequential or plan.settings.events)
         and not any(projection.wiring.random for projection in plan.projections)
+        and not (
+            plan.settings.training.batch != 1 and any(p.wiring.shared for p in plan.projections)
+        )
     )
 
 

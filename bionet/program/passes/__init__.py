@@ -1,6 +1,7 @@
 """Optimisations. Each takes a Program and gives one that is quicker to run.
 
-Any of them can be left out. All but `send_changes` leave every bit of the results as it was.
+Any of them can be left out. They leave every bit of the results as it was, except that
+`send_changes`, and `hold_trials` where windows share their weights, add in another order.
 """
 
 from collections.abc import Callable, Collection

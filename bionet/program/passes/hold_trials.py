@@ -1,6 +1,7 @@
 """Hold several trials at once, so that each weight that is fetched serves them all.
 
-They can then settle side by side, and one visit to a synapse adds up all their changes.
+They can then settle side by side, and one visit to a synapse adds up all their changes. Windows
+that share their weights are visited one after another, so their sum is rounded in another order.
 """
 
 from dataclasses import replace
