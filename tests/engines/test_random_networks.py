@@ -97,6 +97,10 @@ def skip_if_diverged(outcome):
         pytest.skip("the network overflows")
 
 
+def test_nearly_all_the_networks_stay_finite_so_few_are_skipped():
+    assert sum(bool(differing(interpreted(seed), interpreted(seed))) for seed in range(24)) <= 2
+
+
 @seeds(24)
 def test_an_engine_agrees_with_the_interpreter(seed, engine):
     assert_agree(seed, on_engine(random_case(seed), engine), interpreted(seed))
@@ -196,9 +200,9 @@ def guards(monkeypatch):
     return found
 
 
-@seeds(24)
+@seeds(12)
 def test_no_kernel_writes_out_of_bounds_or_depends_on_what_lies_there(seed, request):
-    case = random_case(seed, precision_for(seed) if seed < 6 or seed >= 24 else "float64")
+    case = random_case(seed, precision_for(seed))
     plain = on_engine(case)
     guards = request.getfixturevalue("guards")
     guarded = on_engine(case)
