@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from bionet.errors import TopologyError, suggest
 from bionet.model.mechanism import Mechanism, Variable
@@ -28,14 +29,14 @@ class NamedVariable:
         """As `record.variables` writes it."""
         return f"{'->'.join(self.place)}.{self.name}"
 
-    @property
+    @cached_property
     def layer(self) -> Layer:
         """The layer whose units or pools it has a value for, if it has."""
         if isinstance(owner := self.owner, Layer):
             return owner
         return owner.sender if self.declared.per.startswith("sender") else owner.receiver
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """Pools are listed row by row, and synapses as the blocks of their wiring."""
         per = self.declared.per

@@ -67,7 +67,8 @@ def named_state(plan: Plan, state: State) -> State:
 
     if not plan.units:
         return state
-    return replace(by_node(state), trace=state.trace and by_node(state.trace))
+    named: State = by_node(state)
+    return replace(named, trace=state.trace and by_node(state.trace))
 
 
 def named_callback(plan: Plan, callback: Callback) -> Callback:

@@ -40,13 +40,13 @@ def learn(
     fitted = [name for name, scale in conversion.scales.items() if scale.clip]
     targets = [name for name in fitted if plan.layer(name).role == "output"]
     activity = conversion.to_activity(given, "the pattern", unclipped=targets)
-    trials = sim.engine.learn(as_pattern(activity, plan.visible, targets))
+    states = sim.engine.learn(as_pattern(activity, plan.visible, targets))
     sim.has_initial_weights = False
     if conversion.scales:
         datasets.keep_scales()
     if not sim.engine.is_finite:
         raise DivergenceError("weights stopped being finite. Lower the learning rate.")
-    return {x.name: public_state(trials.state(x.name), conversion) for x in plan.phases}
+    return {name: public_state(state, conversion) for name, state in states.items()}
 
 
 def train(

@@ -25,7 +25,9 @@ def point_neurons():
 
 GRAPHS = {
     "euler": lambda: chain(3, 20, 2, **BACK),
-    "exponential": lambda: chain(3, 20, 2, settling={"method": "exponential_euler", "dt": 2}, **BACK),
+    "exponential": lambda: chain(
+        3, 20, 2, settling={"method": "exponential_euler", "dt": 2}, **BACK
+    ),
     "point neurons": point_neurons,
 }
 

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from bionet.engines.compiled import loops
-from bionet.engines.compiled.table import Kernels
+from bionet.engines.compiled import kernels, loops
 from bionet.model import formula
 
 
@@ -62,7 +61,7 @@ def test_a_formula_gives_what_numpy_does(text):
 
 
 def test_rank_agrees_with_sorting_whatever_the_ties_lesions_and_last_winners():
-    rng, kernel = np.random.default_rng(0), Kernels(32, 1)
+    rng, (function, names) = np.random.default_rng(0), kernels.find("ranking.rank", 32, 1)
     for trial in range(2000):
         size = int(rng.integers(2, 150))
         k = int(rng.integers(1, size))
@@ -75,16 +74,13 @@ def test_rank_agrees_with_sorting_whatever_the_ties_lesions_and_last_winners():
                 name: np.zeros(1, "f4") for name in ("kth", "following", "mean_top", "mean_rest")
             }
             given = {"winners": np.array([k], "f4"), "last_winners": last}
-            row = kernel(
-                "ranking.rank",
-                source=values,
-                size=size,
-                pools=1,
-                alive=alive if trial % 2 else 0,
-                **given,
-                **found,
-            )
-            call(row.function, row.arguments)
+            given |= {
+                "source": values,
+                "size": size,
+                "pools": 1,
+                "alive": alive if trial % 2 else 0,
+            }
+            call(function, [(given | found)[name] for name in names])
             results.append(np.ravel([*found.values()]))
         order = np.sort(values[:size][alive[:size] > 0])[::-1]
         top, rest = (part if len(part) else np.zeros(1) for part in (order[:k], order[k:]))

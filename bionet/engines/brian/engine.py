@@ -107,7 +107,7 @@ class BrianEngine(CompiledEngine):
         return optimise(lower(plan), (*self.without, *FOR_ONE_STATE))
 
     def _linker(self, layout: Layout) -> Linker:
-        self._brian = _BrianLinker(layout, self._announce, self.target)
+        self._brian = _BrianLinker(layout, self._listeners.announce, self.target)
         return self._brian
 
     def _can_share_tests(self) -> bool:

@@ -1,6 +1,6 @@
 """Many small networks of one Plan, one to a vector lane."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from bionet.data.patterns import Patterns
 from bionet.engines.compiled import native
 from bionet.engines.compiled.base import LoadedProgram
+from bionet.engines.compiled.lane_rows import LaneSchedule
 from bionet.engines.compiled.linking import Linker
-from bionet.engines.compiled.memory import COMMON, NETWORK, Address, Layout
+from bionet.engines.compiled.memory import NETWORK, Layout
+from bionet.engines.compiled.record_buffer import IN_TESTS
 from bionet.engines.compiled.records import PROGRESS, VECTOR_BYTES
-from bionet.engines.compiled.schedule import IN_TESTS, Schedule
-from bionet.engines.compiled.table import Branch, Row, Rows, Table
+from bionet.engines.compiled.table import Table
 from bionet.engines.integration import as_updates
 from bionet.measures.scores import TOTALS
 from bionet.measures.trials import Trials
@@ -85,110 +86,23 @@ def _for_lanes(program: Program) -> Program:
     return replace(program, reported=program.reported - unread | kept, in_lanes=True)
 
 
-class _LaneSchedule(Schedule):
-    def __init__(self, linker: Linker) -> None:
-        super().__init__(linker)
-        self.queue = {
-            "control": self.control,
-            "progress": self.control,
-            "network": Address(NETWORK, 0),
-            "size": self.layout.network_size,
-            "busy": linker.busy,
-        }
-        self.stop_test = {
-            "busy": linker.busy,
-            "occupied": linker.reals("occupied", 1),
-            "last_failed": self.layout.add("last_failed", self.lanes, np.float64),
-            "choices": self.shuffling["choices"],
-        }
-        self.choices = self.layout.add("choices_address", 1, np.int64, COMMON)
-
-    def present(self, use: str) -> Rows:
-        if use == "test":
-            return super().present(use)
-        order = {"rows": self.layout.in_control("order"), "place": self.layout.in_control("first")}
-        return [
-            self.kernel("trials.fetch_by_lane", **order, **self.pattern_of(x, use))
-            for x in self.plan.visible
-        ]
-
-    def _end_training_trial(self) -> Iterator[Row]:
-        yield from self._tally(self.tally, [(0, k, "unsettled") for k in range(len(self.phases))])
-
-    def _log(self) -> Rows:
-        return ()
-
-    def until_an_error(self) -> Rows:
-        """Find which networks are solved. No other scores of an epoch are kept.
-
-        To show that a network is not solved takes one wrong answer. So each starts with the pattern
-        that it last got wrong, and goes on only while it is right.
-        """
-        kernel, readout, zero = self.kernel, self.plan.readouts[0], self.layout.fixed([0], np.int64)
-        rows = [
-            *(
-                kernel(
-                    "trials.fetch_by_lane",
-                    rows=self.choices,
-                    place=zero,
-                    **self.pattern_of(x, "test"),
-                )
-                for x in self.plan.visible
-            ),
-            *self.settle(readout.phase.index + 1),
-            *(
-                kernel("trials.keep_if_right", busy=self.linker.busy, **self.scoring_of(readout, x))
-                for x in readout.layers
-            ),
-        ]
-        right = self.total(self.scores, TOTALS.index("right"))
-        goes_on = kernel("queue.is_any_right", control=self.control, right=right, **self.stop_test)
-        return self.as_test(
-            [kernel("queue.begin_stop_test", **self.stop_test), Branch("repeat", goes_on, rows)], 0
-        )
-
-    def train_queue(self, needs_all_scores: bool) -> Rows:
-        phases = self.plan.readouts[0].phase.index + 1 if self.plan.readouts else 0
-        test = self.test(phases, alone=True) if needs_all_scores else self.until_an_error()
-        squared_error = self.total(self.scores, TOTALS.index("activity_sse"))
-        refill = self.kernel(
-            "queue.refill", unsettled=self.tally, squared_error=squared_error, **self.queue
-        )
-        return [Branch("while", refill, self.epochs(test, alone=True))]
-
-    def test_queue(self, phases: int) -> Rows:
-        log = self.kernel(
-            "queue.log_test", control=self.control, scores=self.scores, size=self.score_count
-        )
-        return [
-            Branch(
-                "while",
-                self.kernel("queue.load_for_test", **self.queue),
-                [*self.test(phases, alone=True), log],
-            )
-        ]
-
-
 class Ensemble(LoadedProgram):
     """Each network gets, bit for bit, the result that it would get alone on the compiled engine."""
 
     def __init__(self, plan: Plan) -> None:
         program = optimise(_for_lanes(as_updates(lower(plan))), self.without)
         layout = Layout(program, LANE_BYTES // plan.dtype.itemsize)
-        schedule = _LaneSchedule(Linker(layout, lambda *_: None))
+        schedule = LaneSchedule(Linker(layout, lambda *_: None))
         super().__init__(schedule)
         memory = self.memory
         memory["choices_address"][0] = memory["choices"].ctypes.data
-        self._fresh = (
-            memory.buffers[NETWORK].view(plan.dtype)[:: layout.lanes][: layout.network_size].copy()
-        )
+        values = memory.buffers[NETWORK].view(plan.dtype)
+        self._fresh = values[: layout.network_size * layout.lanes : layout.lanes].copy()
         self._training = cache(lambda all_scores: Table(schedule.train_queue(all_scores), memory))
         self._testing = cache(lambda phases: Table(schedule.test_queue(phases), memory))
 
     def _span(self, key: str) -> slice:
-        first = self.layout.fields[key].address.offset // (
-            self.plan.dtype.itemsize * self.layout.lanes
-        )
+        first = self.layout.fields[key].address.offset // LANE_BYTES
         return slice(first, first + self.layout.size(key))
 
     def start(self, replicates: ArrayLike, weights: Weights) -> Networks:
@@ -209,9 +123,10 @@ class Ensemble(LoadedProgram):
         )
 
     def _queue(self, networks: Networks) -> None:
-        self.memory.attach("queue_cells", networks.values, self.plan.dtype)
+        self.memory.attach("queue_values", networks.values, self.plan.dtype)
         self.memory.attach("queue_progress", networks.progress, np.int64)
-        self.control.queued, self.control.next_job, self.control.job[:] = len(networks), 0, -1
+        self.control.queued, self.control.next_job = len(networks), 0
+        self.memory["control"]["job"] = -1
         self.memory["last_failed"][:] = 0
 
     def train(
@@ -229,15 +144,11 @@ class Ensemble(LoadedProgram):
         self._queue(networks)
         plan = self.plan
         is_solving = goal.total == TOTALS.index("right") and goal.low >= len(patterns)
-        is_enough = (
-            is_solving
-            and plan.readouts
-            and plan.is_bounded
-            and not plan.settings.learning.follow_error
-        )
+        needs_errors = plan.settings.learning.follow_error or not plan.is_bounded
+        needs_all_scores = needs_errors or not (is_solving and plan.readouts)
         while True:
             self.control.trials_left = CHUNK
-            self._training(not is_enough)()
+            self._training(needs_all_scores)()
             if not self.control.busy_lanes:
                 return
             between()
@@ -248,7 +159,7 @@ class Ensemble(LoadedProgram):
         """(networks, totals)"""
         self._present(patterns)
         self._queue(networks)
-        shape = len(networks) + self.layout.lanes, self.schedule.score_count
+        shape = len(networks) + self.layout.lanes, self.trial.score_count
         log = self.memory.attach("log", np.empty(shape), float)
         self._testing(phases or self.plan.scored_phases)()
         return log[: len(networks)]
@@ -257,8 +168,8 @@ class Ensemble(LoadedProgram):
         """The first `phases` phases, or all, of every pattern, for each network."""
         count, lanes, phases = len(patterns), self.layout.lanes, phases or len(self.plan.phases)
         vectors = -(-len(networks) // lanes)
-        self._start_recording(count, None, vectors * count, IN_TESTS)
+        self.record.start(self.memory, count, None, vectors * count, IN_TESTS)
         self.test(networks, patterns, phases)
-        records = self._end_recording()[0].reshape(vectors, count, -1, lanes)
-        records = records.transpose(0, 3, 1, 2).reshape(vectors * lanes, count, -1)
-        return self._trials(records[: len(networks)], np.arange(count), phases)
+        records = self.record.end(self.memory)[0].reshape(vectors, count, -1, lanes)
+        by_network = records.transpose(0, 3, 1, 2).reshape(vectors * lanes, count, -1)
+        return self.record.trials(by_network[: len(networks)], np.arange(count), phases)

@@ -17,10 +17,10 @@ from bionet.program.operations import Learn, Statements, Update, keys_in, rename
 from bionet.program.structure import WITHIN_TRIAL
 
 
-def update_row(layout: Layout, update: Update, going: Address | None) -> Row:
+def update_row(layout: Layout, update: Update, going: str | None) -> Row:
     """Within a Loop, `going` is the mask of the lanes that are still in it."""
     variables, sends = layout.program.variables, {send.target: send for send in update.sends}
-    target, operands = variables[first := update.statements[0][0]], {}
+    target, operands = variables[first := update.statements[0][0]], dict[str, Operand]()
     for key in _keys(update.statements):
         variable = variables[key]
         is_shared = (variable.scope, variable.lasts) == ("single", "constant")
@@ -37,7 +37,7 @@ def update_row(layout: Layout, update: Update, going: Address | None) -> Row:
     loop = UnitLoop(statements, (*used.values(),), is_single, layout.bits, layout.lanes)
     by_pool = any(x.per == "pool" for x in used.values())
     pools = target.of.pool_count if by_pool and isinstance(target.of, Layer) else 1
-    words = [layout.size(first) // pools, pools, going or 0]
+    words = [layout.size(first) // pools, pools, layout[going]]
     words += [layout[sends[key].source if key in sends else key] for key in used]
     for send in (sends[key] for key in used if key in sends):
         words += [layout[send.weights], layout.size(send.source)]
@@ -58,7 +58,9 @@ def learn_row(
     trials = layout.fixed([1], np.int64) if trials is None else trials
     if isinstance(storage, Lists):
         count = (len(storage.segments) if by_unit else storage.kept_segments) * (share == 0)
-        segments = np.pad(storage.segments, ((0, 1), (0, 0)))  # the first is read even if there is none
+        segments = np.pad(
+            storage.segments, ((0, 1), (0, 0))
+        )  # the first is read even if there is none
         lists = layout.fixed(segments), count, layout.fixed(storage.senders)
         return Row(functions["lists"], [*lists, trials, STRIDE, *addresses])
     receivers = sum(x.per == "receiver" for x in loop.operands)
@@ -71,7 +73,7 @@ def learn_row(
         "staged": layout.add(f"staged{staged}", staged * TILE_VECTORS * VECTOR_BYTES, np.uint8),
         **sender_lists(layout, storage, f"learning{storage.rows}"),
     }
-    return Kernels(layout.bits, layout.lanes)(
+    return Kernels(layout)(
         "learning.learn",
         [*(layout[key] for key in activity), *addresses],
         function=functions["tile"],

@@ -1,8 +1,6 @@
 """Where a Program's variables lie, and the memory that holds them."""
 
-from collections.abc import Mapping
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -18,6 +16,7 @@ WORKSPACE, COMMON, NETWORK = 1, 2, 3
 SLACK = 1024
 """Bytes after each region. A kernel may read a few vectors past the end of a variable."""
 HUGE_PAGE = 2**21
+_Control: Any = np.ctypeslib.as_ctypes_type(cast(Any, CONTROL))
 
 
 class Address(NamedTuple):
@@ -28,10 +27,13 @@ class Address(NamedTuple):
         return Address(self.region, self.offset + count)
 
 
+CONTROL_ADDRESS = Address(COMMON, 0)
+
+
 class Field(NamedTuple):
     address: Address
     dtype: np.dtype[Any]
-    count: int
+    size: int
 
 
 class Layout:
@@ -42,45 +44,40 @@ class Layout:
 
     def __init__(self, program: Program, lanes: int, shares: "Layout | None" = None) -> None:
         self.program, self.lanes, self.dtype = program, lanes, program.plan.dtype
-        self.bits = 8 * self.dtype.itemsize
-        self.wired = cache(self._wired)
-        self._fixed: list[NDArray[Any]] = []
+        self.bits, itemsize = 8 * self.dtype.itemsize, self.dtype.itemsize
+        self.storage = {p: storage_of(p, itemsize, lanes) for p in program.plan.projections}
         self.fields: dict[str, Field] = {}
         self.sizes = dict.fromkeys((WORKSPACE, COMMON, NETWORK), 0)
         self.gaps: list[Address] = []
-        self.storage = {
-            p: storage_of(p, self.dtype.itemsize, lanes) for p in program.plan.projections
-        }
         self.borrowed: set[str] = set()
-        self.control = self.add("control", 1, CONTROL, COMMON)
+        self._fixed: list[NDArray[Any]] = []
+        self._wired: dict[Projection, int] = {}
+        self.add("control", 1, CONTROL, COMMON)
         curves: dict[int, str] = {}
         for key, variable in program.variables.items():
             if key in program.unused:
                 continue
-            if shares and variable.lasts == "run" and key in shares.fields:
+            # Layers with the same curve read one copy, unless an event may change one of them.
+            is_curve = (variable.scope, variable.lasts) == ("table", "constant")
+            is_fixed = is_curve and not program.plan.openness
+            if is_fixed and (first := curves.setdefault(id(variable.value), key)) != key:
+                self.fields[key] = self.fields[first]
+            elif shares and variable.lasts == "run" and key in shares.fields:
                 self.fields[key] = shares.fields[key]
                 self.borrowed.add(key)
-                continue
-            # Layers with the same curve read one copy, unless an event may change one of them.
-            if variable.scope == "table" and variable.lasts == "constant" and not program.plan.openness:
-                if (first := curves.setdefault(id(variable.value), key)) != key:
-                    self.fields[key] = self.fields[first]
-                    continue
-            region = NETWORK if variable.lasts == "run" and not shares else COMMON
-            # A loop over a pool ends with a whole vector, and a curve is read in pairs.
-            is_pooled = isinstance(variable.of, Layer) and variable.of.pool_count > 1
-            spare = VECTOR_BYTES * (lanes == 1 and (is_pooled or variable.scope == "table"))
-            region = WORKSPACE if variable.lasts in WITHIN_TRIAL else region
-            self.add(key, self.size(key) * lanes, self.dtype, region, spare)
+            else:
+                region = NETWORK if variable.lasts == "run" and not shares else COMMON
+                region = WORKSPACE if variable.lasts in WITHIN_TRIAL else region
+                # A loop over a pool ends with a whole vector, and a curve is read in pairs.
+                is_pooled = isinstance(variable.of, Layer) and variable.of.pool_count > 1
+                spare = VECTOR_BYTES * (lanes == 1 and (is_pooled or is_curve))
+                self.add(key, self.size(key) * lanes, self.dtype, region, spare)
 
     def size(self, key: str) -> int:
         """How many values a variable has in each lane."""
         variable = self.program.variables[key]
-        return (
-            self.storage[variable.of].size
-            if isinstance(variable.of, Projection)
-            else variable.shape[0]
-        )
+        of = variable.of
+        return self.storage[of].size if isinstance(of, Projection) else variable.shape[0]
 
     def add(
         self, name: str, count: int, dtype: DTypeLike, region: int = WORKSPACE, spare: int = 0
@@ -95,26 +92,32 @@ class Layout:
                 self.sizes[region] += self.gap
         return self.fields[name].address
 
+    def add_reals(self, name: str, count: int, region: int = WORKSPACE) -> Address:
+        """The same, with a value for each lane in the network's precision."""
+        return self.add(name, count * self.lanes, self.dtype, region)
+
     def fixed(self, array: ArrayLike, dtype: DTypeLike | None = None) -> int:
         """The address of values that never change. They live as long as this does."""
         self._fixed.append(np.ascontiguousarray(array, dtype))
         return self._fixed[-1].ctypes.data
 
-    def _wired(self, projection: Projection) -> int:
+    def wired(self, projection: Projection) -> int:
         """The address of a mask that is 1 at each of a projection's synapses."""
-        packed = self.storage[projection].pack(projection.wiring.connected)
-        return self.fixed(np.repeat(packed, self.lanes), self.dtype)
+        if projection not in self._wired:
+            packed = self.storage[projection].pack(projection.wiring.connected)
+            self._wired[projection] = self.fixed(np.repeat(packed, self.lanes), self.dtype)
+        return self._wired[projection]
 
     def __getitem__(self, name: str | None) -> Address | int:
         """A field's address, or null."""
         return self.fields[name].address if name else 0
 
     def in_control(self, name: str) -> Address:
-        return self.control.plus(CONTROL.fields[name][1])  # type: ignore[index]
+        return CONTROL_ADDRESS.plus(CONTROL.fields[name][1])  # type: ignore[index]
 
     @property
     def stride(self) -> int:
-        """Bytes between workspaces. Whole pages apart, they would compete for places in the cache."""
+        """Bytes between workspaces. Whole pages apart, they would compete for the cache."""
         return self.sizes[WORKSPACE] + (17 * 64 - self.sizes[WORKSPACE]) % 4096
 
     @property
@@ -127,11 +130,9 @@ class Layout:
         values = np.asarray(values)
         values = np.broadcast_to(values, np.broadcast_shapes(values.shape, variable.shape))
         if isinstance(variable.of, Projection):
-            return self.storage[variable.of].pack(
-                values * variable.of.wiring.connected
-                if variable.of.wiring.no_self_connections
-                else values
-            )
+            wiring = variable.of.wiring
+            values = values * wiring.connected if wiring.no_self_connections else values
+            return self.storage[variable.of].pack(values)
         if variable.scope == "unit" and variable.of and variable.of.pool_count > 1:
             return values[..., variable.of.pool_units.ravel()]
         return values
@@ -166,26 +167,33 @@ class Memory:
         self.buffers = {region: _aligned(size + SLACK) for region, size in sizes.items()}
         if shares:
             self.buffers[NETWORK] = shares.buffers[NETWORK]
-        self.control: Any = self["control"].view(np.recarray)[0]
-        self._attached: dict[str, NDArray[Any]] = {}
+        self._views: dict[tuple[str, int], NDArray[Any]] = {}
+        self.control: Any = _Control.from_buffer(self["control"])
+        self.attached: dict[str, NDArray[Any]] = {}
+
+    def twin(self) -> "Memory":
+        """Another that is in the same state, and shares the network."""
+        twin = Memory(self.layout, self)
+        for region in (WORKSPACE, COMMON):
+            np.copyto(twin.buffers[region], self.buffers[region])
+        return twin
 
     def fill(self) -> None:
         """Give each variable its first value."""
-        for key, variable in self.layout.program.variables.items():
-            if (
-                key in self.layout.fields
-                and key not in self.layout.borrowed
-                and np.any(variable.value)
-            ):
-                for slot in range(
-                    self.layout.program.held_trials if variable.lasts in WITHIN_TRIAL else 1
-                ):
+        layout, program = self.layout, self.layout.program
+        for key, variable in program.variables.items():
+            if key in layout.fields and key not in layout.borrowed and np.any(variable.value):
+                for slot in range(program.held_trials if variable.lasts in WITHIN_TRIAL else 1):
                     self.write(key, variable.value, slot)
 
     def view(self, name: str, slot: int = 0) -> NDArray[Any]:
-        (region, offset), dtype, count = self.layout.fields[name]
-        start = offset + slot * self.layout.stride * (region == WORKSPACE)
-        return self.buffers[region][start : start + count * dtype.itemsize].view(dtype)
+        """A field itself, in one of the workspaces if it lies in them."""
+        if (found := self._views.get((name, slot))) is None:
+            (region, offset), dtype, count = self.layout.fields[name]
+            start = offset + slot * self.layout.stride * (region == WORKSPACE)
+            found = self.buffers[region][start : start + count * dtype.itemsize].view(dtype)
+            self._views[name, slot] = found
+        return found
 
     __getitem__ = view
 
@@ -195,19 +203,14 @@ class Memory:
 
     def write(self, key: str, values: ArrayLike, slot: int = 0) -> None:
         """Give a variable these values, in every lane."""
-        self.view(key, slot).reshape(-1, self.layout.lanes)[:] = self.layout.pack(key, values)[
-            :, None
-        ]
+        packed = self.layout.pack(key, values)
+        self.view(key, slot).reshape(len(packed), self.layout.lanes)[:] = packed[:, None]
 
-    def attach(self, name: str, array: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
-        """Put an array's address in the field or the part of the control that has this name."""
-        self._attached[name] = attached = np.ascontiguousarray(array, dtype)
+    def attach(self, name: str, array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+        """Put an array's address in the field, or the part of the control, that has this name."""
+        self.attached[name] = attached = np.ascontiguousarray(array, dtype)
         if name in self.layout.fields:
             self[name][0] = attached.ctypes.data
         else:
-            self.control[name] = attached.ctypes.data
+            setattr(self.control, name, attached.ctypes.data)
         return attached
-
-    @property
-    def attached(self) -> Mapping[str, NDArray[Any]]:
-        return self._attached

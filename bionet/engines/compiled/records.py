@@ -49,7 +49,8 @@ CONTROL = np.dtype(
         # Settings
         *_integers("batch takes_mean shuffles test_every follows_error"),
         # The patterns: how many there are, their order, and their sequences
-        *_integers("count test_count order starts test_starts sequences sequence_order bounds"),
+        *_integers("count test_count order sequences sequence_order bounds"),
+        *_integers("train_starts test_starts"),
         # What was asked for
         *_integers("trials_left until last_epoch epochs_left tests goal by_hand interrupted"),
         ("goal_low", "f8"),
@@ -58,7 +59,7 @@ CONTROL = np.dtype(
         *_integers("position prepared batch_size first trials last testing tested stopped"),
         *_integers("trained phases_run"),
         # The log of epochs, the record buffer, and an ensemble's queue
-        *_integers("log logged recording wanted buffer buffered_patterns buffered"),
-        *_integers("queue_cells queue_progress queued next_job busy_lanes"),
+        *_integers("log logged recording wanted buffer buffered_patterns buffered capacity"),
+        *_integers("queue_values queue_progress queued next_job busy_lanes"),
     ]
 )

@@ -50,13 +50,13 @@ class Storage:
 
 
 class Tiles(Storage):
-    """By block, then by a tile of receivers, then by sender. A block's last tile may be narrower."""
+    """By block, then by a tile of receivers, then by sender. The last tile may be narrower."""
 
     def __init__(self, projection: Projection, itemsize: int, is_dense: bool) -> None:
         super().__init__(projection)
         p, self.step, self.is_dense = projection, VECTOR_BYTES // itemsize, is_dense
-        whole = (x.pool_units.reshape(1, -1) for x in (p.sender, p.receiver))
-        stored = Wiring(*whole, p.wiring.matrix_shape) if is_dense else p.wiring  # type: ignore[call-arg, misc]
+        senders, receivers = (x.pool_units.reshape(1, -1) for x in (p.sender, p.receiver))
+        stored = Wiring(senders, receivers, p.wiring.matrix_shape) if is_dense else p.wiring
         self.blocks, self.rows, self.columns = stored.shape
         self.senders, self.receivers = self._ends(stored)
         self.padded, self.tile = self.columns + -self.columns % self.step, TILE_VECTORS * self.step
@@ -67,7 +67,7 @@ class Tiles(Storage):
     def places(self) -> Indices:  # type: ignore[override]
         block, row, column = np.ogrid[: self.blocks, : self.rows, : self.columns]
         if self.is_dense:
-            block, (row, column) = 0, (x[..., None] for x in self._ends(self.wiring))
+            block, (row, column) = np.zeros(1, int), (x[..., None] for x in self._ends(self.wiring))
         first = column - column % self.tile
         start = (block * self.padded * (not self.wiring.shared) + first) * self.rows
         return np.asarray(start + row * np.minimum(self.tile, self.padded - first) + column - first)

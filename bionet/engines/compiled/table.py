@@ -1,5 +1,6 @@
 """A table of calls. Each row holds a function, the rows that can follow it, and its arguments."""
 
+import copy
 import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bionet.engines.compiled import kernels
-from bionet.engines.compiled.memory import WORKSPACE, Address, Memory
+from bionet.engines.compiled.memory import WORKSPACE, Address, Layout, Memory
 
 Word = int | Address
 SLOT = Address(4, 0)
@@ -63,40 +64,52 @@ Rows = Sequence[Row | InPython | Branch | InWorkspace | SideBySide]
 
 @dataclass(frozen=True)
 class Kernels:
-    bits: int
-    lanes: int
+    """Makes rows. A name stands for its field's address, and None for null.
 
-    def __call__(self, name: str, rest: Sequence[Word] = (), **arguments: Any) -> Row:
-        function, parameters = kernels.find(name, self.bits, self.lanes)
-        words = [arguments.pop(each) for each in parameters if each not in ("rest", "row")]
-        assert not arguments, arguments
-        return Row(function, [*words, *rest])
+    A parameter that is not given gets the field of its own name. One called `like` gets null, since
+    only its type matters.
+    """
+
+    layout: Layout
+
+    def __call__(self, name: str, rest: Sequence[Word | str] = (), /, **arguments: Any) -> Row:
+        function, parameters = kernels.find(name, self.layout.bits, self.layout.lanes)
+        named = [each for each in parameters if each not in ("rest", "row")]
+        assert arguments.keys() <= {*named}, arguments
+        words = [*({"like": None, **arguments}.get(each, each) for each in named), *rest]
+        return Row(function, [self.layout[x] if isinstance(x, str | None) else x for x in words])
 
 
 class Table:
     def __init__(self, rows: Rows, memory: Memory, listened: Sequence[str] = ()) -> None:
         layout = memory.layout
-        self._kernels = Kernels(layout.bits, layout.lanes)
+        self._kernels = Kernels(layout)
         self._leave, self._stride = self._kernels("walking.leave").function, layout.stride
         self._listened = listened
         self._words: list[int] = []
         self._regions: list[int] = []
         self._python: dict[int, tuple[Callable[[int], None], int]] = {}
         self._first = self._link(rows, self._end(), 0, False)
-        self._table = np.array(self._words, np.int64)
-        self._start, self._memory = self._table.ctypes.data, memory
-        bases = [
-            0,
-            *(buffer.ctypes.data for buffer in memory.buffers.values()),
-            0,
-            layout.stride,
-            self._start,
-        ]
-        self._table += np.array(bases)[self._regions]
+        self._unplaced = np.array(self._words, np.int64), np.array(self._regions, np.uint8)
+        del self._words, self._regions
+        self._place(memory)
         # A call through ctypes releases the interpreter's lock, so threads run side by side.
         signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
         self._walk = signature(self._kernels("walking.walk").function)
-        del self._words, self._regions
+
+    def _place(self, memory: Memory) -> None:
+        """Add to each word the start of the region that it counts from."""
+        words, regions = self._unplaced
+        self.memory, self._table = memory, words.copy()
+        self._start = self._table.ctypes.data
+        buffers = (buffer.ctypes.data for buffer in memory.buffers.values())
+        self._table += np.array([0, *buffers, 0, self._stride, self._start])[regions]
+
+    def on(self, memory: Memory) -> "Table":
+        """The same rows, for another memory with the same Layout."""
+        table = copy.copy(self)
+        table._place(memory)
+        return table
 
     def __call__(self) -> None:
         row = self._start + self._first.offset

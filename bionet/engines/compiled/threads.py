@@ -8,8 +8,9 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from bionet.engines.compiled.memory import COMMON, WORKSPACE, Memory
-from bionet.engines.compiled.schedule import IN_TESTS, Schedule
+from bionet.engines.compiled.memory import Memory
+from bionet.engines.compiled.record_buffer import IN_TESTS
+from bionet.engines.compiled.schedule import Schedule
 from bionet.engines.compiled.table import InPython, Rows, Table
 
 PIECES = 64
@@ -26,58 +27,51 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def hold_test(memory: Memory, first: int, last: int) -> None:
-    control = memory.control
-    control.first, control.last = first, last
-    control.trials = min(memory.layout.program.held_trials, last - first)
+def test(table: Table, first: int, last: int) -> None:
+    """Walk a table that runs these of the test patterns."""
+    control, held = table.memory.control, table.memory.layout.program.held_trials
+    control.first, control.last, control.trials = first, last, min(held, last - first)
+    table()
 
 
-def test_in_pieces(rows: Rows, memory: Memory, cores: int, first: int, last: int) -> None:
-    """Each thread has a copy of all the memory but the network's."""
-    control, held = memory.control, memory.layout.program.held_trials
+def test_in_pieces(table: Table, cores: int, first: int, last: int) -> None:
+    """The same on several threads. Each has a copy of all the memory but the network's."""
+    memory, held = table.memory, table.memory.layout.program.held_trials
     # Each pattern has its own place in the record buffer, which all the threads share.
-    is_recorded = control.recording == IN_TESTS
+    is_recorded = memory.control.recording == IN_TESTS
     wanted = memory.attached["wanted"][first:last] if is_recorded else np.zeros(last - first)
-    before = control.buffered + np.r_[0, np.cumsum(wanted, dtype=np.int64)]
-    idle: SimpleQueue[tuple[Memory, Table]] = SimpleQueue()
-    idle.put(own := (memory, Table(rows, memory)))
-    for _ in range(min(cores, PIECES) - 1):
-        twin = Memory(memory.layout, memory)
-        for region in (WORKSPACE, COMMON):
-            np.copyto(twin.buffers[region], memory.buffers[region])
-        idle.put((twin, Table(rows, twin)))
+    before = memory.control.buffered + np.r_[0, np.cumsum(wanted, dtype=np.int64)]
+    idle: SimpleQueue[Table] = SimpleQueue()
+    for number in range(min(cores, PIECES)):
+        idle.put(table.on(memory.twin()) if number else table)
 
-    def score(
-        span: tuple[int, int], worker: tuple[Memory, Table] | None = None
-    ) -> tuple[np.ndarray, float]:
-        used, table = worker or idle.get()
-        used.control.buffered = before[span[0] - first]
-        hold_test(used, *span)
-        table()
-        found = used["scores"].copy(), float(used["non_finite"][0])
-        idle.put((used, table))
+    def score(own: Table, start: int, stop: int) -> tuple[np.ndarray, float]:
+        own.memory.control.buffered = before[start - first]
+        test(own, start, stop)
+        return own.memory["scores"].copy(), float(own.memory["non_finite"][0])
+
+    def piece(span: tuple[int, int]) -> tuple[np.ndarray, float]:
+        found = score(own := idle.get(), *span)
+        idle.put(own)
         return found
 
-    size = held * -(-(last - first) // (held * PIECES))
+    spans = pairwise([*range(first, last, held * -(-(last - first) // (held * PIECES))), last])
     pool = ThreadPoolExecutor(idle.qsize())
     try:
-        scores, flags = zip(
-            *pool.map(score, pairwise([*range(first, last, size), last])), strict=True
-        )
+        scores, flags = zip(*pool.map(piece, spans), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
-    score((last - 1, last), own)  # leaves the last pattern's activity, as one core would
+    score(table, last - 1, last)  # leaves the last pattern's activity, as one core would
     memory["scores"][:], memory["non_finite"][0] = np.sum(scores, axis=0), sum(flags)
 
 
 def shared_batch(schedule: Schedule, memory: Memory, cores: int) -> dict[str, Rows]:
     """Rows that share out a large batch's `trials`, and then the tiles of their `learning`."""
-    batch = schedule.plan.settings.training.batch
-    held = schedule.held if batch == "all" else min(batch, schedule.held)
+    held = schedule.held_in_training
     cores = min(cores, held // 4)
     if cores < 2 or schedule.layout.network_size * held < LEAST_BATCH_WORK:
         return {}
-    each, trial = 4 * -(-held // (4 * cores)), schedule.training_trial()
+    each, trial = 4 * -(-held // (4 * cores)), schedule.trial.in_training()
     trials = [schedule.together(trial, range(k, min(k + each, held))) for k in range(0, held, each)]
     learning = [schedule.learning_share(k, cores) for k in range(cores)]
     pool = ThreadPoolExecutor(cores - 1)

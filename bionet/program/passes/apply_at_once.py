@@ -11,7 +11,7 @@ def apply_at_once(program: Program) -> Program:
     if batch == "all" or batch > program.held_trials:
         return program
     learning = [*program.learning, *program.learning_together]
-    variables, update = dict(program.variables), []
+    variables, update = dict(program.variables), list[Operation]()
     for applying in program.update:
         cleared = [key for key, value in getattr(applying, "statements", ()) if value == "0"]
         adding = [place for place, each in enumerate(learning) if each.writes & {*cleared}]

@@ -37,13 +37,19 @@ def by_receiver(program: Program) -> Program:
             if not (isinstance(send, Send) and _is_full(send.projection)) or send.adds:
                 continue
             place = next(k for k, each in enumerate(done) if each is send)
-            stop = next((k for k in range(place + 1, len(done)) if not commute(send, done[k])), place)
+            stop = next(
+                (k for k in range(place + 1, len(done)) if not commute(send, done[k])), place
+            )
             reader = done[stop]
-            is_alone = sum(send.target in each.reads for each in done) == 1
-            if is_alone and send.target in reader.reads and not send.reads & reader.writes:
-                if isinstance(reader, Update) and program.variables[send.target].lasts == "temporary":
-                    done[stop] = replace(reader, sends=(*reader.sends, send))
-                    del done[place]
+            readers = [each for each in done if send.target in each.reads]
+            if not (readers == [reader] and isinstance(reader, Update)):
+                continue
+            if (
+                program.variables[send.target].lasts == "temporary"
+                and not send.reads & reader.writes
+            ):
+                done[stop] = replace(reader, sends=(*reader.sends, send))
+                del done[place]
         return done
 
     done = list(program.learning)
@@ -53,8 +59,12 @@ def by_receiver(program: Program) -> Program:
             here, there = (next(k for k, x in enumerate(done) if x is y) for y in (learn, update))
             passed = done[there + 1 : here] if there < here else done[here:there]
             sent = "".join(text for _, text in learn.all_statements)
-            if all(commute(update, x) for x in passed) and not any(f"{x}[i]" in sent for x in update.writes):
-                learn = done[here] = replace(learn, per_receiver=learn.per_receiver + update.statements)
+            if all(commute(update, x) for x in passed) and not any(
+                f"{x}[i]" in sent for x in update.writes
+            ):
+                learn = done[here] = replace(
+                    learn, per_receiver=learn.per_receiver + update.statements
+                )
                 del done[there]
     program = replace(program, learning=tuple(done))
     return program.changed(lambda operations: rewritten(operations, with_sends))

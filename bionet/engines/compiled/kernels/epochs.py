@@ -61,7 +61,7 @@ def end_batch(control: Control, phases: int) -> bool:
 
 
 @kernel
-def prepare_epoch(control: Control, keys: Key, fractions: Totals, choices: Int32s) -> bool:
+def prepare_epoch(control: Control, shuffle_keys: Key, fractions: Totals, choices: Int32s) -> bool:
     """Draw the order, which depends on the epoch's number alone, unless that has been done."""
     if control.prepared:
         return False
@@ -71,10 +71,10 @@ def prepare_epoch(control: Control, keys: Key, fractions: Totals, choices: Int32
             order[i] = i // lanes
         return True
     for lane in range(lanes):
-        keys[lane] = draw(control.order_key[lane], control.epoch[lane])
+        shuffle_keys[lane] = draw(control.order_key[lane], control.epoch[lane])
     sequences, bounds = at(control.sequence_order, INT32S), at(control.bounds, INT32S)
     shuffled = sequences if control.sequences else order
-    shuffle(shuffled, control.sequences or control.count, keys, fractions, choices)
+    shuffle(shuffled, control.sequences or control.count, shuffle_keys, fractions, choices)
     place = 0
     for k in range(control.sequences):
         for pattern in range(bounds[sequences[k]], bounds[sequences[k] + 1]):

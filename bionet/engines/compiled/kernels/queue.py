@@ -24,7 +24,7 @@ def _swap(
     control: Control, progress: Words, network: Reals, size: int, lane: int, job: int, out: bool
 ) -> None:
     """Copy a network between its place in the queue and a lane."""
-    queued, counts = at(control.queue_cells, network).flat, at(control.queue_progress, WORDS)
+    queued, counts = at(control.queue_values, network).flat, at(control.queue_progress, WORDS)
     for k in range(size):
         if out:
             queued[job * size + k] = network.flat[k * network.lanes + lane]

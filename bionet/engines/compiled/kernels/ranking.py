@@ -33,7 +33,10 @@ def _split(source: Reals, alive: Reals, start: int, stop: int, chosen: Any) -> A
     count, k, top, rest = 0, 0, source.wide.zero, source.wide.zero
     least, greatest = top + math.inf, top - math.inf
     for j in range(start, stop, source.step):
-        values, above = counted(source.wide[j], alive, j, stop - j, -math.inf), mask_of(chosen[k], top)
+        values, above = (
+            counted(source.wide[j], alive, j, stop - j, -math.inf),
+            mask_of(chosen[k], top),
+        )
         count, k = count + count_bits(chosen[k]), k + 1
         top += where(above, values, 0)
         rest += where(above, 0, counted(values, alive, j, stop - j, 0))
@@ -44,7 +47,9 @@ def _split(source: Reals, alive: Reals, start: int, stop: int, chosen: Any) -> A
 
 
 @helper
-def _cut(source: Reals, alive: Reals, start: int, stop: int, chosen: Any, cut: Any, or_equal: bool) -> Any:
+def _cut(
+    source: Reals, alive: Reals, start: int, stop: int, chosen: Any, cut: Any, or_equal: bool
+) -> Any:
     """Choose the values above a cut."""
     for k in range((stop - start + source.step - 1) // source.step):
         j = start + k * source.step
@@ -71,16 +76,22 @@ def rank(
         k = min(int(item(minimum(maximum(source.zero + 1, winners[pool]), size))), living)
         count, least, top, greatest, rest = _split(source, alive, start, stop, chosen)
         if count != k or not set_bits(least > greatest):
-            count, least, top, greatest, rest = _cut(source, alive, start, stop, chosen, greatest, True)
+            count, least, top, greatest, rest = _cut(
+                source, alive, start, stop, chosen, greatest, True
+            )
             for _ in range(size):
                 if count >= k:
                     break
-                count, least, top, greatest, rest = _cut(source, alive, start, stop, chosen, greatest, True)
+                count, least, top, greatest, rest = _cut(
+                    source, alive, start, stop, chosen, greatest, True
+                )
             for _ in range(size):
                 if count <= k:
                     break
                 cut = least
-                count, least, top, greatest, rest = _cut(source, alive, start, stop, chosen, cut, False)
+                count, least, top, greatest, rest = _cut(
+                    source, alive, start, stop, chosen, cut, False
+                )
                 if count < k:  # the k-th and the next are equal
                     least, top, rest = cut, top + (k - count) * cut, rest - (k - count) * cut
         kth[pool], mean_top[pool] = (least, top / k) if k else (source.zero, source.zero)

@@ -140,11 +140,11 @@ def _send(rows: Words, count: int, like: Reals) -> None:
 
 
 @kernel
-def send(row: int, target: Reals) -> None:
+def send(row: int, like: Reals) -> None:
     """The row is a `records.SEND`."""
     rows = at(at(row, SEND).staged - 8, WORDS)
     rows[0] = row
-    _send(rows, 1, target)
+    _send(rows, 1, like)
 
 
 @kernel
@@ -154,7 +154,10 @@ def side_by_side(trials: Words, first: int, like: Reals, most: int, rest: Words)
     A branch leaves the table at each large Send, and those that wait at the same weights are sent
     together. `rest` holds each branch's first row, and then room for two more such lists.
     """
-    waiting, chosen = at(address_of(rest) + 8 * most, WORDS), at(address_of(rest) + 16 * most, WORDS)
+    waiting, chosen = (
+        at(address_of(rest) + 8 * most, WORDS),
+        at(address_of(rest) + 16 * most, WORDS),
+    )
     count, last = min(most, trials[0] - first), 0
     for k in range(count):
         waiting[k] = walk_from(rest[k])

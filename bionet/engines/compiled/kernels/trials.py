@@ -33,17 +33,16 @@ def is_held(control: Control, slot: int) -> bool:
 
 @kernel
 def choose(control: Control, slot: int, chosen: Words, key: Key, continues: Reals) -> None:
-    """Find this workspace's pattern. Training, tests and trials by hand each have their own noise."""
+    """Find a workspace's pattern. Training, tests and trials by hand each have their own noise."""
     place, testing = control.first + slot, control.testing
     chosen[0] = pattern = place if testing else at(control.order, INT32S)[place]
-    key[0] = draw(
-        draw(draw(control.dynamics_key[0], control.epoch[0]), control.by_hand),
-        2 * pattern + testing,
+    stream = draw(draw(control.dynamics_key[0], control.epoch[0]), control.by_hand)
+    key[0] = draw(stream, 2 * pattern + testing)
+    starts = control.test_starts if testing else control.train_starts
+    is_start = starts != 0 and at(starts, BYTES)[pattern] != 0
+    continues[0] = control.by_hand != 0 or not (
+        is_start if testing or control.sequences else place == 0
     )
-    if testing:
-        continues[0] = control.by_hand != 0 or not at(control.test_starts, BYTES)[pattern]
-    else:
-        continues[0] = place > 0 and not (control.sequences and at(control.starts, BYTES)[pattern])
 
 
 @kernel
@@ -154,14 +153,14 @@ def count_trial(control: Control, accurate: Totals, like: Reals, layers: int, re
 
 
 @kernel
-def check_finite(values: Reals, size: int, flag: Reals) -> None:
-    """Make the flag NaN in each lane whose values are near to overflowing."""
+def check_finite(values: Reals, size: int, non_finite: Reals) -> None:
+    """Make a flag NaN in each lane whose values are near to overflowing."""
     total = other = values.wide.zero
     for j in range(0, size, values.step):
         total, other = other, multiply_add(values.wide[j], values.wide[j], total)
     found = fold_sum(values, total + other) * 0
     if any_lane(found != 0):  # other threads write here too
-        flag[0] += found
+        non_finite[0] += found
 
 
 @kernel
@@ -170,6 +169,8 @@ def record(
 ) -> None:
     """Copy a wanted trial to the record buffer. `rest` holds each variable's address and size."""
     if control.recording != mode or not at(control.wanted, BYTES)[chosen[0]]:
+        return
+    if control.buffered >= control.capacity:
         return
     target = at(control.buffer, like) + control.buffered * width
     for k in range(count):

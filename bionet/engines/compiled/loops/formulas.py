@@ -88,12 +88,8 @@ class Evaluator:
     def _arithmetic(self, left: ast.expr, sign: ast.operator, right: ast.expr) -> Any:
         builder = self.builder
         match left, sign, right:
-            case (
-                ast.Constant(1),
-                ast.Div(),
-                ast.BinOp(ast.Constant(1), ast.Add(), ast.Call(ast.Name("exp"), [ast.UnaryOp(ast.USub(), x)])),
-            ):  # fmt: skip
-                return maths.logistic(builder, self._number(x))
+            case ast.Constant(1), ast.Div(), _ if net := _logistic_argument(right):
+                return maths.logistic(builder, self._number(net))
             case _, ast.Div(), _ if self._is_constant(right):
                 return self._product(
                     self._value(left), builder.fdiv(self._constant(1), self._number(right))
@@ -154,3 +150,12 @@ class Evaluator:
         if name in _OF_LLVM:
             return maths.call_llvm(builder, _OF_LLVM[name], x)
         return _FUNCTIONS[name](builder, x)
+
+
+def _logistic_argument(denominator: ast.expr) -> ast.expr | None:
+    """The x of 1 + exp(-x)."""
+    match denominator:
+        case ast.BinOp(ast.Constant(1), ast.Add(), ast.Call(ast.Name("exp"), [exponent])):
+            if isinstance(exponent, ast.UnaryOp) and isinstance(exponent.op, ast.USub):
+                return exponent.operand
+    return None

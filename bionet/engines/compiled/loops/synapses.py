@@ -65,7 +65,9 @@ class _Emitter:
         """The values of some kinds of operand, at an index for each, in one trial's workspace."""
         code, read = self.code, (x for x in self._per(*indices) if x.is_read)
         moved = {x: code.sum(self.starts[x], (trial, self.stride)) for x in read}
-        return {x.name: code.repeated(moved[x], indices[x.per], units, x.is_constant) for x in moved}
+        return {
+            x.name: code.repeated(moved[x], indices[x.per], units, x.is_constant) for x in moved
+        }
 
     def _vector(
         self,
@@ -109,7 +111,10 @@ class _Lists(_Emitter):
         self.starts = {x: code.read(row, k) for k, x in enumerate(self.loop.operands, start=8)}
         members = code.sum(self.builder.shl(code.sum(1), code.read(trials, 0)), -1)
         singles = self._repeated(0, 1, single=0, trial=0)
-        is_full, length = bool(self.loop.per_receiver), code.read(segments, LISTED.index("count"), I32)
+        is_full, length = (
+            bool(self.loop.per_receiver),
+            code.read(segments, LISTED.index("count"), I32),
+        )
         with code.count(0, count) as segment:
             places = (code.sum((segment, len(LISTED)), k) for k in range(4))
             receiver, first_sender, first, size = (code.read(segments, k, I32) for k in places)
@@ -125,7 +130,9 @@ class _Lists(_Emitter):
                     code.sum(first, k),
                     1,
                     evaluator.values | self._repeated(0, 1, sender=sender),
-                    lambda trial: self._repeated(trial, 1, sender=sender, receiver=receiver, trial=0),
+                    lambda trial: self._repeated(
+                        trial, 1, sender=sender, receiver=receiver, trial=0
+                    ),
                     members,
                 )
         self.builder.ret(code.read(row, 1))

@@ -91,6 +91,9 @@ class _Emitter:
         code, builder, (weights, count) = self.code, self.builder, self.sums[x]
         total = code.variable(code.vector(1)(None))
         with code.count(0, count) as i:
-            factors = code.load(self.starts[x], i), code.load(weights, code.sum((receiver, count), i))
+            factors = (
+                code.load(self.starts[x], i),
+                code.load(weights, code.sum((receiver, count), i)),
+            )
             builder.store(maths.call_llvm(builder, "fmuladd", *factors, builder.load(total)), total)
         return builder.load(total)
