@@ -48,6 +48,40 @@ OWN_UNITS = [
     },
 ]
 """Exponential Euler needs equations that are linear in their own variable."""
+WITH_VARIABLES = {
+    "equations": """
+    dv/dt = (net + 0.5 + mark / 4 - g_i - crowd - v) / tau : 1
+    act = 1 / (1 + exp(-v)) : 1
+    error = act - tanh(prediction) + habit / 8 : 1
+    g_theta = net + 0.5 : 1
+    """,
+    "params": {"tau": 4},
+    "inputs": ["prediction"],
+    "variables": {"crowd": {"per": "pool", "update": "crowd + (mean(act) - crowd) * dt / tau"}},
+}
+MEMORIES = {
+    "mark": {"lasts": "sequence", "start": 0.2, "at": "trial_end", "update": "mark / 2 + act"},
+    "habit": {"per": "layer", "lasts": "run", "at": "phase_end", "update": "habit / 2 + max(act)"},
+}
+"""More variables for that unit. Where it goes without them, they are parameters."""
+OWN_INHIBITION = {
+    "statements": """
+    whole = whole + (mean(act) - whole) * dt / tau_whole
+    g_i = (whole + next(g_theta, k)) / 3 + (max(act) - act) / 10
+    """,
+    "variables": {"whole": {"per": "layer", "start": 0.3}},
+    "params": {"tau_whole": 4},
+    "fraction": 0.3,
+}
+RULE_WITH_VARIABLES = {
+    "change": "trace * (post_plus - post_minus) - w / (1 + length) / 8 + level * usage / 8",
+    "variables": {
+        "usage": {"per": "sender", "update": "usage / 4 + max_abs(w * post_minus)"},
+        "trace": {"per": "synapse", "start": 0.5, "update": "trace / 4 + pre_plus * post_plus"},
+        "length": {"per": "receiver", "update": "sqrt(sum(w**2))"},
+        "level": {"per": "projection", "update": "tanh(mean(pre_plus) - mean(trace))"},
+    },
+}
 OWN_RULE = {
     "change": "sqrt(abs(pre_minus) + 1) * (post_plus - post_minus) - leak * w * post_plus**2",
     "bias": "leak * (post_plus - post_minus)",
@@ -101,6 +135,10 @@ def random_case(seed, precision="float64", plain=False):
             continue
 
 
+def has_variables(node):
+    return isinstance(node["unit"], dict) and "variables" in node["unit"]
+
+
 class _Drawing:
     def __init__(self, seed, attempt, plain):
         self.seed, self.plain = seed, plain
@@ -109,7 +147,10 @@ class _Drawing:
         self.protocol = self.pick(*PROTOCOLS, "two_phase", "two_phase", "two_phase", OWN_PROTOCOL)
         phases = PROTOCOLS[self.protocol].phases.values() if self.protocol != OWN_PROTOCOL else ()
         needs_transfer = plain or any(isinstance(phase, Pass) for phase in phases)
-        self.units = "rate" if needs_transfer else self.pick("rate", "point", "point", "mixed")
+        self.units = (
+            "rate" if needs_transfer else self.pick("rate", "point", "point", "mixed", "mixed")
+        )
+        self.rules = [*RULES, OWN_RULE, *[RULE_WITH_VARIABLES] * (0 if plain else 2)]
         self.is_timed, self.is_open = (not plain and self.chance(0.35) for _ in range(2))
         self.order = self.pick("synchronous", "layered")
         if self.is_timed and self.chance(0.3):
@@ -155,11 +196,11 @@ class _Drawing:
         names = ["input", *(f"h{n}" for n in range(self.pick(0, 1, 1, 1, 2, 3))), "output"]
         if self.protocol == "recirculation":
             names = ["input", "h0"]
-        graph.add_node("input", role="input", **self.sheet(), **self.unit(is_source=True))
+        graph.add_node("input", role="input", **self.sheet(), **self.unit())
         for sender, name in itertools.pairwise(names):
             self.add_layer(graph, sender, name, "output" if name == "output" else "hidden")
         if self.chance(0.15):
-            graph.add_node("input2", role="input", **self.sheet(), **self.unit(is_source=True))
+            graph.add_node("input2", role="input", **self.sheet(), **self.unit())
             graph.add_edge(
                 "input2", names[-1], **self.edge(self.listed(graph, "input2", names[-1]))
             )
@@ -203,10 +244,17 @@ class _Drawing:
         pool_size = size // math.prod(sheet["pools"])
         if node["unit"] == "point_neuron" and pool_size > 1 and self.chance(0.85):
             node["inhibition"] = self.inhibition(pool_size)
+        if has_variables(node):
+            kwta = {"kind": "kwta_average", "fraction": 0.3}
+            node["inhibition"] = self.pick(OWN_INHIBITION, kwta) if pool_size > 1 else "none"
         if self.chance(0.2):
             node["params"] = node.get("params", {}) | {"tau": self.rng.uniform(4, 8, size).tolist()}
         connect = self.listed(graph, sender, name) if kind == "listed" else connect
-        graph.add_edge(sender, name, **self.edge(connect))
+        edge = self.edge(connect)
+        if has_variables(below):
+            edge |= self.some(0.6, carries="error")
+            edge |= self.some(0.7 * (edge["feedback"] != "none"), feedback_into="prediction")
+        graph.add_edge(sender, name, **edge)
 
     def windows(self, shape):
         """Windows that cover a sheet, often overlapping, and the grid of pools that takes them."""
@@ -238,13 +286,21 @@ class _Drawing:
         feedback = feedback or self.pick("none", "tied", "tied", "free", "free", "fixed")
         edge = {"connect": connect, "feedback": feedback}
         edge |= self.some(0.25, gain=self.pick(0.6, 1.5), feedback_gain=self.pick(0.3, 0.7))
-        edge |= self.some(0.1, rule=self.pick(*RULES, "none", OWN_RULE), rate=0.03, hebb=0.2)
+        edge |= self.some(0.1, rule=self.pick(*self.rules, "none"), rate=0.03, hebb=0.2)
         if feedback == "free":
             edge |= self.some(0.3, feedback_init="mirror", feedback_rate=0.02)
         return edge | self.some(0.25 * self.is_timed, delay=self.pick(1, 2, 3))
 
-    def unit(self, is_source=False):
+    def unit(self):
         kind = self.pick("rate", "point", "own", "own") if self.units == "mixed" else self.units
+        if kind == "own" and self.method == "euler" and self.chance(0.5):
+            more = self.some(0.3, **MEMORIES)
+            params = WITH_VARIABLES["params"] | dict.fromkeys(MEMORIES.keys() - more, 0.1)
+            variables = WITH_VARIABLES["variables"] | more
+            return {
+                "unit": WITH_VARIABLES
+                | {"params": dict(sorted(params.items())), "variables": variables}
+            }
         if kind == "own":
             own = dict(self.pick(*OWN_UNITS))
             if own.pop("is_linear") or self.method == "euler":
@@ -308,7 +364,7 @@ class _Drawing:
         return {
             "protocol": self.protocol,
             "rate": self.pick(0.01, 0.05),
-            **self.some(0.6, rule=self.pick(*RULES, OWN_RULE)),
+            **self.some(0.6, rule=self.pick(*self.rules)),
             **self.pick({}, {}, {}, {"momentum": 0.6}, {"optimiser": "adam"}),
             **self.some(0.2, hebb=0.1, decay=0.02, noise=0.005, schedule=schedule),
             **self.some(0.15, follow_error=True, compensate=True),
