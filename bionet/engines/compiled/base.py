@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bionet import streams
 from bionet.data.patterns import Patterns
+from bionet.engines.compiled import kernels
 from bionet.engines.compiled.memory import Memory
 from bionet.engines.compiled.presenting import Presenter
 from bionet.engines.compiled.records import STREAMS
@@ -24,6 +25,10 @@ class LoadedProgram:
     def __init__(self, schedule: Schedule, shares: Memory | None = None) -> None:
         self.schedule, self.trial, self.record = schedule, schedule.trial, schedule.trial.record
         self.layout, self.program, self.plan = schedule.layout, schedule.program, schedule.plan
+        # All is compiled now, even what only other sizes need, so that training never waits.
+        others = ("sending", "learning") if self.layout.lanes == 1 else ("queue",)
+        for file in ("walking", "trials", "epochs", "lists", *others):
+            kernels.load(file, self.layout.bits, self.layout.lanes)
         self.memory = memory = Memory(self.layout, shares)
         self.control = control = memory.control
         memory.fill()

@@ -13,13 +13,18 @@ from bionet.engines.compiled import native
 
 
 @cache
-def find(name: str, bits: int, lanes: int) -> tuple[int, Sequence[str]]:
-    """The address of a kernel such as `sending.send_lists`, and the names of its parameters."""
-    file, _, function = name.partition(".")
+def load(file: str, bits: int, lanes: int) -> dict[str, tuple[int, Sequence[str]]]:
+    """The address of each kernel in a file, and the names of its parameters."""
 
     def source() -> native.Source:
         from bionet.engines.compiled.kernels.compiling import compiled
 
         return compiled(import_module(f"{__name__}.{file}"), bits, lanes)
 
-    return native.load((file, bits, lanes), source)[function]
+    return native.load((file, bits, lanes), source)
+
+
+def find(name: str, bits: int, lanes: int) -> tuple[int, Sequence[str]]:
+    """The same for one kernel, such as `lists.send`."""
+    file, _, function = name.partition(".")
+    return load(file, bits, lanes)[function]
