@@ -63,7 +63,8 @@ def carrying(unit: UnitModel, names: tuple[str, ...], factor: str) -> UnitModel:
 
     The layer has not settled while they change.
     """
-    sent = {carried_as(name): formula.substitute(f"{name} * {factor}", {}) for name in names}
+    scaled = "{}" if factor == "1" else f"where({factor} > 0, {{}} * {factor}, 0)"
+    sent = {carried_as(name): scaled.format(name) for name in names}
     changes = " + ".join(f"abs({text} - {name})" for name, text in sent.items())
     emit = "\n".join(map(" = ".join, sent.items()))
     return unit.extended(

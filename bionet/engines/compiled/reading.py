@@ -73,4 +73,4 @@ class Reader:
         values = self.lasting(found := find_variable(self.plan, names))
         if found.declared.per == "synapse" and isinstance(found.owner, Projection):
             return found.owner.wiring.to_matrix(values)
-        return values
+        return values[()]
