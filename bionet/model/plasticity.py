@@ -23,6 +23,8 @@ class Rule(Mechanism):
     source: str
     bias: str = "post_plus - post_minus"
     error_driven: bool = True
+    usual_rate: float | None = None
+    """The default learning rate, if it is not the usual one."""
 
     @property
     def reads(self) -> set[str]:
@@ -61,6 +63,7 @@ RULES = {
         source="Bienenstock, Cooper and Munro 1982, with Intrator and Cooper's (1992) threshold",
         bias="0",
         error_driven=False,
+        usual_rate=0.01,  # the weights must move more slowly than the threshold, or they run away
         parameters={"trials": 50.0},
         bounds={"trials": {"ge": 1}},
         variables={"theta": Variable("receiver", "run", start="0.1")},

@@ -60,7 +60,9 @@ def _learning(
         *dict.fromkeys([("edge_defaults", own), ("edge_defaults", "rate")]),
         ("node_defaults", "rate"),
         ("learning", "rate"),
-        default=optimiser.usual_rate or (0.01 if projection.synapse.limits else 0.1),
+        default=optimiser.usual_rate
+        or rule.usual_rate
+        or (0.01 if projection.synapse.limits else 0.1),
     )
     boost = scale if rule.error_driven else 1.0
     if topology.experiment.learning.compensate and rule.error_driven:

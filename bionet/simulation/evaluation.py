@@ -13,7 +13,7 @@ from bionet.errors import DataError, suggest
 from bionet.measures.energy import energy
 from bionet.measures.scores import Scores, measures
 from bionet.measures.splits import describe_splits
-from bionet.measures.trials import State
+from bionet.measures.trials import Activity, State
 from bionet.scheduler.sampling import responses
 from bionet.simulation.conversion import Conversion
 from bionet.simulation.datasets import Datasets
@@ -88,7 +88,7 @@ def energy_of(
     plan, engine = engines.plan, engines.main
     if not isinstance(state, Mapping):
         raise DataError("energy needs a State, or its trace from settle(..., trace=True)")
-    given = state if isinstance(state, State | ByNode) else by_group(plan, state, None)
+    given = state if isinstance(state, Activity | ByNode) else by_group(plan, state, None)
     as_activity = not state.is_scaled if isinstance(state, State) else as_activity
     activity, lead, scales = {}, (), datasets.conversion(as_activity).scales
     for layer in plan.layers:

@@ -1,10 +1,14 @@
 """Adam and the schedules, against calculations by hand."""
 
+import json
+
 import numpy as np
 import pytest
 from networks import all_weights, chain, changes, logistic
 
 import bionet
+from bionet.analysis.reports.setup import network_blocks
+from bionet.cli import main
 
 RANDOM = np.random.default_rng(1)
 DATA = {"input": RANDOM.random((4, 5)), "output": RANDOM.random((4, 3))}
@@ -169,3 +173,23 @@ def test_a_cosine_schedule_falls_from_one_factor_to_the_next(engine, optimiser):
 def test_a_faulty_optimiser_is_refused(optimiser, message):
     with pytest.raises(bionet.TopologyError, match=f"learning.optimiser.{message}"):
         one_layer("compiled", optimiser=optimiser)
+
+
+def test_check_and_reports_give_adams_step_and_the_rules_name(tmp_path, capsys):
+    graph = deep(first={}, compensate=True, rule={"kind": "chl"})
+    bionet.write_topology(graph, tmp_path / "net.yaml")
+    with pytest.raises(SystemExit):
+        main(["check", str(tmp_path / "net.yaml"), "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert found["optimiser"] == "adam" and found["projections"][0]["rule"] == "chl"
+    assert found["projections"][0]["rate"] == pytest.approx(0.01)
+    table = network_blocks(graph, bionet.plan.build_plan(graph))[1]
+    assert "optimiser adam" in table.title and table.rows[0][2:4] == ["chl", "0.01"]
+
+
+def test_tuning_searches_around_adams_usual_rate():
+    pytest.importorskip("optuna")
+    graph = chain(5, 3, learning={"optimiser": "adam"}, training={"epochs": 2})
+    found = bionet.tune(graph, tries=12, replicates=1, confirm=2, data=DATA, seed=1, cores=1)
+    rates = found.tried["learning.rate"]
+    assert 1e-5 <= rates.min() < 1e-3 and rates.max() <= 1

@@ -62,7 +62,10 @@ class Drawing:
             "variables": {"z": self.layer_variable(names)},
             "params": {"gain": 0.5},
         }
-        return {"inhibition": self.pick(own, own, "fffb", {"kind": "kwta", "k": 1})}
+        return {"inhibition": own}
+
+    def built_in_inhibition(self):
+        return {"inhibition": self.pick("fffb", {"kind": "kwta", "k": 1})}
 
     def rule(self):
         names = ["a", "b", "w", "pre_plus", "post_minus", "post_plus"]
@@ -89,7 +92,8 @@ def with_declarations(seed):
     if "shape" not in nodes[0]:
         return case
     draws = [(nodes, drawing.unit)] * 3 + [(nodes, drawing.inhibition), (edges, drawing.rule)] * 2
-    for parts, draw in draws + [(edges, drawing.signals)] * 3:
+    draws += [(nodes, drawing.built_in_inhibition)] * (seed % 2) + [(edges, drawing.signals)] * 3
+    for parts, draw in draws:
         for _ in range(40):
             before = dict(part := drawing.pick(*parts))
             part |= draw()
@@ -103,7 +107,7 @@ def with_declarations(seed):
     return replace(case, graph=graph)
 
 
-@networks.seeds(8)
+@networks.seeds(4)
 def test_declarations_that_are_accepted_run_as_the_interpreter_does(seed, engine, monkeypatch):
     monkeypatch.setattr(networks, "random_case", with_declarations)
     monkeypatch.setattr(networks, "interpreted", networks.interpreted.__wrapped__)

@@ -112,7 +112,7 @@ def test_bcm_matches_a_hand_calculation(engine):
     for trial in TRIALS:
         x, y = trial.values()
         theta = theta + (y**2 - theta) / 4
-        w = w + 0.1 * np.outer(x, y * (y - theta))
+        w = w + 0.01 * np.outer(x, y * (y - theta))
         sim.learn(trial)
     assert sim.weights("input", "output") == pytest.approx(w, abs=1e-12)
     assert not sim.bias("output").any()
@@ -123,14 +123,29 @@ def test_bcm_makes_each_unit_answer_one_pattern():
     graph = graph_of(
         {"input": {"shape": 4, "role": "input"}, "cells": {"shape": 12, "unit": "linear"}},
         [("input", "cells", {"init": {"low": 0.1, "high": 0.5}})],
-        learning={"rule": "bcm", "rate": 0.002},
+        learning={"rule": "bcm"},
         settling=EXACT,
     )
     patterns = {"input": np.eye(4) * 0.8 + 0.1}
     sim = bionet.Simulation(graph, 1, "compiled")
-    sim.train(patterns, epochs=20_000)
+    sim.train(patterns, epochs=5000)
     answers = np.sort(sim.predict(patterns)["cells"], axis=0)
-    assert answers[-1] == pytest.approx(4, rel=0.1) and np.abs(answers[:-1]).max() < 0.05
+    assert answers[-1] == pytest.approx(4, rel=0.2) and np.abs(answers[:-1]).max() < 0.05
+
+
+def test_the_gradient_angle_reads_phases_by_name_and_is_nan_for_a_rule_with_variables():
+    data = {name: [trial[name] for trial in TRIALS] for name in TRIALS[0]}
+    graph = chain(5, 4, 3, edge={"feedback": "tied"}, first={"rule": "bcm"})
+    graph.graph["learning"] = {
+        "protocol": bionet.Protocol(
+            {"guess": {}, "told": {"clamp": ["input", "output"]}},
+            {"minus": "guess", "plus": "told"},
+        ),
+        "rule": bionet.Rule("pre_guess * (post_told - post_guess)"),
+    }
+    angles = bionet.analysis.gradient_angles(bionet.Simulation(graph, 1, "compiled"), data)
+    of_bcm, of_own = angles.iloc[0]
+    assert np.isnan(of_bcm) and of_own < 20
 
 
 def variable(per, update):

@@ -160,7 +160,7 @@ class _Builder:
             change = f"where(hold < 1, {change}, 0)" if is_held else change
             moving = {self.state[name] for name in self.derivatives}
             sources = {*formula.names(self.act)} - {"net", "ms", *self.parameters.values()}
-            if sources and sources <= moving:
+            if moving and sources <= moving:
                 formulas.add("step", [Line("act", self.act)])
             else:  # the derivatives do not show whether it has come to rest
                 counted = Line("residual", f"residual + {change}")
