@@ -90,7 +90,7 @@ def readings(path):
         yield "arrays", lambda: rec.store.read_many(rec.store.arrays())
         if is_run := rec.attrs["kind"] == "run":
             yield "graph", lambda: (rec.graph.graph, list(rec.graph.edges(data=True)))
-            for table in TABLES:
+            for table in (x for x in TABLES if x not in ("variables", "learning")):
                 yield table, lambda table=table: rec.tidy(table)
             yield "traces", lambda: rec.traces("hidden").values
             yield "rebuilt", lambda: _rebuilt(rec)

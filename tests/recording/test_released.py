@@ -52,8 +52,10 @@ def test_a_run_gives_all_that_it_holds(folder, name):
                 np.testing.assert_array_equal(rec.blocks(*ends, epoch)[0].ravel(), stored.ravel())
         if rec.result:
             assert rec.result["train"] == json.loads(file["result"][()])["train"]
-            for table in set(TABLES) - {"events"}:
+            for table in set(TABLES) - {"events", "variables", "learning"}:
                 assert len(rec.tidy(table)), table
+        with pytest.raises(bionet.RecordingError, match="has no such variables"):
+            rec.tidy("variables")
 
 
 @pytest.mark.parametrize("name", RUNS[:-1])
