@@ -257,7 +257,7 @@ def test_k_can_be_set_within_a_phase():
     event = {"at": {"phase": "minus", "time": 30}, "set": {"nodes.output.inhibition.k": 5}}
     graph = graph_of(nodes, [("input", "output", {})], events=[event], settling={"steps": 90})
     sim, voltages = bionet.Simulation(graph, 1, "compiled"), []
-    sim.on("step_ended", lambda _: voltages.append(sim.engine.memory["l1_V"].copy()))
+    sim.on("step_ended", lambda event: voltages.append(event.variable("output", "V")))
     sim.settle({"input": [1, 0, 1, 0, 1, 1]})
     assert [(voltages[step] > 0.25).sum() for step in (29, 89)] == [1, 5]
 
