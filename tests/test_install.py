@@ -63,7 +63,7 @@ def test_a_cache_that_several_processes_fill_at_once_and_that_is_then_read_only(
     racing = [start(tmp_path, TRAIN, cache=cache) for _ in range(2)]
     assert [output(process) for process in racing] == [weights] * 2
     filled = set(cache.rglob("*"))
-    assert any(path.suffix == ".nbc" for path in filled)
+    assert any(path.suffix == ".code" for path in filled)
     assert output(start(tmp_path, REFUSE_WRITES, TRAIN, cache=cache)) == weights
     assert set(cache.rglob("*")) == filled
 

@@ -147,12 +147,12 @@ class Layout:
         return packed.copy()
 
 
-def _aligned(size: int) -> NDArray[np.uint8]:
-    """Zero bytes that start on a cache line, or if they are many, on a huge page.
+def _aligned(size: int, region: int) -> NDArray[np.uint8]:
+    """Zero bytes that start on a cache line or, for a large network, on a huge page.
 
     NumPy asks the system for huge pages in arrays of 4 MB. Weights on them fill a cache evenly.
     """
-    boundary = HUGE_PAGE if size > HUGE_PAGE // 8 else VECTOR_BYTES
+    boundary = HUGE_PAGE if region == NETWORK and size > HUGE_PAGE // 8 else VECTOR_BYTES
     spare = np.zeros(size + 2 * boundary, np.uint8)
     start = -spare.ctypes.data % boundary
     return spare[start : start + size]
@@ -164,9 +164,12 @@ class Memory:
     def __init__(self, layout: Layout, shares: "Memory | None" = None) -> None:
         self.layout = layout
         sizes = {**layout.sizes, WORKSPACE: layout.stride * layout.program.held_trials}
-        self.buffers = {region: _aligned(size + SLACK) for region, size in sizes.items()}
-        if shares:
-            self.buffers[NETWORK] = shares.buffers[NETWORK]
+        self.buffers = {
+            region: shares.buffers[region]
+            if shares and region == NETWORK
+            else _aligned(size + SLACK, region)
+            for region, size in sizes.items()
+        }
         self._views: dict[tuple[str, int], NDArray[Any]] = {}
         self.control: Any = _Control.from_buffer(self["control"])
         self.attached: dict[str, NDArray[Any]] = {}

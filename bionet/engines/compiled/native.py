@@ -19,12 +19,18 @@ from bionet.scheduler.stopping import DIVERGED, REACHED
 EXPORTED = "export_"
 """Functions whose names start so are the ones that a module offers."""
 
-# Numba's own settings for compiling as if on another processor apply here too.
-CPU = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
-FEATURES = os.environ.get(
-    "NUMBA_CPU_FEATURES",
-    "" if "NUMBA_CPU_NAME" in os.environ else llvm.get_host_cpu_features().flatten(),
-)
+
+def _processor() -> tuple[str, str]:
+    """Numba's own settings for compiling as if on another processor apply here too."""
+    if name := os.environ.get("NUMBA_CPU_NAME"):
+        return name, os.environ.get("NUMBA_CPU_FEATURES", "")
+    try:
+        return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list the features on every system
+        return llvm.get_host_cpu_name(), ""
+
+
+CPU, FEATURES = _processor()
 REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else 16
 
 _LOCK = threading.RLock()

@@ -13,7 +13,7 @@ MOST_TRIALS = 32
 IN_TESTS = 8
 """How many a large network holds even if it learns from one at a time."""
 LARGE = 8192
-"""Weights. Fewer stay in the nearest cache anyway."""
+"""Weights in dense blocks. Fewer stay in the nearest cache anyway."""
 
 
 def hold_trials(program: Program) -> Program:
@@ -21,7 +21,7 @@ def hold_trials(program: Program) -> Program:
     if program.in_lanes or plan.is_sequential or not plan.learns:
         return program
     held = MOST_TRIALS if batch == "all" else min(batch, MOST_TRIALS)
-    if any(projection.wiring.count >= LARGE for projection in plan.projections):
+    if any(p.wiring.count >= LARGE and p.wiring.shape[2] > 1 for p in plan.projections):
         held = max(held, IN_TESTS)
     # A Learn can wait for the other trials if nothing but its own trial gives what it reads.
     lasting = {
