@@ -15,7 +15,7 @@ from networks import chain
 from bionet import Simulation
 from bionet.engines.compiled.base import LoadedProgram
 from bionet.engines.compiled.ensemble import Ensemble, fits_lanes
-from bionet.engines.compiled.memory import SLACK, WORKSPACE, Layout, Memory
+from bionet.engines.compiled.memory import COMMON, SLACK, WORKSPACE, Layout, Memory
 from bionet.plan import Openness, build_plan, initial_weights
 from bionet.plan.changes import changed_graph
 from bionet.plan.events import openness_for, phase_and_step
@@ -163,13 +163,13 @@ class Guards:
         cells[:] = self.VALUE
         self.cells.append(cells)
 
-    def add_to_memory(self, memory):
+    def add_to_memory(self, memory, regions):
         layout = memory.layout
-        for region, offset in layout.gaps:
+        for region, offset in (gap for gap in layout.gaps if gap.region in regions):
             for slot in range(layout.program.held_trials if region == WORKSPACE else 1):
                 self.add(memory.buffers[region][offset + slot * layout.stride :][: self.SIZE])
-        for buffer in memory.buffers.values():
-            self.add(buffer[-SLACK:])
+        for region in regions:
+            self.add(memory.buffers[region][-SLACK:])
 
     def guarded_copy(self, array):
         room = np.concatenate([array.ravel().view(np.uint8), np.empty(self.SIZE, np.uint8)])
@@ -182,20 +182,20 @@ class Guards:
 
 @pytest.fixture
 def guards(monkeypatch):
-    found, fill, attach = Guards(), Memory.fill, Memory.attach
+    found, init, attach = Guards(), Memory.__init__, Memory.attach
 
-    def fill_with_guards(memory):
-        fill(memory)
-        found.add_to_memory(memory)
+    def init_with_guards(memory, layout, shares=None):
+        init(memory, layout, shares)
+        found.add_to_memory(memory, (WORKSPACE, COMMON) if shares else memory.buffers)
 
-    def attach_with_guard(memory, name, array, dtype):
+    def attach_with_guard(memory, name, array, dtype=None):
         array = np.ascontiguousarray(array, dtype)
         return attach(
             memory, name, found.guarded_copy(array) if name in found.ATTACHED else array, dtype
         )
 
     monkeypatch.setattr(Layout, "gap", Guards.SIZE)
-    monkeypatch.setattr(Memory, "fill", fill_with_guards)
+    monkeypatch.setattr(Memory, "__init__", init_with_guards)
     monkeypatch.setattr(Memory, "attach", attach_with_guard)
     return found
 
