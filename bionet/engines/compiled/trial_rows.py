@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,9 @@ class TrialRows:
         rows: list[Any] = [row for phase in self.phases[:phases] for row in phase]
         if may_pair and self.program.pairs_phases and self.program.held_trials > 1:
             rows = [self.side_by_side(self.phases, self.layout.fixed([2], np.int64), 0)]
+        elif self.layout.lanes > 1 and self.program.pairs_phases and phases == 2:
+            # Neither phase waits for the other, so the processor can overlap their rows.
+            rows = [row for pair in zip_longest(*self.phases) for row in pair if row]
         for phase in (phase for phase in self.plan.phases[:phases] if not phase.formulas):
             for layer in (layer for layer in phase.free if layer.range[1] > 1e300):
                 values = self.program.activity(layer, phase.index)

@@ -36,6 +36,8 @@ class Function:
         self.argument, self.real, self.lanes = function.args[0], REALS[bits], lanes
         self.step = 1 if lanes > 1 else VECTOR_BYTES * 8 // bits
         """Units in a vector."""
+        self.width, self.first_lane = lanes, I64(0)
+        """The lanes that loads and stores reach."""
 
     def sum(self, *terms: Any) -> Any:
         """Of whole numbers. A pair stands for its product."""
@@ -51,11 +53,11 @@ class Function:
         return self.builder.sext(self.builder.load(self.builder.gep(start, [self.sum(index)])), I64)
 
     def vector(self, units: int) -> Any:
-        return ir.VectorType(self.real, units * self.lanes)
+        return ir.VectorType(self.real, units * self.width)
 
     def real_at(self, address: Any, index: Any) -> Any:
         start = self.builder.inttoptr(address, self.real.as_pointer())
-        return self.builder.gep(start, [self.sum((index, self.lanes))])
+        return self.builder.gep(start, [self.sum((index, self.lanes), self.first_lane)])
 
     def _vector_at(self, address: Any, index: Any, units: int) -> Any:
         return self.builder.bitcast(self.real_at(address, index), self.vector(units).as_pointer())
@@ -64,7 +66,7 @@ class Function:
         return self.builder.load(self._vector_at(address, index, units), align=4)
 
     def store(self, address: Any, index: Any, value: Any) -> None:
-        place = self._vector_at(address, index, value.type.count // self.lanes)
+        place = self._vector_at(address, index, value.type.count // self.width)
         self.builder.store(value, place, align=4)
 
     def repeated(self, address: Any, index: Any, units: int, is_constant: bool = False) -> Any:
@@ -72,7 +74,7 @@ class Function:
         if self.lanes > 1 and not is_constant:
             return self.load(address, index)
         value = self.builder.load(self.real_at(address, index))
-        return maths.spread(self.builder, value, units * self.lanes)
+        return maths.spread(self.builder, value, units * self.width)
 
     def is_set(self, vector: Any) -> Any:
         return maths.comparison("!=")(self.builder, vector, vector.type(None))

@@ -7,6 +7,7 @@ from typing import Any
 from bionet.engines.compiled.loops.formulas import Evaluator
 from bionet.engines.compiled.loops.function import Function, Operand
 from bionet.engines.compiled.simd import maths
+from bionet.engines.compiled.simd.maths import I64
 from bionet.program.operations import Statements
 
 
@@ -33,17 +34,36 @@ class _Emitter:
         self.loop, self.code, self.builder = loop, code, code.builder
         self.units = 1 if loop.is_single else code.step
         words = (code.read(code.argument, place) for place in range(3, 10**6))
-        self.size, self.pools, going = (next(words) for _ in range(3))
+        self.size, self.pools, self.mask = (next(words) for _ in range(3))
         self.starts = {x: next(words) for x in loop.operands}
         self.sums = {x: (next(words), next(words)) for x in self._per("sum")}
-        is_masked = any(x.is_masked for x in loop.operands)
-        self.going = code.is_set(code.load(going, 0)) if is_masked else None
+        self.going: Any = None
 
     def _per(self, kind: str) -> list[Operand]:
         return [x for x in self.loop.operands if x.per == kind]
 
     def emit(self) -> None:
+        code, builder = self.code, self.builder
+        if self.loop.is_single or not any(x.is_masked for x in self.loop.operands):
+            self._values()
+        else:
+            # While the slowest lanes settle, one half of them has often finished.
+            half = code.lanes // 2
+            going = code.is_set(code.load(self.mask, 0))
+            halves = (maths.shuffled(builder, going, range(k, k + half)) for k in (0, half))
+            low, high = (maths.any_set(builder, each) for each in halves)
+            with builder.if_else(builder.and_(low, high)) as (both, one):
+                with both:
+                    self._values()
+                with one:
+                    code.width, code.first_lane = half, builder.select(low, I64(0), I64(half))
+                    self._values()
+        builder.ret(code.read(code.argument, 1))
+
+    def _values(self) -> None:
         code, singles = self.code, self._repeated("single", 0)
+        if any(x.is_masked for x in self.loop.operands):
+            self.going = code.is_set(code.load(self.mask, 0))
         if self.loop.is_single:
             self._vector(0, singles)
         elif self._per("pool"):
@@ -51,7 +71,6 @@ class _Emitter:
                 self._span(code.sum((pool, self.size)), singles | self._repeated("pool", pool))
         else:
             self._span(0, singles)
-        self.builder.ret(code.read(code.argument, 1))
 
     def _repeated(self, kind: str, index: Any) -> dict[str, Any]:
         return {
@@ -81,9 +100,7 @@ class _Emitter:
         for x in (x for x in starts if x.is_stored):
             value = evaluator.number(values[x.name])
             if (mask := self.going if x.is_masked else inside) is not None:
-                old = code.load(starts[x], index, self.units)
-                maths.fence(self.builder)  # a store under a mask would hold up the next load
-                value = self.builder.select(mask, value, old)
+                value = self.builder.select(mask, value, code.load(starts[x], index, self.units))
             code.store(starts[x], index, value)
 
     def _sum(self, x: Operand, receiver: Any) -> Any:

@@ -32,6 +32,11 @@ def first_elements(builder: Any, count: Any, width: int) -> Any:
     return builder.icmp_signed("<", places, spread(builder, builder.trunc(count, I32), width))
 
 
+def any_set(builder: Any, mask: Any) -> Any:
+    bits = builder.bitcast(mask, ir.IntType(mask.type.count))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
 def call_llvm(builder: Any, name: str, *values: Any) -> Any:
     """Call one of LLVM's own functions on vectors."""
     vector = values[0].type
