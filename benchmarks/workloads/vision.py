@@ -47,7 +47,7 @@ def hierarchy(data: Path | None) -> Iterator[Comparison]:
             Target(f"{USUAL} / brian2 engine", [USUAL], BRIAN2, at_least=15),
             Target(f"{TUNED} / compiled", [TUNED], COMPILED),
             Target(f"{TUNED} / brian2 engine", [TUNED], BRIAN2),
-            Target("brian2 engine / compiled", [BRIAN2], COMPILED, at_most=4),
+            Target("brian2 engine / compiled", [BRIAN2], COMPILED, at_most=2),
         ],
     )
 
@@ -93,7 +93,7 @@ def letters(data: Path | None) -> Iterator[Comparison]:
         contenders,
         [
             Target("The faster JAX / compiled", JAX, COMPILED, at_least=8),
-            Target("brian2 engine / compiled", [BRIAN2], COMPILED),
+            Target("brian2 engine / compiled", [BRIAN2], COMPILED, at_most=2),
         ],
         tolerance=math.inf,
     )

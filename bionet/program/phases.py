@@ -1,6 +1,6 @@
 """What every phase does to get its layers' net input, and the phase that is one formula."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -91,9 +91,16 @@ class PhaseLowering:
         return total
 
 
-def _per_sender(space: Namespace, layer: Layer, incoming: Iterable[Projection]) -> str:
-    """A constant: for each unit, 1 over the number of its connections in these projections."""
+def _per_sender(space: Namespace, layer: Layer, incoming: Sequence[Projection]) -> str:
+    """A constant: 1 over the number of each unit's connections in these projections.
+
+    It is a single value only where the kind of wiring makes it so, whatever the sizes.
+    """
     fan_in = np.maximum(sum((p.wiring.fan_in for p in incoming), np.zeros(layer.size)), 1)
+    blocks, rows, columns = incoming[0].wiring.shape if len(incoming) == 1 else (0, 1, 1)
+    is_regular = blocks == 1 or (rows * columns > 1 and incoming[0].direction == "forward")
+    if is_regular and not np.ptp(fan_in):
+        return space.constant("per_sender", 1 / fan_in[0])
     return space.add("per_sender", ("unit", layer), "constant", 1 / fan_in)
 
 

@@ -8,7 +8,7 @@ TILE_VECTORS = 4
 """The most vectors of receivers whose sums stay in registers while the senders go by."""
 MOST_LANES = 64
 AHEAD = 10
-"""How many rows of weights before its use one is asked for."""
+"""When learning skips rows of weights, it asks for each this many rows before its use."""
 
 
 def _integers(names: str) -> list[tuple[str, str]]:

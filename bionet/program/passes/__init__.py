@@ -12,6 +12,7 @@ from bionet.program.passes.drop_unread import drop_unread
 from bionet.program.passes.effective_on_demand import effective_on_demand
 from bionet.program.passes.fuse import fuse
 from bionet.program.passes.hold_trials import hold_trials
+from bionet.program.passes.keep_last_sum import keep_last_sum
 from bionet.program.passes.send_changes import send_changes
 from bionet.program.passes.send_once import send_once
 from bionet.program.passes.separate_phases import separate_phases
@@ -23,6 +24,7 @@ PASSES: dict[str, Callable[[Program], Program]] = {
     for each in (
         send_once,
         send_changes,
+        keep_last_sum,
         effective_on_demand,
         separate_phases,
         fuse,

@@ -18,17 +18,22 @@ def send_changes(program: Program) -> Program:
     resets: list[Operation] = []
 
     def changes(operations: Operations) -> Iterator[Operation]:
+        at_hand: dict[str, str] = {}  # the changes of sources that have not moved since
         for send in operations:
+            at_hand = {source: x for source, x in at_hand.items() if source not in send.writes}
             if not (isinstance(send, Send) and variables[send.source].sparsity == "seldom_changes"):
                 yield send
                 continue
             owner, source = send.projection.key, variables[send.source]
-            sent, change = f"{owner}_last_sent", f"{owner}_to_send"
-            variables[sent] = replace(source, label=f"{source.label}.last_sent", lasts="phase")
-            variables[change] = replace(source, label=f"{source.label}.change", lasts="temporary")
-            resets.extend(Update(owner, ((key, "0"),)) for key in (sent, send.target))
-            yield Update(owner, ((change, f"{send.source} - {sent}"), (sent, send.source)))
-            yield replace(send, source=change, adds=True)
+            resets.append(Update(owner, ((send.target, "0"),)))
+            if send.source not in at_hand:
+                sent, change, label = f"{owner}_last_sent", f"{owner}_to_send", source.label
+                variables[sent] = replace(source, label=f"{label}.last_sent", lasts="phase")
+                variables[change] = replace(source, label=f"{label}.change", lasts="temporary")
+                resets.append(Update(owner, ((sent, "0"),)))
+                yield Update(owner, ((change, f"{send.source} - {sent}"), (sent, send.source)))
+                at_hand[send.source] = change
+            yield replace(send, source=at_hand[send.source], adds=True)
 
     for phase, planned in zip(program.phases, program.plan.phases, strict=True):
         resets.clear()

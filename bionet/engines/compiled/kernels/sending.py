@@ -17,8 +17,8 @@ from bionet.engines.compiled.kernels.compiling import (
     shared_helper,
 )
 from bionet.engines.compiled.kernels.tiles import active_in_run, gather, tile_at
-from bionet.engines.compiled.records import AHEAD, TILE_VECTORS
-from bionet.engines.compiled.simd.pointers import address_of, at, in_vectors, prefetch
+from bionet.engines.compiled.records import TILE_VECTORS
+from bionet.engines.compiled.simd.pointers import address_of, at, in_vectors
 from bionet.engines.compiled.simd.vectors import lowest_bit, multiply_add
 
 SUMS = 16 if native.REGISTER_BYTES == 64 else 4
@@ -32,15 +32,13 @@ def _add_rows(weights: Reals, listed: Any, sends: Any, column: int, group: int) 
 
     The compiler makes a copy for each group, in which the sums that are not stored disappear.
     """
-    rows, senders, count, tile, is_fresh, is_scattered = listed
+    rows, senders, count, tile, is_fresh = listed
     (a, to_a), (b, to_b), (c, to_c), (d, to_d) = sends
     sum_a = sum_b = sum_c = sum_d = weights.zero
     if not is_fresh:
         sum_a, sum_b = at(to_a, weights)[column], at(to_b, weights)[column]
         sum_c, sum_d = at(to_c, weights)[column], at(to_d, weights)[column]
     for k in range(count):
-        if is_scattered:
-            prefetch(weights, rows[k + AHEAD] * tile)
         w, i = weights[rows[k] * tile], senders[k]
         sum_a, sum_b = multiply_add(a[i], w, sum_a), multiply_add(b[i], w, sum_b)
         sum_c, sum_d = multiply_add(c[i], w, sum_c), multiply_add(d[i], w, sum_d)
@@ -77,8 +75,6 @@ def _list_active(first: Any, second: Any, matrix: Matrix, block: int, like: Real
         while active:
             rows[count], senders[count] = row + lowest_bit(active), sender + lowest_bit(active)
             count, active = count + 1, active & (active - 1)
-    for k in range(AHEAD):
-        rows[count + k] = rows[k] + matrix.rows  # to fetch the next tile's ahead
     senders[matrix.rows] = count
 
 
@@ -110,7 +106,7 @@ def _send_group(rows: Words, k: int, group: int, matrix: Matrix, block: int, lik
             gather(at(send.target, like), at(send.staged, like), matrix, first, columns)
         to_a, to_b = _ends(a, offset, like), _ends(b, offset, like)
         ends = to_a, to_b, _ends(c, offset, like), _ends(d, offset, like)
-        listed = chosen, senders, count, width, is_fresh, lead.lists != 0
+        listed = chosen, senders, count, width, is_fresh
         _add_tile(at(lead.weights, like) + start, columns, listed, ends, group)
         for each in range(k, k + group if offset < 0 else k):
             send = at(rows[each], SEND)

@@ -196,18 +196,6 @@ def copy_columns(context: Any, table: Any, size: Any, rows: Any, first: Any, tar
 
 
 @instruction
-def prefetch(context: Any, pointer: Any, index: Any) -> Any:
-    """Start to bring `pointer[index]` into the cache."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = _moved(context, builder, signature, values)
-        for line in range(0, pointer.vector.width * pointer.bits // 8, 64):
-            maths.prefetch(builder, builder.gep(start, [I64(line)]))
-
-    return types.void(pointer, types.int64), lower
-
-
-@instruction
 def fence(context: Any) -> Any:
     """Keep the compiler from unrolling this loop, or holding its memory in registers."""
     return types.void(), lambda context, builder, signature, values: maths.fence(builder)
