@@ -13,7 +13,9 @@ from interpreter import Network
 from networks import chain
 
 from bionet import Simulation
+from bionet.engines.compiled import threads
 from bionet.engines.compiled.base import LoadedProgram
+from bionet.engines.compiled.engine import CompiledEngine
 from bionet.engines.compiled.ensemble import Ensemble, fits_lanes
 from bionet.engines.compiled.memory import COMMON, SLACK, WORKSPACE, Layout, Memory
 from bionet.plan import Openness, build_plan, initial_weights
@@ -209,6 +211,19 @@ def test_no_kernel_writes_out_of_bounds_or_depends_on_what_lies_there(seed, requ
     assert guards.are_whole()
     skip_if_diverged(plain)
     assert not differing(guarded, plain)
+
+
+@seeds(12)
+def test_threads_change_no_bit_and_stay_in_bounds(seed, guards, monkeypatch):
+    case, outcomes = random_case(seed, precision_for(seed)), []
+    for least in ("LEAST_WEIGHTS", "LEAST_WORK", "LEAST_BATCH_WORK"):
+        monkeypatch.setattr(threads, least, 0)
+    for cores in (1, 3):
+        monkeypatch.setattr(CompiledEngine, "cores", cores)
+        outcomes.append(on_engine(case))
+    assert guards.are_whole()
+    skip_if_diverged(outcomes[0])
+    assert not differing(*outcomes)
 
 
 def test_the_guards_show_an_array_that_is_too_short(guards, monkeypatch):
