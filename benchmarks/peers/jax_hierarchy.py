@@ -20,7 +20,7 @@ def windows(v1: Array) -> list[Array]:
 
 
 def senders(name: str, act: Tree) -> list[Array]:
-    """What each block of a projection hears."""
+    """The senders of each block of a projection."""
     sent = act[name.split(">")[0]]
     return windows(sent) if name == "v1>v2" else jnp.split(sent, 4 if name == "v2>v1" else 1)
 

@@ -33,7 +33,7 @@ def build_projections(
             raise topology.origin.error(here, problem)
         if receiver.role == "context" or (sender.role == "context" and feedback != "none"):
             problem = (
-                "a context layer hears nothing. It holds a copy of the layer that it `copies`."
+                "a context layer has no input. It holds a copy of the layer that it `copies`."
             )
             raise topology.origin.error(here, problem)
         symmetric = feedback == "tied" and sender is receiver

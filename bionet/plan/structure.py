@@ -377,7 +377,7 @@ class Plan:
         heard = [p.sender.name for p in self.projections if p.receiver.name == ends[1]]
         raise TopologyError(
             f"there is no projection {sender} -> {receiver}. "
-            f"{receiver} hears {', '.join(heard) or 'nothing'}."
+            f"{receiver} has input from {', '.join(heard) or 'nothing'}."
         )
 
     def bias(self, name: Hashable, direction: str = "forward") -> Bias:
