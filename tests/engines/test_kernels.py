@@ -9,6 +9,8 @@ from scipy.special import expit
 from bionet.engines.compiled import kernels, loops
 from bionet.model import formula
 
+pytestmark = pytest.mark.quick
+
 
 def call(function, arguments):
     words = [x.ctypes.data if isinstance(x, np.ndarray) else x for x in arguments]
