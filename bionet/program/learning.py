@@ -50,7 +50,7 @@ class LearningRules:
             yield from rule.assign_both_ways(ways, change)
             change = f"(({ways[0]} + {ways[1]}) / 2)"
         factors = [f"({change})", f"({rule.resolved(self.plan.optimiser[0].factor)})"]
-        factors += [matrix.own["alive"]] if "alive" in matrix.own else []
+        factors += self.weights.alive(p).values()
         yield from rule.add_to(matrix.own["change"], " * ".join(factors))
 
     def _of_bias(self, bias: Bias, learning: Learning) -> Iterator[Operation]:
@@ -65,8 +65,9 @@ class LearningRules:
         given |= self._readable(bias.layer, learning, "post")
         given["rate"] = space.constant("rate", learning.rate)
         change = bias.layer.unit.synapse.bias_change(learning.rule)
-        text = f"change = change + {self.plan.optimiser[0].factor} * ({change})"
-        yield from space.statements(text, given)
+        alive = self.weights.alive(bias)
+        factors = [self.plan.optimiser[0].factor, *alive, f"({change})"]
+        yield from space.statements(f"change = change + {' * '.join(factors)}", given | alive)
 
     def _readable(
         self, layer: Layer, learning: Learning, side: str, index: str = ""

@@ -94,18 +94,19 @@ class WeightVariables:
                 space.constant("decay", decay * any(x.rate for x in self._learnings(owner)))
                 step = f"({DECAY})"
             # Momentum, noise and decay would go on moving what a lesion keeps from learning.
-            alive = {} if is_plain else self._alive(owner)
+            is_shared = isinstance(owner, Projection) and owner.wiring.shared
+            alive = {} if is_plain or is_shared else self.alive(owner)
             text += f"\n{self._new_weight(owner, ' * '.join([step, *alive]))}"
             for each in space.statements(text, alive):
                 yield (
                     replace(each, only_applies_change=is_plain) if isinstance(each, Learn) else each
                 )
 
-    def _alive(self, owner: Projection | Bias) -> dict[str, str]:
+    def alive(self, owner: Projection | Bias) -> dict[str, str]:
         """The keys of the factors that a lesion makes 0 for these weights, by name."""
         if isinstance(owner, Bias):
             return {"post_alive": f"{owner.layer.key}_alive"} if self.plan.openness else {}
-        if not self.plan.openness or owner.wiring.shared:
+        if not self.plan.openness:
             return {}
         pre, post = f"{owner.sender.key}_alive[i]", f"{owner.receiver.key}_alive[j]"
         own = self.matrices[owner].own

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from networks import graph_of
+from networks import chain, changes, graph_of
 
 import bionet
 
@@ -62,3 +62,21 @@ def test_setting_the_weights_that_were_read_keeps_the_lesioned_ones():
     given[0, 1] = before[0, 1]
     np.testing.assert_array_equal(sim.weights("hidden", "output"), given)
     np.testing.assert_array_equal(sim.weights("output", "hidden"), given.T)
+
+
+@pytest.mark.parametrize(
+    "learning",
+    [
+        {"rule": "cpca"},
+        {"hebb": 0.2},
+        {"rule": {"change": "(pre_plus - 0.2) * (post_plus - 0.3)", "bias": "0.1 - post_plus"}},
+    ],
+)
+def test_no_rule_moves_the_weights_of_a_lesioned_unit(learning):
+    graph = chain(4, 3, 4, edge={"feedback": "tied"}, learning=learning, data={"source": "encoder"})
+    sim = bionet.Simulation(graph, 1, "compiled")
+    sim.do(lesion={"layer": "h1", "units": [1]})
+    changed, _ = changes(sim, lambda: sim.train(epochs=3))
+    assert changed["h1", "output"].any(axis=1).tolist() == [True, False, True]
+    assert changed["input", "h1"].any(axis=0).tolist() == [True, False, True]
+    assert changed["h1", "forward"][1] == 0
