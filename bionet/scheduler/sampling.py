@@ -99,9 +99,9 @@ def responses(
 
 def traces(engine: Engine, data: Dataset) -> tuple[dict[str, Any], dict[Any, NDArray[Any]]]:
     """Every step of the first `record.traces` patterns of each split, with learning off."""
-    rows, activities = [], []
+    rows, activities, variables = [], [], recorded_of_layers(engine.plan)
     for split, patterns in data.splits.items():
-        with engine.tracing(variables=recorded_of_layers(engine.plan)) as steps:
+        with engine.tracing(variables=variables) as steps:
             engine.probe(
                 patterns, np.arange(min(engine.plan.settings.record.traces, len(patterns)))
             )

@@ -219,3 +219,12 @@ def test_the_variables_of_inhibition_belong_to_its_layer():
     assert state.variable("cells", "hold") == pytest.approx(
         [state.variable("cells", "g_e")[1:].mean()]
     )
+
+
+def test_variables_are_traced_in_every_split(tmp_path):
+    sim = bionet.Simulation(network(variables=["h1.v"], traces=1), 1, "compiled")
+    sim.train(DATA, test_data=DATA, epochs=1, record=tmp_path / "run.h5")
+    with bionet.open_recording(tmp_path / "run.h5") as recorded:
+        traced = recorded.traces("h1", "v")
+        assert {*traced["split"].values} == {"train", "test"}
+        assert logistic(traced.values) == pytest.approx(recorded.traces("h1").values)
