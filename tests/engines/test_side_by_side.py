@@ -1,5 +1,8 @@
 """Side by side, on several cores or one by one, trials give the same bits."""
 
+import multiprocessing
+import sys
+
 import numpy as np
 import pytest
 from networks import all_weights, graph_of, logistic
@@ -90,3 +93,17 @@ def test_sweeps_that_go_on_from_an_earlier_phase_match_numpy():
     assert phases["plus"]["high"] == pytest.approx(high, abs=1e-12)
     change = np.outer(phases["minus"]["low"], high - phases["minus"]["high"])
     assert sim.weights("low", "high") == pytest.approx(w["low", "high"] + 0.1 * change, abs=1e-12)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers by default")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_trains_on_with_threads_of_its_own(monkeypatch):
+    monkeypatch.setattr(threads, "LEAST_BATCH_WORK", 0)
+    sim = bionet.Simulation(GRAPHS["batches that settle"](), 1, "compiled")
+    sim.engine.cores, data = 2, dict(patterns_for(sim).arrays)
+    sim.train(data, epochs=1)
+    child = multiprocessing.get_context("fork").Process(target=lambda: sim.train(data, epochs=1))
+    child.start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0

@@ -1,5 +1,6 @@
 """The compiled engine: one network, whose epochs run without Python."""
 
+import os
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -247,7 +248,8 @@ class CompiledEngine(LoadedProgram):
             most = min(len(wanted), trials + min(control.batch, len(patterns)))
             self.record.start(memory, len(patterns), wanted, most * epochs, IN_TRAINING)
         try:
-            self._table(("train", self.cores), self._training)()
+            # The table may hold a pool of threads, which a forked process does not inherit.
+            self._table(("train", self.cores, os.getpid()), self._training)()
         finally:
             control.trained = 0
             self._end_test()
