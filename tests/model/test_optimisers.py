@@ -193,3 +193,12 @@ def test_tuning_searches_around_adams_usual_rate():
     found = bionet.tune(graph, tries=12, replicates=1, confirm=2, data=DATA, seed=1, cores=1)
     rates = found.tried["learning.rate"]
     assert 1e-5 <= rates.min() < 1e-3 and rates.max() <= 1
+
+
+def test_no_momentum_is_left_once_an_event_has_removed_it(engine):
+    graph = deep(first={}, optimiser="sgd", momentum=0.9, decay=0.01)
+    sim = bionet.Simulation(graph, 1, engine)
+    sim.train(DATA, epochs=2)
+    sim.do(set={"learning.momentum": 0, "learning.rate": 0})
+    changed, _ = changes(sim, lambda: sim.train(DATA, epochs=1))
+    assert not any(each.any() for each in changed.values())

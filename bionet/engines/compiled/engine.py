@@ -84,6 +84,9 @@ class CompiledEngine(LoadedProgram):
     def replan(self, plan: Plan) -> None:
         """Go on under other settings, with the same weights. Between trials only."""
         state, labelled = self.checkpoint(), self.labelled
+        if plan.optimiser[0] is not self.plan.optimiser[0]:  # it may leave momentum in the change
+            for key in weight_keys(plan):
+                state.pop(f"{key}_change", None)
         type(self).__init__(self, plan)
         self.restore(state)
         self.labelled = labelled
