@@ -232,3 +232,12 @@ def test_a_rule_that_divides_by_the_receiver_does_not_diverge_in_the_padding():
     answer = sim.learn(PATTERN)["minus"]["output"]
     change = X[:, None] / (1 + T) - w * answer
     assert sim.weights("input", "output") == pytest.approx(w + 0.1 * change, abs=1e-12)
+
+
+@pytest.mark.parametrize(("before", "after"), [("tanh(", ")"), ("-", "")])
+def test_definitions_that_nest_too_deeply_when_written_out_are_refused(before, after):
+    definitions = "".join(f"a{k + 1} = {before * 30}a{k}{after * 30}\n" for k in range(20))
+    graph = chain(2, 2)
+    graph.nodes["output"]["unit"] = {"equations": f"a0 = net\n{definitions}act = a20"}
+    with pytest.raises(bionet.TopologyError, match="written out, a formula may nest 80 deep"):
+        bionet.Simulation(graph)

@@ -1,5 +1,6 @@
 """A unit model from equations in Brian2's syntax, and the variables that are declared with them."""
 
+import ast
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,6 +15,8 @@ from bionet.model.syntax import MOST_CHARACTERS, FormulaError, blaming, checked,
 from bionet.model.units import UnitModel, is_time
 
 MOST_LINES = 40
+MOST_WRITTEN_DEPTH = 80
+"""With its definitions put in. Much deeper, Python's parser and SymPy run out of stack."""
 _LINE = re.compile(
     r"(?:d(?P<moving>[A-Za-z]\w*)\s*/\s*dt|(?P<named>[A-Za-z]\w*))\s*=(?P<formula>[^:]+)(?::\s*1)?",
     re.ASCII,
@@ -216,4 +219,11 @@ def _expanded(definitions: dict[str, str], known: dict[str, str]) -> dict[str, s
 def _short(text: str) -> str:
     if len(text) > MOST_CHARACTERS:
         raise FormulaError(f"written out, a formula may have {MOST_CHARACTERS} characters")
+    if _depth(formula.parse(text)) > MOST_WRITTEN_DEPTH:
+        raise FormulaError(f"written out, a formula may nest {MOST_WRITTEN_DEPTH} deep")
     return text
+
+
+def _depth(node: ast.AST) -> int:
+    parts = (x for x in ast.iter_child_nodes(node) if isinstance(x, ast.expr))
+    return 1 + max(map(_depth, parts), default=0)
