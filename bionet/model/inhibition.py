@@ -8,11 +8,14 @@ the point neuron's `g_theta` is the inhibition that would hold a unit at its thr
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bionet.model.mechanism import Mechanism, Variable, lines
+from bionet.model.mechanism import OF_LAYERS, Mechanism, Variable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Inhibition(Mechanism):
+    SCOPES = "unit", "pool", "layer"
+    MOMENTS = OF_LAYERS
+
     unit_parameters: Mapping[str, float] = field(default_factory=dict)
     """The defaults of the units for which the constants were chosen."""
     is_own: bool = False
@@ -21,8 +24,7 @@ class Inhibition(Mechanism):
     @property
     def needs(self) -> set[str]:
         """The names that it reads or writes, and does not define."""
-        found = [line for text in self.statements.values() for line in lines(text)]
-        own = {*self.parameters, *self.variables, *(line.name for line in found), "dt", "ms"}
+        own = {*self.parameters, *self.variables, *self.assigned, "dt", "ms"}
         return self.reads - own | {"g_i"}
 
 

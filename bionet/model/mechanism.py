@@ -10,7 +10,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Self, get_args
 
 from bionet.model import formula
 
@@ -35,6 +35,11 @@ Moment = Literal[
     "update",  # after each batch, when the weights change
 ]
 
+OF_LAYERS: tuple[Moment, ...] = tuple(
+    x for x in get_args(Moment) if x not in ("learning", "update")
+)
+"""The moments at which the statements of units and of inhibition can run."""
+
 REDUCTIONS = ("sum", "mean", "max", "max_abs", "count")
 """Of one formula. Lesioned units are left out, except by `count`, which counts what is not 0."""
 RANKINGS = ("kth", "next", "mean_top", "mean_rest")
@@ -55,6 +60,11 @@ class Variable:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mechanism:
+    SCOPES: ClassVar[tuple[Scope, ...]] = get_args(Scope)
+    """What this kind of mechanism may declare. Anything else would be passed over in silence."""
+    LIFETIMES: ClassVar[tuple[Lifetime, ...]] = get_args(Lifetime)
+    MOMENTS: ClassVar[tuple[Moment, ...]] = get_args(Moment)
+
     parameters: Mapping[str, float] = field(default_factory=dict)
     bounds: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """For some parameters, the limits on what a graph may give, by `gt`, `ge`, `lt` and `le`."""
@@ -62,6 +72,21 @@ class Mechanism:
     statements: Mapping[Moment, str] = field(default_factory=dict)
     written_as: Mapping[str, str] = field(default_factory=dict)
     """Our name for each parameter or variable that a graph file named."""
+
+    def __post_init__(self) -> None:
+        asked: list[tuple[str, str, tuple[str, ...]]] = []
+        for name, each in self.variables.items():
+            asked.append((f"`per` of {name}", each.per, self.SCOPES))
+            asked.append((f"`lasts` of {name}", each.lasts, self.LIFETIMES))
+        asked += [("a moment", moment, self.MOMENTS) for moment in self.statements]
+        for what, given, allowed in asked:
+            if given not in allowed:
+                kind, choices = type(self).__name__, ", ".join(allowed)
+                raise ValueError(f"{kind}: {what} must be one of {choices}, not {given!r}")
+
+    @property
+    def assigned(self) -> set[str]:
+        return {line.name for text in self.statements.values() for line in lines(text)}
 
     @property
     def reduces(self) -> bool:
@@ -79,13 +104,13 @@ class Mechanism:
         return {name for line in found for name in formula.names(line.formula)}
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        """The same with other names for its parameters, or for what it reads from outside."""
+        """The same with other names in place of some of those that it defines or reads."""
         return replace(
             self,
             parameters={names.get(name, name): x for name, x in self.parameters.items()},
             bounds={names.get(name, name): x for name, x in self.bounds.items()},
             variables={
-                name: replace(x, start=formula.renamed(x.start, names))
+                names.get(name, name): replace(x, start=formula.renamed(x.start, names))
                 for name, x in self.variables.items()
             },
             statements={at: formula.renamed(text, names) for at, text in self.statements.items()},
@@ -115,8 +140,10 @@ def lines(text: str) -> list[Line]:
         left, _, right = (part.strip() for part in line.partition("#")[0].partition("="))
         if moving := re.fullmatch(r"d(\w+)/dt", left):
             found.append(Line(moving[1], right, is_derivative=True))
-        elif right:
+        elif left.isidentifier() and right:
             found.append(Line(left, right))
+        elif left:
+            raise ValueError(f"{line.strip()!r} is not a whole statement of the form `x = formula`")
     return found
 
 

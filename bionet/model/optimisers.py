@@ -19,6 +19,10 @@ from bionet.model.mechanism import Mechanism, Variable
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Optimiser(Mechanism):
+    SCOPES = "synapse", "projection"
+    LIFETIMES = ("run",)
+    MOMENTS = ("update",)
+
     factor: str = "rate * (scheduled * share)"
     usual_rate: float | None = None
     """The default learning rate, if it is not the rule's."""

@@ -19,6 +19,10 @@ from bionet.model.mechanism import Mechanism, Variable
 class Rule(Mechanism):
     """The change of a weight, and of the receiver's bias, before the learning rate."""
 
+    SCOPES = "synapse", "sender", "sender_pool", "receiver", "projection"
+    LIFETIMES = "trial", "run"
+    MOMENTS = ("learning",)
+
     change: str
     source: str
     bias: str = "post_plus - post_minus"

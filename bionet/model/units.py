@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.model import formula
-from bionet.model.mechanism import Mechanism, Variable, lines, unreduced
+from bionet.model.mechanism import OF_LAYERS, Mechanism, Variable, lines, unreduced
 from bionet.model.plasticity import BOUNDED, LINEAR, Synapse
 
 
@@ -59,6 +59,9 @@ class UnitModel(Mechanism):
 
     If its `convergence` statements set a layer's `distance`, that must be small instead.
     """
+
+    SCOPES = "unit", "pool", "layer"
+    MOMENTS = OF_LAYERS
 
     inputs: tuple[str, ...] = ("net",)
     """The variables that projections can add to."""

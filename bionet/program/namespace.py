@@ -168,7 +168,8 @@ class Namespace:
         """A formula with keys for its names."""
         known = {**self.outer, **self.own, **(given or {})}
         for name in (name for name in keys_in(text) if name not in known):
-            raise TopologyError(f"{self.label}: {name} is read before it has a value")
+            problem = "is not declared, or is read before it has a value"
+            raise TopologyError(f"{self.label}: {name.removeprefix('own_')} {problem}")
         return renamed(text, known)
 
     def lowered(
@@ -231,7 +232,10 @@ class _Calls(ast.NodeTransformer):
         space, extent = self.space, self.extent
         text, over = space.reduced_over(text)
         if extent[0] in (over[0], "synapse"):
-            raise TopologyError(f"{space.label}: {name}() needs a wider variable to go into")
+            raise TopologyError(
+                f"{space.label}: {name}() cannot stand in a formula for each {extent[0]}. Assign "
+                "it to a variable of a wider scope, and read that."
+            )
         source = self._as_variable(text, over)
         if (name, source, k) in self.done:
             return self.done[name, source, k]

@@ -4,6 +4,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+from networks import all_weights, chain
+
+import bionet
+from bionet.model.inhibition import INHIBITIONS, Inhibition
+from bionet.model.mechanism import Variable, lines
+from bionet.model.plasticity import RULES, Rule
+
 ADDITIONS = """
 import numpy as np
 import pytest
@@ -54,3 +63,52 @@ def test_a_new_rule_and_a_new_inhibition_have_their_parameters_as_keys():
     script = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})\n{ADDITIONS}"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def trained(graph):
+    sim = bionet.Simulation(graph, 1, "compiled")
+    sim.train({"input": np.eye(3), "output": np.eye(3)}, epochs=2)
+    return sim
+
+
+def test_a_rule_may_use_names_that_the_optimiser_uses_too(monkeypatch):
+    found = []
+    for average, step in (("average", "step"), ("rate", "change"), ("share", "scheduled")):
+        text = f"{step} = pre_plus * post_plus\n{average} = {average} / 2 + mean({step})"
+        rule = Rule(
+            f"pre_plus * (post_plus - {average})",
+            source="a test",
+            variables={average: Variable("receiver", "run")},
+            statements={"learning": text},
+        )
+        monkeypatch.setitem(RULES, "chl", rule)
+        sim = trained(chain(3, 3, edge={"rule": "chl"}))
+        found.append([all_weights(sim), sim.variable("input", "output", average)])
+    np.testing.assert_equal(found[1:], found[:1] * 2)
+
+
+def test_an_inhibitions_temporary_leaves_the_units_variable_of_that_name_alone(monkeypatch):
+    found = []
+    for name in ("level", "V"):
+        text = f"{name} = max(g_e) / 2\ng_i = {name}"
+        monkeypatch.setitem(INHIBITIONS, "fffb", Inhibition(statements={"inhibition": text}))
+        graph = chain(3, 3)
+        graph.nodes["output"].update(unit="point_neuron", inhibition="fffb")
+        found.append(all_weights(trained(graph)))
+    np.testing.assert_equal(*found)
+
+
+@pytest.mark.parametrize(
+    ("declare", "message"),
+    [
+        (lambda: Rule("w", "", statements={"trial_end": "x = 1"}), "learning, not 'trial_end'"),
+        (lambda: Rule("w", "", variables={"x": Variable("unit", "run")}), "`per` of x must be"),
+        (lambda: Rule("w", "", variables={"x": Variable("sender")}), "trial, run, not 'step'"),
+        (lambda: Inhibition(statements={"inhibit": "g_i = 1"}), "a moment must be one of"),
+        (lambda: lines("x = a\n    + b"), "not a whole statement"),
+        (lambda: lines("x += a"), "not a whole statement"),
+    ],
+)
+def test_a_declaration_that_would_be_passed_over_is_refused(declare, message):
+    with pytest.raises(ValueError, match=message):
+        declare()

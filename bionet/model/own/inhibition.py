@@ -78,4 +78,7 @@ def fitted(inhibition: Inhibition, unit: UnitModel) -> Inhibition:
             f"these units have no {' or '.join(lacking)}. Define it in their equations, or use "
             "unit: point_neuron."
         )
-    return inhibition.renamed({name: known[name] for name in inhibition.needs - {"k"}})
+    # Under its own name, a temporary such as `bias` would overwrite the unit's variable.
+    temporaries = inhibition.assigned - {*inhibition.variables, "g_i"}
+    names = {name: f"own_{name}" for name in temporaries}
+    return inhibition.renamed(names | {name: known[name] for name in inhibition.needs - {"k"}})

@@ -47,15 +47,17 @@ class RuleFormulas:
                 self.scopes[f"{side}_{ours}"] = "projection" if is_one else scope
 
     def fitted(self, rule: Rule) -> Rule:
-        """One of ours. Its parameters get names that cannot clash with what else it may read."""
-        for name in sorted(rule.reads - {*self.known, *rule.parameters, *rule.variables}):
+        """One of ours. What it defines gets a name that cannot clash, as `rate` would."""
+        for name in sorted(
+            rule.reads - {*self.known, *rule.parameters, *rule.variables, *rule.assigned}
+        ):
             if name.startswith(("pre_", "post_")) and name != "pre_expected":
                 raise FormulaError(f"this rule reads {name}, which these units do not have")
         if any(each.per == "synapse" for each in rule.variables.values()):
             self._check_synapses("a rule with a variable per synapse")
         constants = {name: f"c{k}" for k, name in enumerate(rule.parameters)}
-        rule = rule.renamed(constants | {k: v for k, v in self.known.items() if k not in constants})
-        return replace(rule, written_as=constants)
+        own = {name: f"own_{name}" for name in {*rule.variables, *rule.assigned} - {"w"}}
+        return replace(rule.renamed(self.known | own | constants), written_as=own | constants)
 
     def own(
         self,
