@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 
 RUN_EVENTS = ("run_started", "epoch_ended", "run_ended")
 TRIAL_EVENTS = ("trial_started", "phase_started", "step_ended", "phase_settled", "trial_ended")
+AFTER_TRIALS = "after_trials"
+"""An engine has stopped running trials, perhaps within a phase if an error was raised.
+
+It is for cleaning up, and users cannot listen to it.
+"""
 
 
 @dataclass(frozen=True)

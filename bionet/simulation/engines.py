@@ -65,6 +65,7 @@ class Engines:
             self.inference[key] = type(self.main)(self.plan_for(self.graph, *key), self.main)
             self.inference[key].impose(self.interventions)
             self.listen()
+        self.inference[key].epoch = self.main.epoch  # events within a phase may wait for an epoch
         return self.inference[key]
 
     def listen(self) -> None:

@@ -38,6 +38,8 @@ class EventManager:
         engines.listen()
 
     def on(self, name: str, callback: Callback, intervenes: bool) -> None:
+        if intervenes and not self.callbacks.intervene:  # it may rebuild the engines
+            self.callbacks.check_between_trials("on(..., intervenes=True)")
         self.callbacks.by_event[name].append(callback)
         if intervenes:
             self.callbacks.intervene = True
@@ -100,5 +102,6 @@ class EventManager:
         found = self.callbacks.within_trials()
         if self.callbacks.intervene or any(entry.event.in_phase for entry in self.queue.entries):
             for name in MOMENTS:
-                found[name].append(partial(self._phase_events.fire, self.queue, engine, clamps))
+                fire = partial(self._phase_events.fire, self.queue, engine, clamps)
+                found.setdefault(name, []).append(fire)
         return found

@@ -8,7 +8,7 @@ from bionet.plan import Plan
 from bionet.plan.changes import changed_graph
 from bionet.plan.events import phase_and_step
 from bionet.scheduler.event_queue import Entry, EventQueue
-from bionet.scheduler.events import Event
+from bionet.scheduler.events import AFTER_TRIALS, Event
 from bionet.scheduler.interventions import Interventions
 from bionet.simulation.engines import Clamps, Engines
 from bionet.topology.event_schema import ScheduledEvent
@@ -16,7 +16,7 @@ from bionet.topology.event_schema import ScheduledEvent
 if TYPE_CHECKING:
     from bionet.engines.compiled.engine import CompiledEngine
 
-MOMENTS = ("phase_started", "step_ended", "phase_settled")
+MOMENTS = ("phase_started", "step_ended", "phase_settled", AFTER_TRIALS)
 """When an engine must call `PhaseEvents.fire`."""
 
 
@@ -34,7 +34,7 @@ class PhaseEvents:
 
     def fire(self, queue: EventQueue, engine: "CompiledEngine", clamps: Clamps, now: Event) -> None:
         """Fire the events of this step, and tell the engine which later steps have events."""
-        if now.name == "phase_settled":
+        if now.name in ("phase_settled", AFTER_TRIALS):
             self._undo(engine, clamps)
             return
         timed: list[tuple[int, Entry]] = []

@@ -32,7 +32,7 @@ from bionet.plan.variables import NamedVariable
 from bionet.program import Program, lower
 from bionet.program.passes import optimise
 from bionet.program.structure import phase_key, weight_keys
-from bionet.scheduler.events import Callback, Event
+from bionet.scheduler.events import AFTER_TRIALS, Callback, Event
 from bionet.scheduler.interfaces import Checkpoint, Chunk, Steps
 from bionet.scheduler.interventions import Interventions
 from bionet.scheduler.stopping import TRAINING, Goal
@@ -159,6 +159,10 @@ class CompiledEngine(LoadedProgram):
     def epoch(self) -> int:
         return int(self.control.epoch[0])
 
+    @epoch.setter
+    def epoch(self, epoch: int) -> None:
+        self.control.epoch[0] = epoch
+
     @property
     def unsettled_in_epoch(self) -> int:
         """Training phases that did not settle, in the epoch under way."""
@@ -195,6 +199,8 @@ class CompiledEngine(LoadedProgram):
         for key, values in self._as_learned(weights).items():
             self.memory.write(key, values)
         self._refresh()
+        if (slot := self._listeners.slot) is not None:  # the trial under way has used the old ones
+            self._table(("sent_once", slot), lambda: [InWorkspace(slot, self.trial.sent_once)])()
 
     def checkpoint(self) -> Checkpoint:
         control, carried = self.control, self._carried
@@ -297,8 +303,10 @@ class CompiledEngine(LoadedProgram):
         return not (self._listeners.events or self.plan.is_sequential)
 
     def _end_test(self) -> None:
-        """As the table does, unless a listener has raised an error in the middle."""
+        """Go back to training mode. The table does so too, unless a listener raises an error."""
         self.control.testing, self.memory["learning"][0], self.memory["training"][0] = 0, 1, 1
+        for callback in self._listeners.callbacks.get(AFTER_TRIALS, ()):
+            callback(Event(AFTER_TRIALS, self.epoch, self.activity, self.variable))
 
     def _recorded(self, phases: int) -> Trials:
         records, patterns = self.record.end(self.memory)

@@ -19,6 +19,8 @@ class Listeners:
     def __init__(self) -> None:
         self.interrupted: tuple[int, int] | None = None
         """The phase and the workspace, while a listener has interrupted a phase."""
+        self.slot: int | None = None
+        """The workspace, while a listener has interrupted a trial at any moment."""
         self.step = 0
         self.listen({})
 
@@ -71,8 +73,9 @@ class Listeners:
             time=self.step * phase.dt,
         )
         self.interrupted = (index, slot) if name in ("phase_started", "step_ended") else None
+        self.slot = slot
         try:
             for callback in self.callbacks[name]:
                 callback(event)
         finally:
-            self.interrupted = None
+            self.interrupted = self.slot = None

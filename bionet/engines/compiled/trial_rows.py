@@ -14,6 +14,7 @@ from bionet.engines.compiled.records import SCORING
 from bionet.engines.compiled.table import SLOT, InPython, Row, Rows, SideBySide, Word
 from bionet.measures.scores import TOTALS
 from bionet.plan import Layer, Readout
+from bionet.program.operations import Learn, Send
 from bionet.program.structure import ROUTINES, phase_key
 
 
@@ -27,6 +28,9 @@ class TrialRows:
         self.routines = {name: linker.rows(getattr(self.program, name)) for name in routines}
         self.phases = [linker.rows(phase.operations) for phase in self.program.phases]
         self.interventions = [linker.rows(phase.intervention) for phase in self.program.phases]
+        weighed = (x for x in self.program.trial_start if isinstance(x, Send | Learn))
+        self.sent_once = linker.rows(tuple(weighed))
+        """The sums that are worked out at a trial's start, for all its phases."""
         self.record = TrialRecord(layout)
         self.score_count = len(self.plan.scored) * len(TOTALS) + 1
         # An epoch's end looks at the first totals, even if nothing is scored.
