@@ -56,7 +56,7 @@ class CompiledEngine(LoadedProgram):
             getattr(self.control, name)[0] = keys[0]
         derived = {key for each in self.program.refresh for key in each.writes}
         self._refreshes_first = bool(shares and derived - layout.borrowed)
-        """Some of what follows from the weights is not kept up by the engine that has them."""
+        """Whether it has effective weights that the weights' owner does not keep up to date."""
         lasting = (
             x for x, each in self.program.variables.items() if each.lasts in ("sequence", "run")
         )
@@ -72,7 +72,7 @@ class CompiledEngine(LoadedProgram):
         return Linker(layout, self._listeners.announce)
 
     def _table(self, key: Hashable, rows: Callable[[], Rows]) -> Table:
-        """It is made when it is first needed."""
+        """The table for this key and the present listeners, made when it is first needed."""
         if (key := (key, self._listeners.events)) not in self._tables:
             self._tables[key] = Table(rows(), self.memory, self._listeners.events)
         return self._tables[key]
@@ -133,7 +133,7 @@ class CompiledEngine(LoadedProgram):
     def await_steps(self, steps: Sequence[int]) -> None:
         """The phase under way is not settled until after these steps.
 
-        If the caller alone listens to steps, it is told only of these.
+        If nobody else listens to steps, the table comes back to Python only at these.
         """
         listeners = self._listeners
         assert listeners.interrupted is not None
@@ -175,7 +175,7 @@ class CompiledEngine(LoadedProgram):
             return bool(np.isfinite(np.square(values).sum()))
 
     def activity(self, layer: str) -> NDArray[Any]:
-        """At the end of the last phase that settled in the last trial."""
+        """A layer's activity at the end of the last phase that settled in the last trial."""
         run, found = self.plan.phases[: max(self.control.phases_run, 1)], self.plan.layer(layer)
         key = self.program.activity(found, max(x.index for x in run if not x.formulas))
         return self.memory.read(key, max(self.control.trials - 1, 0)).reshape(found.shape)
@@ -190,7 +190,7 @@ class CompiledEngine(LoadedProgram):
         return self._as_effective({x: self.memory.read(x) for x in weight_keys(self.plan).values()})
 
     def living_weights(self) -> Weights:
-        """The same, with zero for each lesioned connection."""
+        """The weights and biases, with zero for each lesioned connection."""
         weights, alive = self.weights(), self.interventions.alive
         return weights | {key: weights[key] * x.astype(self.plan.dtype) for key, x in alive.items()}
 
@@ -214,7 +214,7 @@ class CompiledEngine(LoadedProgram):
         return state | {key: self.memory.read(key) for key in self._saved}
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        """An event may have changed the settings, and with them what is kept."""
+        """Load a checkpoint. A variable that it lacks, as after a change of rule, is left alone."""
         for key in checkpoint.keys() & {*self._saved}:
             if np.shape(checkpoint[key]) == self.program.variables[key].shape:
                 self.memory.write(key, checkpoint[key])

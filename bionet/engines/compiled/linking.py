@@ -22,7 +22,7 @@ _STREAMS = {"epoch": ("dropout_key", "epoch"), "update": ("noise_key", "updates"
 
 
 class Linker:
-    """It also gives the Layout the scratch space that the rows need."""
+    """Makes the rows of operations, and adds the scratch space that they need to the Layout."""
 
     def __init__(self, layout: Layout, announce: Callable[[str, int, int], None]) -> None:
         self.layout, self.variables, self.announce = layout, layout.program.variables, announce
@@ -77,7 +77,7 @@ class Linker:
         raise NotImplementedError("the compiled engine has turned these into statements")
 
     def passing(self, dt: str) -> Rows:
-        """What happens first in a step of this length."""
+        """Rows that start each step of this length. The Brian2 engine moves its clock in them."""
         return ()
 
     def _send(self, send: op.Send) -> Row:

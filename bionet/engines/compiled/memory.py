@@ -37,7 +37,10 @@ class Field(NamedTuple):
 
 
 class Layout:
-    """With `shares`, the variables that both Programs keep for a whole run are the other's."""
+    """The address of each of a Program's variables, and of the scratch space that its rows need.
+
+    With `shares`, the variables that both Programs keep for a whole run lie in that other Layout.
+    """
 
     gap = 0
     """Bytes that are left free after each field, for tests to check."""
@@ -93,7 +96,7 @@ class Layout:
         return self.fields[name].address
 
     def add_reals(self, name: str, count: int, region: int = WORKSPACE) -> Address:
-        """The same, with a value for each lane in the network's precision."""
+        """As `add`, with a value for each lane in the network's precision."""
         return self.add(name, count * self.lanes, self.dtype, region)
 
     def fixed(self, array: ArrayLike, dtype: DTypeLike | None = None) -> int:
@@ -159,7 +162,10 @@ def _aligned(size: int, region: int) -> NDArray[np.uint8]:
 
 
 class Memory:
-    """With `shares`, the network is the other's. Each field has its lanes innermost."""
+    """The bytes of a Layout. Each field has its lanes innermost.
+
+    With `shares`, the region `NETWORK`, which holds the weights, is that other Memory's.
+    """
 
     def __init__(self, layout: Layout, shares: "Memory | None" = None) -> None:
         self.layout = layout
@@ -175,7 +181,7 @@ class Memory:
         self.attached: dict[str, NDArray[Any]] = {}
 
     def twin(self) -> "Memory":
-        """Another that is in the same state, and shares the network."""
+        """A copy for another thread to work in. It shares the region `NETWORK` with this one."""
         twin = Memory(self.layout, self)
         for region in (WORKSPACE, COMMON):
             np.copyto(twin.buffers[region], self.buffers[region])

@@ -49,7 +49,7 @@ class Presenter:
         memory.attach("order", np.zeros(len(patterns) * self.layout.lanes), np.int32)
 
     def _attach(self, patterns: Patterns, use: str) -> bool:
-        """Say whether they were not attached yet."""
+        """Point the table at these patterns. Return False if it pointed at them already."""
         if patterns is self._presented.get(use):
             return False
         if patterns not in self._arrays:

@@ -16,7 +16,7 @@ from bionet.program.structure import phase_key
 
 
 class Reader:
-    """A Program that borrows its weights has no learning, so it asks their `owner` about that."""
+    """An engine that borrows its weights has no rules' variables, so it asks their `owner`."""
 
     def __init__(self, memory: Memory, owner: "Reader | None") -> None:
         self.memory, self.program, self.owner = memory, memory.layout.program, owner

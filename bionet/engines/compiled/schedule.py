@@ -10,7 +10,10 @@ from bionet.program.operations import Draw, Learn
 
 
 class Schedule:
-    """Where a method is told that trials go `alone`, each ends before the next begins."""
+    """Builds the rows. Trials that are held together run side by side, unless they go `alone`.
+
+    Then each ends before the next begins, as listeners expect.
+    """
 
     def __init__(self, trial: TrialRows) -> None:
         self.trial, self.kernel, self.layout = trial, trial.kernel, trial.layout

@@ -35,7 +35,7 @@ def test(table: Table, first: int, last: int) -> None:
 
 
 def test_in_pieces(table: Table, cores: int, first: int, last: int) -> None:
-    """The same on several threads. Each has a copy of all the memory but the network's."""
+    """As `test`, on several threads. Each has a copy of all the memory but the network's."""
     memory, held = table.memory, table.memory.layout.program.held_trials
     # Each pattern has its own place in the record buffer, which all the threads share.
     is_recorded = memory.control.recording == IN_TESTS

@@ -19,7 +19,7 @@ from bionet.program.structure import ROUTINES, phase_key
 
 
 class TrialRows:
-    """Making one gives the Layout its fields. Its methods add none."""
+    """Builds the rows. It adds its fields to the Layout at once, before memory is allocated."""
 
     def __init__(self, linker: Linker) -> None:
         self.kernel, self.announce, layout = linker.kernel, linker.announce, linker.layout

@@ -48,7 +48,10 @@ class Declared(NamedTuple):
         return Variable(self.per, self.lasts, repr(self.start))
 
     def ours(self, usual: str) -> str:
-        """What outlasts a trial is saved under our name, so that must not depend on the others."""
+        """Its name in statements: the `usual` one, which is numbered, unless checkpoints hold it.
+
+        Then it is a hash, so that the variable keeps its value if an event adds or removes others.
+        """
         if self.lasts not in ("sequence", "run"):
             return usual
         return "m" + hashlib.sha256(f"{self.name} {self.per}".encode()).hexdigest()[:12]

@@ -16,7 +16,7 @@ def apply_at_once(program: Program) -> Program:
         cleared = [key for key, value in getattr(applying, "statements", ()) if value == "0"]
         adding = [place for place, each in enumerate(learning) if each.writes & {*cleared}]
         place = adding[0] if len(adding) == 1 else None
-        # Shared weights have a change from each window, and a batch's must come from one operation.
+        # This works only if one operation gives the whole change, for all the batch's trials.
         if (
             place is None
             or not _is_plain(applying)
@@ -44,6 +44,7 @@ def apply_at_once(program: Program) -> Program:
 
 
 def _is_plain(operation: Operation) -> bool:
+    """Whether it only adds the change. Shared weights must first gather one from each window."""
     if isinstance(operation, Learn):
         return operation.only_applies_change and not operation.projection.wiring.shared
     return isinstance(operation, Update)

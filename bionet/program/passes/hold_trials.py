@@ -13,7 +13,7 @@ MOST_TRIALS = 32
 IN_TESTS = 8
 """How many a large network holds even if it learns from one at a time."""
 LARGE = 8192
-"""Weights in dense blocks. Fewer stay in the nearest cache anyway."""
+"""The weights in a dense projection that make a network large. Fewer stay in cache anyway."""
 
 
 def hold_trials(program: Program) -> Program:
