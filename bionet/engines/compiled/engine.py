@@ -303,7 +303,7 @@ class CompiledEngine(LoadedProgram):
         return not (self._listeners.events or self.plan.is_sequential)
 
     def _end_test(self) -> None:
-        """Go back to training mode. The table does so too, unless a listener raises an error."""
+        """Go back to training mode and let listeners clean up, even after an error in a trial."""
         self.control.testing, self.memory["learning"][0], self.memory["training"][0] = 0, 1, 1
         for callback in self._listeners.callbacks.get(AFTER_TRIALS, ()):
             callback(Event(AFTER_TRIALS, self.epoch, self.activity, self.variable))

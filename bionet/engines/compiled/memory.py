@@ -170,7 +170,7 @@ class Memory:
     def __init__(self, layout: Layout, shares: "Memory | None" = None) -> None:
         self.layout = layout
         sizes = {**layout.sizes, WORKSPACE: layout.stride * layout.program.held_trials}
-        self.buffers = {
+        self.buffers: dict[int, NDArray[np.uint8]] = {
             region: shares.buffers[region]
             if shares and region == NETWORK
             else _aligned(size + SLACK, region)
