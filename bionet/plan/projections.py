@@ -32,9 +32,7 @@ def build_projections(
             problem = f"{receiver.name} is an input. Give this edge direction: feedback."
             raise topology.origin.error(here, problem)
         if receiver.role == "context" or (sender.role == "context" and feedback != "none"):
-            problem = (
-                "a context layer has no input. It holds a copy of the layer that it `copies`."
-            )
+            problem = "a context layer has no input. It holds a copy of the layer that it `copies`."
             raise topology.origin.error(here, problem)
         symmetric = feedback == "tied" and sender is receiver
         feedback = "none" if symmetric else feedback
