@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bionet.engines.compiled import native
 from bionet.engines.compiled.loops.formulas import Evaluator
 from bionet.engines.compiled.loops.function import Function, Operand
 from bionet.engines.compiled.simd import maths
@@ -100,7 +101,10 @@ class _Emitter:
         for x in (x for x in starts if x.is_stored):
             value = evaluator.number(values[x.name])
             if (mask := self.going if x.is_masked else inside) is not None:
-                value = self.builder.select(mask, value, code.load(starts[x], index, self.units))
+                old = code.load(starts[x], index, self.units)
+                if native.REGISTER_BYTES < 64:
+                    maths.fence(self.builder)  # or it becomes a masked store, which is slow there
+                value = self.builder.select(mask, value, old)
             code.store(starts[x], index, value)
 
     def _sum(self, x: Operand, receiver: Any) -> Any:
