@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bionet.data.patterns import Patterns
-from bionet.engines.compiled import native
 from bionet.engines.compiled.base import LoadedProgram
 from bionet.engines.compiled.lane_rows import LaneSchedule
 from bionet.engines.compiled.linking import Linker
 from bionet.engines.compiled.memory import NETWORK, Layout
 from bionet.engines.compiled.record_buffer import IN_TESTS
-from bionet.engines.compiled.records import PROGRESS, VECTOR_BYTES
+from bionet.engines.compiled.records import PROGRESS
 from bionet.engines.compiled.table import Table
 from bionet.engines.integration import as_updates
 from bionet.measures.scores import TOTALS
@@ -29,9 +28,9 @@ from bionet.scheduler.stopping import Goal
 
 MOST_WEIGHTS = 1500
 """Past this, the weights of a vector of networks no longer stay in the nearest caches."""
-LANE_BYTES = max(2 * native.REGISTER_BYTES, VECTOR_BYTES)
-"""A value in all the lanes fills two registers. More share a row's overhead, but wait longer for
-the slowest lane."""
+LANE_BYTES = 128
+"""Of one value in all the lanes. More would share a row's overhead, but wait longer for the slowest
+lane."""
 CHUNK = 20_000
 """Trials before Python gets a chance to notice Ctrl+C."""
 
