@@ -1,4 +1,5 @@
 import os
+import runpy
 import signal
 from pathlib import Path
 
@@ -17,6 +18,14 @@ def real_data():
     if not folder:
         pytest.skip("BIONET_TEST_DATA does not name a folder of real data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def go():
+    """The class that runs a network in emergent's own Leabra, which is not in the repository."""
+    if not os.environ.get("BIONET_GO_LEABRA"):
+        pytest.skip("BIONET_GO_LEABRA does not name a program with emergent's Leabra")
+    return runpy.run_path(Path(__file__).parent.parent / "benchmarks/peers/go_leabra.py")["Go"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -58,9 +58,18 @@ class _Substitute(ast.NodeTransformer):
                 return kept
         return node
 
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name("where"), [ast.Constant(condition), if_so, if_not]):
+                return if_so if condition else if_not
+            case ast.Call(ast.Name("abs"), [ast.Constant(0) as zero]):
+                return zero
+        return node
+
 
 def substitute(formula: str, values: Mapping[str, str]) -> str:
-    """Put formulas in place of names, and drop the terms that this makes zero."""
+    """Put formulas in place of names, and drop the terms and choices that this makes idle."""
     return ast.unparse(_Substitute(values).visit(parse(formula)))
 
 

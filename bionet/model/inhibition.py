@@ -5,27 +5,9 @@ unit's variables. Temporaries are one value per pool. `k` is the number of winne
 the point neuron's `g_theta` is the inhibition that would hold a unit at its threshold.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
-from bionet.model.mechanism import OF_LAYERS, Mechanism, Variable
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Inhibition(Mechanism):
-    SCOPES = "unit", "pool", "layer"
-    MOMENTS = OF_LAYERS
-
-    unit_parameters: Mapping[str, float] = field(default_factory=dict)
-    """The defaults of the units for which the constants were chosen."""
-    is_own: bool = False
-    """A graph file wrote it, so users know only the variables that are `written_as` others."""
-
-    @property
-    def needs(self) -> set[str]:
-        """The names that it reads or writes, and does not define."""
-        own = {*self.parameters, *self.variables, *self.assigned, "dt", "ms"}
-        return self.reads - own | {"g_i"}
+from bionet.model.base.layers import Inhibition
+from bionet.model.leabra.inhibition import FFFB
+from bionet.model.mechanism import Variable
 
 
 def _between(low: str, high: str, q: float) -> Inhibition:
@@ -40,7 +22,7 @@ def _between(low: str, high: str, q: float) -> Inhibition:
 INHIBITIONS = {
     "kwta": _between("next", "kth", q=0.25),
     "kwta_average": _between("mean_rest", "mean_top", q=0.6),
-    # Feedforward and feedback inhibition, as in today's emergent. A larger gain is sparser.
+    # Feedforward and feedback inhibition within each pool. A larger gain is sparser.
     "fffb": Inhibition(
         parameters={"gain": 1.8, "offset": 0.1},
         bounds={"gain": {"ge": 0}},
@@ -54,4 +36,5 @@ INHIBITIONS = {
         },
         unit_parameters={"E_l": 0.3, "E_i": 0.25, "theta": 0.5, "gain": 100.0},
     ),
+    "leabra_fffb": FFFB,
 }

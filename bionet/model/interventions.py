@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cache
 
 from bionet.model import formula
+from bionet.model.base.layers import UnitModel
 from bionet.model.mechanism import Line, Moment, Variable, lines
-from bionet.model.units import UnitModel
 
 _GIVEN = Variable(lasts="constant")
 _WITHIN_STEP: tuple[Moment, ...] = ("input", "step")
@@ -23,7 +23,21 @@ def holdable(unit: UnitModel, works_when_clamped: bool = False) -> UnitModel:
     The protocol gives `protocol_hold`. Where `imposed` is 1, the experimenter overrides it.
     """
     unit = (works_when_clamped and unit.when_held) or unit
-    statements, step = dict(unit.statements), lines(unit.statements["step"])
+    imposed = formula.substitute(unit.clamp, {"pattern": "imposed_held"})
+    unit = unit if unit.holds else _obeying(unit, works_when_clamped)
+    holding = f"""
+    hold = where(imposed, imposed_hold, protocol_hold)
+    held = where(imposed, {imposed}, pattern)
+    {unit.statements["intervention"]}
+    """
+    return replace(unit, statements={**unit.statements, "intervention": holding}).extended(
+        dict.fromkeys(("imposed", "imposed_hold", "imposed_held"), _GIVEN)
+    )
+
+
+def _obeying(unit: UnitModel, works_when_clamped: bool) -> UnitModel:
+    """What `hold` and `held` do to a unit that does not say so itself."""
+    statements, step = dict(unit.statements), list(lines(unit.statements["step"]))
     if unit.transfer:
         step.insert(1, Line("drive", "drive + hold * (held - drive)"))
     else:
@@ -39,18 +53,9 @@ def holdable(unit: UnitModel, works_when_clamped: bool = False) -> UnitModel:
     step.insert(place, clamp)
     at_rest = [f"{name} = where(hold < 1, {name}, 0)" for name in unit.residuals]
     statements["step"] = "\n".join([*map(str, step), output, *at_rest])
-    imposed = formula.substitute(unit.clamp, {"pattern": "imposed_held"})
-    statements["intervention"] = f"""
-    hold = where(imposed, imposed_hold, protocol_hold)
-    held = where(imposed, {imposed}, pattern)
-    {clamp}
-    {output}
-    {statements.get("intervention", "")}
-    """
-    return replace(unit, statements=statements).extended(
-        {"hold": Variable(lasts="phase"), "held": Variable(lasts="phase")}
-        | dict.fromkeys(("imposed", "imposed_hold", "imposed_held"), _GIVEN)
-    )
+    statements["intervention"] = f"{clamp}\n{output}\n{statements.get('intervention', '')}"
+    holds = dict.fromkeys(("hold", "held"), Variable(lasts="phase"))
+    return replace(unit, statements=statements).extended(holds)
 
 
 def carried_as(name: str) -> str:

@@ -8,9 +8,12 @@ is a temporary. Parameters of units whose names start with `tau` are times, as a
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal, NamedTuple, Self, get_args
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
+
+import numpy as np
 
 from bionet.model import formula
 
@@ -33,10 +36,11 @@ Moment = Literal[
     "trial_end",
     "learning",  # after each training trial
     "update",  # after each batch, when the weights change
+    "periodic",  # after some of those updates
 ]
 
 OF_LAYERS: tuple[Moment, ...] = tuple(
-    x for x in get_args(Moment) if x not in ("learning", "update")
+    x for x in get_args(Moment) if x not in ("learning", "update", "periodic")
 )
 """The moments at which the statements of units and of inhibition can run."""
 
@@ -56,6 +60,10 @@ class Variable:
     """It is a random number, drawn afresh for each step, trial or epoch that it lasts."""
     sigma: str | None = None
     """The variable that holds a normal draw's standard deviation, if that is not 1."""
+    is_learned: bool = False
+    """The weights mean something else without it, so it is saved and loaded with them."""
+    is_often_zero: bool = False
+    """A hint, which changes no result."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,6 +76,8 @@ class Mechanism:
     parameters: Mapping[str, float] = field(default_factory=dict)
     bounds: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """For some parameters, the limits on what a graph may give, by `gt`, `ge`, `lt` and `le`."""
+    switches: tuple[str, ...] = ()
+    """Parameters that switch a part of the mechanism off when they are 0."""
     variables: Mapping[str, Variable] = field(default_factory=dict)
     statements: Mapping[Moment, str] = field(default_factory=dict)
     written_as: Mapping[str, str] = field(default_factory=dict)
@@ -84,7 +94,7 @@ class Mechanism:
                 kind, choices = type(self).__name__, ", ".join(allowed)
                 raise ValueError(f"{kind}: {what} must be one of {choices}, not {given!r}")
 
-    @property
+    @cached_property
     def assigned(self) -> set[str]:
         return {line.name for text in self.statements.values() for line in lines(text)}
 
@@ -116,6 +126,43 @@ class Mechanism:
             statements={at: formula.renamed(text, names) for at, text in self.statements.items()},
         )
 
+    def specialised(self, parameters: Mapping[str, Any]) -> Self:
+        """The same without the parts that these values of its parameters switch off."""
+        off = tuple(name for name in self.switches if not np.any(parameters[name]))
+        if off not in self._forms:
+            self._forms[off] = self._without(off)
+        return self._forms[off]  # type: ignore[no-any-return]
+
+    @cached_property
+    def _forms(self) -> dict[tuple[str, ...], Any]:
+        """By the switches that are off. Layers with the same form share all that is made of it."""
+        return {(): self}
+
+    def _without(self, off: tuple[str, ...]) -> Self:
+        folded = self.substituted(dict.fromkeys(off, "0"))
+        # What only those parts read goes too: first the temporaries, and then the variables.
+        while unread := (folded.assigned & self.reads) - folded.reads - self.variables.keys():
+            folded = folded._keeping(lambda line: line.name not in unread)
+        gone = (self.reads | self.assigned) - folded.reads - folded.assigned
+        return replace(folded, variables={k: x for k, x in self.variables.items() if k not in gone})
+
+    def substituted(self, values: Mapping[str, str]) -> Self:
+        """The same with formulas in place of names, and without statements that then do nothing."""
+        statements = {
+            moment: "\n".join(
+                str(line._replace(formula=formula.substitute(line.formula, values)))
+                for line in lines(text)
+            )
+            for moment, text in self.statements.items()
+        }
+        changed = replace(self, statements=statements)
+        return changed._keeping(lambda x: x.formula != ("0" if x.is_derivative else x.name))
+
+    def _keeping(self, is_kept: Callable[["Line"], bool]) -> Self:
+        texts = self.statements.items()
+        kept = {at: "\n".join(map(str, filter(is_kept, lines(text)))) for at, text in texts}
+        return replace(self, statements=kept)
+
     def extended(self, variables: Mapping[str, Variable], **statements: str) -> Self:
         """The same with more variables, and more statements at the end of some moments."""
         joined: dict[Moment, str] = dict(self.statements)
@@ -133,7 +180,8 @@ class Line(NamedTuple):
         return f"{f'd{self.name}/dt' if self.is_derivative else self.name} = {self.formula}"
 
 
-def lines(text: str) -> list[Line]:
+@lru_cache(maxsize=1024)
+def lines(text: str) -> tuple[Line, ...]:
     """The statements in a text, without its comments."""
     found = []
     for line in text.splitlines():
@@ -144,7 +192,7 @@ def lines(text: str) -> list[Line]:
             found.append(Line(left, right))
         elif left:
             raise ValueError(f"{line.strip()!r} is not a whole statement of the form `x = formula`")
-    return found
+    return tuple(found)
 
 
 def reductions_in(node: ast.AST, within_others: bool = False) -> Iterator[ast.Call]:

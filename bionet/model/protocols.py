@@ -23,6 +23,8 @@ class Settle:
     sweep: Sweep = "up"
     nudge: str = "0"
     """A formula for β: the outputs settle to β · pattern + (1 − β) · f(net)."""
+    duration: float | None = None
+    """In ms, if it takes a fixed time by default."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,16 @@ def _by_role(formula: str) -> Pass:
 
 def _nudged(start: str, nudge: str) -> Settle:
     return Settle(("input",), start=start, sweep="down", nudge=nudge)
+
+
+def _leabra(before: Mapping[str, Settle]) -> Protocol:
+    return Protocol(
+        {**before, "plus": Settle(("input", "output"), start="minus", duration=25)},
+        forward=Contrast("minus", "plus"),
+        feedback=Contrast("minus", "plus"),
+        answer=("minus", "output"),
+        rule="xcal",
+    )
 
 
 _BAL = {
@@ -187,6 +199,16 @@ PROTOCOLS = {
         answer=("recall", "input"),
         two_way=True,
         parameters={"alpha": 0.75},
+    ),
+    # One settling of 100 ms (O'Reilly, Munakata, Frank, Hazy and contributors 2024)
+    "leabra": _leabra({"minus": Settle(("input",), duration=75)}),
+    # The first quarter is a phase of its own, so that gains can change after it and rules can
+    # read it (Ketz, Morkonda and O'Reilly 2013).
+    "hippocampus": _leabra(
+        {
+            "encode": Settle(("input",), duration=25),
+            "minus": Settle(("input",), start="encode", duration=50),
+        }
     ),
     # The non-local baseline, on the cross-entropy error (Csiba 2014, eq. 8). The plus phase adds
     # each unit's error to its activity, so GeneRec's formula gives backpropagation's update.

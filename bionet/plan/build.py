@@ -9,6 +9,7 @@ import psutil
 
 from bionet.model import formula
 from bionet.model.optimisers import OPTIMISERS
+from bionet.model.plasticity import RULES
 from bionet.model.protocols import EVERY, Settle
 from bionet.plan.choices import Choices
 from bionet.plan.events import check_events
@@ -16,7 +17,7 @@ from bionet.plan.grouping import as_layers
 from bionet.plan.layers import build_layers
 from bionet.plan.learnability import reached
 from bionet.plan.learning import add_learning
-from bionet.plan.own_models import protocol_of
+from bionet.plan.own_models import protocol_of, with_usual_protocol
 from bionet.plan.parameters import parameters_of
 from bionet.plan.phases import PhaseBuilder
 from bionet.plan.projections import build_biases, build_projections, error_strengths
@@ -40,12 +41,12 @@ def build_plan(
     The seed and the replicate choose the random connections. With `clamp`, the plan has a single
     phase, in which the named layers are clamped and the others settle.
     """
-    topology = as_layers(validate(graph))
+    topology = with_usual_protocol(as_layers(validate(graph)))
     settings, origin = topology.experiment, topology.origin
     protocol, parameters = protocol_of(topology)
     layers = build_layers(topology, protocol, openness)
     by_name = {layer.name: layer for layer in layers}
-    _check_memory(topology, by_name)
+    _check_memory(topology, by_name, protocol.rule)
 
     optimiser = settings.learning.optimiser
     parameters_of(
@@ -96,21 +97,25 @@ def _free_phase(builder: PhaseBuilder, plan: Plan, clamped: Collection[Layer]) -
     """The protocol's own phase for these clamps, or else one with every projection live."""
     for phase in plan.phases:
         described = plan.protocol.phases[phase.name]
-        if isinstance(described, Settle) and set(phase.given) == set(clamped):
+        # A phase of fixed length that goes on from another is too short to start from rest.
+        is_whole = isinstance(described, Settle) and not (described.duration and phase.index)
+        if is_whole and set(phase.given) == set(clamped):
             return replace(phase, index=0, start=None)
     upward = not clamped or any(layer.role == "input" for layer in clamped)
-    described = Settle((), EVERY, sweep="up" if upward else "down")
+    duration = getattr(plan.protocol.phases[plan.phases[0].name], "duration", None)
+    described = Settle((), EVERY, sweep="up" if upward else "down", duration=duration)
     return builder.settle(0, plan.phases[0].name, described, clamped)
 
 
-def _check_memory(topology: Topology, layers: Mapping[str, Layer]) -> None:
+def _check_memory(topology: Topology, layers: Mapping[str, Layer], usual_rule: str) -> None:
     """Refuse a network that cannot fit, before anything of its size is allocated."""
     real, learning = np.dtype(topology.experiment.precision).itemsize, topology.experiment.learning
     needed = sum(layer.size for layer in layers.values()) * 64 * real
     for ends, edge in topology.edges.items():
         weights = count_connections(edge.connect, layers[ends[0]], layers[ends[1]])
         # The weights, their pending change, and the float64 arrays that they are drawn in.
-        rule = edge.rule or learning.rule
+        given = edge.rule or learning.rule or usual_rule
+        rule = RULES.get(given if isinstance(given, str) else given.kind or "", given)
         kept = [*OPTIMISERS[learning.optimiser.kind].variables.values()]
         kept += (getattr(rule, "variables", None) or {}).values()
         each = (

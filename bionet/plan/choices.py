@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bionet.model.units import UNITS
+from bionet.plan.signals import has_input
 from bionet.topology.origin import Key
 from bionet.topology.validation import Topology
 
@@ -61,17 +63,20 @@ class Choices:
         if parts and name and all(name[0] in part.model_fields_set for part in parts.values()):
             return f"every {str(key[0])[:4]} gives its own {name[0]}."
         if key[0] == "nodes" and topology.nodes[str(key[1])].role in ("input", "context"):
-            is_heard = any(
-                target == key[1] or (source == key[1] and edge.feedback != "none")
-                for (source, target), edge in topology.edges.items()
-            )
-            is_heard |= not isinstance(topology.nodes[str(key[1])].unit, str)
+            # Some units do their own work while they are clamped.
+            unit = topology.nodes[str(key[1])].unit
+            is_heard = not isinstance(unit, str) or UNITS[unit].holds
+            is_heard |= has_input(topology, str(key[1]))
             if name in (("params",), ("bias",), ("period",), ("inhibition",)) and not is_heard:
                 return "this layer is always clamped."
-        if name in (("feedback_gain",), ("feedback_init",)):
+        if name in (("feedback_gain",), ("feedback_absolute_gain",), ("feedback_init",)):
             edges = [
                 e for ends, e in topology.edges.items() if key[0] != "edges" or ends == key[1:3]
             ]
+            units = topology.built_in_units
+            # Between such units, it also says whether two opposite edges start the same.
+            if name == ("feedback_init",) and any(x.synapse.starts_symmetric for x in units):
+                return None
             if all(edge.feedback == "none" for edge in edges):
                 return "there is no feedback."
             if name == ("feedback_init",) and all(e.feedback in ("none", "tied") for e in edges):

@@ -8,14 +8,16 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from bionet.errors import suggest
 from bionet.model import interventions
-from bionet.model.inhibition import INHIBITIONS, Inhibition
+from bionet.model.base.layers import Inhibition, UnitModel, is_time
+from bionet.model.inhibition import INHIBITIONS
 from bionet.model.own.inhibition import fitted, own_inhibition
 from bionet.model.own.units import WrittenUnit, own_unit
 from bionet.model.protocols import Protocol
-from bionet.model.units import UNITS, UnitModel, is_time
-from bionet.plan.parameters import declared, located, parameters_of, with_defaults
-from bionet.plan.signals import carried_variables, direction_of, read_by_rules
+from bionet.model.units import UNITS
+from bionet.plan.parameters import check_bounds, declared, located, parameters_of, with_defaults
+from bionet.plan.signals import carried_variables, direction_of, has_input, read_by_rules
 from bionet.plan.structure import Layer, Openness
 from bionet.topology.connectivity import as_grid
 from bionet.topology.model_schema import InhibitionSettings
@@ -48,15 +50,16 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
     at_random = any(each.order == "asynchronous" for each in (settling, *settling.phases.values()))
     nudges = any(getattr(phase, "nudge", "0") != "0" for phase in protocol.phases.values())
     plain = [_layer(index, name, topology) for index, name in enumerate(names)]
-    scales_inputs = any(layer.unit.averages_input for layer in plain)
+    scales_inputs = any(layer.unit.shares_gains for layer in plain)
     by_name = {layer.name: layer for layer in plain}
     sent, read = carried_variables(topology, by_name), read_by_rules(topology, by_name, protocol)
     layers = []
     for layer in plain:
         carried = tuple(sorted(sent[layer.name]))
         works = bool(carried) or layer.name in read or _keeps_state(layer)
+        works |= _has_teacher(layer, by_name, topology.origin)
         unit, always = layer.unit, bool(openness) or works
-        if at_random and unit.when_held and unit.pools_units:
+        if at_random and (unit.when_held or unit.holds) and unit.pools_units:
             raise topology.origin.error(
                 ("nodes", layer.name, "unit"),
                 "reductions and pool or layer variables need all the units to step together. "
@@ -67,12 +70,13 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
         if carried:
             factors = ["alive"] * bool(openness) + ["presence"] * bool(layer.dropout)
             unit = interventions.carrying(unit, carried, " * ".join(factors) or "1")
+        counts_active = scales_inputs and layer.role == "input" and "expected" not in unit.variables
         for applies, extend in (
             (at_random or layer.period, interventions.clocked),
             (openness, interventions.lesionable),
             (openness or layer.noise, interventions.noisy),
             (layer.dropout, interventions.with_dropout),
-            (scales_inputs and layer.role == "input", interventions.counting_active),
+            (counts_active, interventions.counting_active),
         ):
             unit = extend(unit) if applies else unit
         layers.append(
@@ -86,6 +90,21 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
             )
         )
     return tuple(layers)
+
+
+def _has_teacher(layer: Layer, layers: Mapping[str, Layer], origin: Origin) -> bool:
+    if layer.teacher is None:
+        return False
+    key, teacher = ("nodes", layer.name, "teacher"), layers.get(layer.teacher)
+    if layer.role != "output":
+        raise origin.error(key, "only an output has a teacher. Give it role: output.")
+    if teacher is None or teacher is layer:
+        others = layers.keys() - {layer.name}
+        raise origin.error(key, f"it must be another layer. {suggest(layer.teacher, others)}")
+    if (teacher.shape, teacher.pools) != (layer.shape, layer.pools):
+        problem = f"give this layer the shape and pools of {teacher.name}: {list(teacher.shape)}"
+        raise origin.error(key, f"{problem}, {list(teacher.pools)}")
+    return True
 
 
 def _keeps_state(layer: Layer) -> bool:
@@ -117,13 +136,10 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
     if is_source and node.noise and "noise" in node.model_fields_set:
         raise origin.error((*here, "noise"), CLAMPED_DEAF)
     unit = _unit(node, here, origin)
-    settings = node.inhibition
-    is_own = "inhibition" in node.model_fields_set and topology.experiment.format > 1
-    if settings and settings.kind != "none" and is_source and is_own:
-        problem = f"{node.role} layers are clamped, so inhibition does nothing. Remove it."
-        raise origin.error((*here, "inhibition"), problem)
-    if settings and (settings.kind == "none" or is_source):
-        settings = None
+    if topology.members and unit.protocol:
+        problem = "these units scale their input by whole layers. Give the nodes a `shape`."
+        raise origin.error((*here, "unit"), problem)
+    settings = _inhibition_settings(name, unit, topology)
     pool_size = math.prod(node.shape) // math.prod(pools)
     inhibition, constants, k = _inhibition(settings, unit, pool_size, (*here, "inhibition"), origin)
     if isinstance(node.unit, str):
@@ -131,14 +147,15 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
         defaults = {name: suited.get(name, value) for name, value in unit.parameters.items()}
     else:
         defaults = dict(node.unit.params or node.params)
+    parameters = _unit_parameters(unit, defaults, node, (*here, "params"), origin)
     return Layer(
         name=name,
         shape=node.shape,
         pools=pools,
         index=index,
         role=node.role,
-        unit=unit,
-        parameters=_unit_parameters(unit, defaults, node, (*here, "params"), origin),
+        unit=unit.specialised(parameters),
+        parameters=parameters,
         inhibition=inhibition,
         inhibition_parameters=constants,
         k=k,
@@ -147,7 +164,30 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
         score=node.score if node.role == "output" else None,
         period=None if is_source else node.period,
         noise=0.0 if is_source else node.noise,
+        place=list(topology.nodes).index(name),
+        teacher=node.teacher,
     )
+
+
+def _inhibition_settings(
+    name: str, unit: UnitModel, topology: Topology
+) -> InhibitionSettings | None:
+    """What a node gives or inherits, or else what its units usually have."""
+    node = topology.nodes[name]
+    settings = node.inhibition or (
+        InhibitionSettings(kind=unit.inhibition) if unit.inhibition else None
+    )
+    if settings is None or settings.kind == "none":
+        return None
+    # An input that its units clamp softly, or that is left free, settles like any other layer.
+    can_settle = unit.holds and (has_input(topology, name) or np.any(node.params.get("soft_clamp")))
+    if node.role == "context" or (node.role == "input" and not can_settle):
+        if "inhibition" in node.model_fields_set and topology.experiment.format > 1:
+            problem = f"{node.role} layers are clamped, so inhibition does nothing. Remove it."
+            raise topology.origin.error(("nodes", name, "inhibition"), problem)
+        return None
+    own_form = unit.inhibition_names.get(settings.kind or "")
+    return settings.model_copy(update={"kind": own_form}) if own_form else settings
 
 
 def _unit(node: Node, here: Key, origin: Origin) -> UnitModel:
@@ -180,6 +220,8 @@ def _unit_parameters(
             raise origin.error(here, f"a time constant must be above 0 ms, not {values.min():g}")
         if any(ours in curve.parameters for curve in unit.curves.values()) and values.min() < 0:
             raise origin.error(here, f"it must be at least 0, not {values.min():g}")
+        for value in (values.min(), values.max()):
+            check_bounds(unit.bounds.get(ours, {}), value, here, origin)
         parameters[ours] = values if values.size > 1 else values.item()
     return parameters
 
@@ -206,11 +248,8 @@ def _inhibition(
             )
     winners = settings.model_dump(exclude_none=True, include={"k", "fraction"})
     if "k" not in inhibition.needs:
-        return (
-            inhibition,
-            parameters_of(inhibition, settings.parameters | winners, key, origin),
-            None,
-        )
+        parameters = parameters_of(inhibition, settings.parameters | winners, key, origin)
+        return inhibition.specialised(parameters), parameters, None
     if len(winners) != 1:
         raise origin.error(key, "give either k, the winners in a pool, or their fraction")
     k = settings.k or max(1, round(winners["fraction"] * pool_size))

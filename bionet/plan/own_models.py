@@ -7,8 +7,9 @@ from typing import Any
 
 from bionet.errors import suggest
 from bionet.model import formula
+from bionet.model.base.learning import Rule
 from bionet.model.own.rules import RuleFormulas
-from bionet.model.plasticity import RULES, Rule
+from bionet.model.plasticity import RULES
 from bionet.model.protocols import PROTOCOLS, Contrast, Pass, Protocol, Settle, everywhere
 from bionet.model.syntax import checked
 from bionet.plan.parameters import declared, located, parameters_of, with_defaults
@@ -54,9 +55,19 @@ def rule_of(
         if settings.kind:
             rule = RULES[settings.kind]
             values = parameters_of(rule, settings.parameters, key, origin)
-            return formulas.fitted(replace(rule, parameters=values))
+            return formulas.fitted(replace(rule.specialised(values), parameters=values))
         variables = declared(settings.variables, lasts="run")
         return formulas.own(settings.change or "", settings.bias, settings.params or {}, variables)
+
+
+def with_usual_protocol(topology: Topology) -> Topology:
+    """A graph that names no protocol gets the one that its units are made for, if any."""
+    experiment, learning = topology.experiment, topology.experiment.learning
+    usual = next((unit.protocol for unit in topology.built_in_units if unit.protocol), None)
+    if usual is None or "protocol" in learning.model_fields_set:
+        return topology
+    learning = learning.model_copy(update={"protocol": usual})
+    return replace(topology, experiment=experiment.model_copy(update={"learning": learning}))
 
 
 def protocol_of(topology: Topology) -> tuple[Protocol, dict[str, float]]:

@@ -37,11 +37,14 @@ def parameters_of(
 ) -> dict[str, float]:
     values = with_defaults(mechanism.parameters, given, key, origin)
     for name, bounds in mechanism.bounds.items():
-        for test, limit in bounds.items():
-            if not getattr(operator, test)(values[name], limit):
-                problem = f"it must be {_BOUNDS[test]} {limit:g}, not {values[name]:g}"
-                raise origin.error((*key, name), problem)
+        check_bounds(bounds, values[name], (*key, name), origin)
     return values
+
+
+def check_bounds(bounds: Mapping[str, float], value: float, key: Key, origin: Origin) -> None:
+    for test, limit in bounds.items():
+        if not getattr(operator, test)(value, limit):
+            raise origin.error(key, f"it must be {_BOUNDS[test]} {limit:g}, not {value:g}")
 
 
 def declared(variables: Mapping[str, Any] | None, **defaults: Any) -> tuple[Declared, ...]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from bionet.errors import suggest
 from bionet.model import formula
+from bionet.model.base.layers import is_time
 from bionet.model.mechanism import lines
 from bionet.model.protocols import Pass, Protocol, Settle
-from bionet.model.units import is_time
 from bionet.plan.choices import Choices
 from bionet.plan.structure import Bias, Layer, Phase, Projection
 from bionet.plan.timing import default_dt
@@ -43,12 +43,25 @@ class PhaseBuilder:
             if name not in settling:
                 problem = f"no phase of this name settles. {suggest(name, settling)}"
                 raise topology.origin.error(("settling", "phases", name), problem)
-        return tuple(
+        phases = tuple(
             self._pass(index, name, phase)
             if isinstance(phase, Pass)
             else self.settle(index, name, phase, self.clamped_by(phase))
             for index, (name, phase) in enumerate(self.protocol.phases.items())
         )
+        self._check_continuous(phases)
+        return phases
+
+    def _check_continuous(self, phases: Sequence[Phase]) -> None:
+        for layer in (layer for layer in self.layers if layer.unit.is_continuous):
+            for x in phases:
+                if x.formulas or x.carries or x.start != (x.index - 1 if x.index else None):
+                    raise self.choices.topology.origin.error(
+                        ("nodes", layer.name, "unit"),
+                        "these units settle without a break, so each phase must start from the one "
+                        f"before, and {x.name} does not. Use protocol: {layer.unit.protocol}. "
+                        "Their `decay` says what a trial keeps of the last one.",
+                    )
 
     def clamped_by(self, described: Settle) -> list[Layer]:
         return [layer for layer in self.layers if layer.role in (*described.clamp, "context")]
@@ -113,8 +126,12 @@ class PhaseBuilder:
         usual_dt = default_dt(self.projections, self.choices.topology)
         dt = 1.0 if method == "iterate" else setting("dt", usual_dt)
         is_current = self.choices.topology.experiment.format > 1
-        for timing in filter(None, (layer.unit.timing for layer in free)):
-            suited |= timing.settings(dt) | ({} if is_current else FORMAT_1_POINT_NEURONS)
+        for unit in (layer.unit for layer in updated if layer in free or layer.unit.is_continuous):
+            if unit.timing:
+                suited |= unit.timing.settings(dt) | ({} if is_current else FORMAT_1_POINT_NEURONS)
+                suited |= {} if described.duration or unit.is_continuous else {"start": "rest"}
+        if described.duration and not self.choices.given(("settling", "max_steps")):
+            suited["steps"] = max(1, round(described.duration / dt))
         start = setting("start", described.start)
         phase = replace(
             self._wired(index, name, updated, described.live, biased=True),

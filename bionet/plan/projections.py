@@ -3,15 +3,18 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from bionet import streams
+from bionet.errors import suggest
 from bionet.model.protocols import Protocol
 from bionet.plan.choices import Choices
-from bionet.plan.signals import direction_of, feedback_of, signal_of
-from bionet.plan.structure import Bias, Layer, Projection
+from bionet.plan.parameters import parameters_of
+from bionet.plan.signals import Ends, direction_of, feedback_of, signal_of
+from bionet.plan.structure import Bias, Gains, Layer, Projection
 from bionet.topology.connectivity import MisfitError, Wiring, wire
 from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import Edge, Init
@@ -47,7 +50,9 @@ def build_projections(
         lacks_transpose = feedback == "none" and ends[::-1] not in topology.edges
         if protocol.transposes and lacks_transpose and not sender.is_source:
             feedback, back_gain = "tied", edge.gain
-        mirrors = feedback == "tied" or edge.feedback_init == "mirror"
+        is_usual = edge.feedback_init is None and feedback == "free"
+        is_usual &= all(x.unit.synapse.starts_symmetric for x in (sender, receiver))
+        mirrors = feedback == "tied" or edge.feedback_init == "mirror" or is_usual
         if feedback == "tied" and sender.unit.synapse != receiver.unit.synapse:
             problem = "these layers' units keep their weights differently. Use feedback: free."
             raise topology.origin.error((*here, "feedback"), problem)
@@ -60,7 +65,7 @@ def build_projections(
                 direction=direction,
                 edge=here,
                 wiring=wiring,
-                gain=edge.gain,
+                **_strength(topology, ends, "", edge.gain, receiver, protocol),
                 init=_init(edge, _weight(edge), wiring, receiver, here, topology.origin),
                 learning=None,
                 partner=None if feedback == "none" else index + 1,
@@ -94,7 +99,7 @@ def build_projections(
                     receiver=sender,
                     direction="feedback" if direction == "forward" else direction,
                     wiring=back,
-                    gain=back_gain,
+                    **_strength(topology, ends, "feedback_", back_gain, sender, protocol),
                     init=_init(edge, None, back, sender, here, topology.origin, transposed=True),
                     partner=index,
                     mirrors=mirrors,
@@ -102,7 +107,61 @@ def build_projections(
                     into=into,
                 )
             )
-    return projections
+    return [replace(p, starts_as=_opposite(p, projections, topology)) for p in projections]
+
+
+def _strength(
+    topology: Topology, ends: Ends, prefix: str, gain: float, receiver: Layer, protocol: Protocol
+) -> dict[str, Any]:
+    """The fields of one direction of an edge that say how strongly it acts."""
+    edge, here, origin = topology.edges[ends], ("edges", *ends), topology.origin
+    absolute, phase_gains = getattr(edge, f"{prefix}absolute_gain"), {}
+    for name, given in edge.phases.items():
+        if name not in protocol.phases:
+            problem = f"there is no such phase. {suggest(name, protocol.phases)}"
+            raise origin.error((*here, "phases", name), problem)
+        own = given.model_dump(exclude_none=True)
+        is_idle = feedback_of(topology, ends) == "none" and any("feedback" in key for key in own)
+        if is_idle and "phases" in edge.model_fields_set:
+            raise origin.error((*here, "phases", name), "this edge has no feedback")
+        usual = own.get(f"{prefix}gain", gain)
+        others = own.get(f"{prefix}absolute_gain", absolute), own.get(f"{prefix}test_gain", usual)
+        phase_gains[name] = Gains(usual, *others)
+    absolutes = {absolute, *(each.absolute for each in phase_gains.values())}
+    if absolutes != {1} and not receiver.unit.shares_gains:
+        problem = f"into {receiver.name}'s units, a gain is absolute already. Use {prefix}gain."
+        raise origin.error((*here, f"{prefix}absolute_gain"), problem)
+    synapse = receiver.unit.synapse
+    if "synapse" in edge.model_fields_set and not (prefix or synapse.parameters):
+        problem = f"weights into {receiver.name}'s units have no contrast to set"
+        raise origin.error((*here, "synapse"), problem)
+    shape = parameters_of(synapse, synapse.parameters and edge.synapse, (*here, "synapse"), origin)
+    return {
+        "gain": gain,
+        "absolute_gain": absolute,
+        "phase_gains": phase_gains,
+        "synapse": synapse.shaped(**shape),
+    }
+
+
+def _opposite(p: Projection, projections: Sequence[Projection], topology: Topology) -> int | None:
+    """For an edge of its own, the one that runs the other way and gives it its first weights.
+
+    That is the edge whose sender comes first in the graph. An edge within a layer is its own.
+    """
+
+    def takes_part(each: Projection) -> bool:
+        is_drawn = each.init.value is None and each.partner is None and not each.symmetric
+        return is_drawn and each.synapse.starts_symmetric and not each.wiring.shared
+
+    if not takes_part(p) or p.sender.place < p.receiver.place:
+        return None
+    opposites = [p] if p.sender is p.receiver else projections
+    for q in (q for q in opposites if (q.sender, q.receiver) == (p.receiver, p.sender)):
+        edges = (topology.edges[each.edge[1:]] for each in (p, q))  # type: ignore[index]
+        if takes_part(q) and all(edge.feedback_init != "independent" for edge in edges):
+            return q.index
+    return None
 
 
 def _without_zeros(topology: Topology, ends: tuple[str, str], wiring: Wiring) -> Wiring:
@@ -135,6 +194,8 @@ def _weight(edge: Edge) -> np.ndarray | None:
 def _is_within_limits(init: Init, receiver: Layer) -> bool:
     if (limits := receiver.unit.synapse.limits) is None:
         return True
+    if init.mean is not None:  # what is drawn beyond the limits is moved to them
+        return limits[0] <= init.mean <= limits[1]
     given = np.asarray([init.low, init.high] if init.value is None else init.value)
     return init.sigma is None and bool(limits[0] <= given.min() and given.max() <= limits[1])
 
@@ -202,7 +263,9 @@ def build_biases(
         if init.value is not None and init.value.size not in (1, layer.size):
             problem = f"it has {init.value.size} values, but the layer has {layer.size} units"
             raise choices.topology.origin.error(("nodes", layer.name, "bias", "init"), problem)
-        if settings.kind == "none":
+        owners = choices.topology.nodes[layer.name], choices.topology.experiment.node_defaults
+        is_asked = any("bias" in each.model_fields_set for each in owners)
+        if settings.kind == "none" or not (layer.unit.has_bias or is_asked):
             continue
         for direction, accompanied in _bias_directions(layer, projections, protocol):
             taught = [p.learning for p in accompanied if p.learning and p.learning.rule.bias != "0"]

@@ -34,6 +34,14 @@ def feedback_of(topology: Topology, ends: tuple[str, str]) -> str:
     return edge.feedback
 
 
+def has_input(topology: Topology, name: str) -> bool:
+    """Whether some edge, or its feedback, reaches this node."""
+    return any(
+        target == name or (source == name and edge.feedback != "none")
+        for (source, target), edge in topology.edges.items()
+    )
+
+
 def _ways(topology: Topology) -> Iterator[tuple[Ends, str, Ends]]:
     """Each direction of each edge: the edge, the prefix of its keys, its sender and receiver."""
     for ends, edge in topology.edges.items():

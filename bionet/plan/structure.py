@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.errors import TopologyError, suggest
-from bionet.model.inhibition import Inhibition
+from bionet.model.base.layers import Inhibition, UnitModel
+from bionet.model.base.learning import LINEAR, Rule, Synapse
 from bionet.model.interventions import carried_as
 from bionet.model.optimisers import MOMENTUM, OPTIMISERS, Optimiser
-from bionet.model.plasticity import Rule, Synapse
 from bionet.model.protocols import Protocol
-from bionet.model.units import UnitModel
 from bionet.topology.connectivity import Sheet, Wiring
 from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import Experiment, Init
@@ -54,6 +53,10 @@ class Layer(Sheet):
     """When it is clamped, its statements still run, with each unit held at its pattern."""
     works_when_clamped: bool = False
     """What they then work out matters: it outlasts the phase, is carried, or is read by a rule."""
+    place: int = 0
+    """Its position among the graph's nodes."""
+    teacher: str | None = None
+    """When it is clamped, it shows what this layer held at the end of the phase before."""
 
     @property
     def declared_unit(self) -> UnitModel:
@@ -105,6 +108,16 @@ class Learning:
     rule_name: str = "its own"
 
 
+@dataclass(frozen=True)
+class Gains:
+    """A projection's gains in one phase."""
+
+    gain: float
+    absolute: float
+    in_tests: float
+    """What takes the place of `gain` when nothing learns."""
+
+
 @dataclass(frozen=True, eq=False)
 class Projection:
     """One direction of an edge."""
@@ -133,6 +146,13 @@ class Projection:
     """The sender's variable that it sends, if not its usual output."""
     into: str = "net"
     """The receiver's input that it adds to."""
+    synapse: Synapse = LINEAR
+    absolute_gain: float = 1.0
+    """A factor on its share of the gains, where the receivers share them out."""
+    phase_gains: Mapping[str, Gains] = field(default_factory=dict)
+    """For the phases in which they are not its usual ones."""
+    starts_as: int | None = None
+    """Its weights start as those of this projection, wherever that has the opposite connection."""
 
     @property
     def key(self) -> str:
@@ -150,9 +170,8 @@ class Projection:
         keys = [("carries", name) for name, ours in sent if carried_as(ours) == self.carries]
         return dict(keys + [("into", name) for name, ours in taken if ours == self.into != "net"])
 
-    @property
-    def synapse(self) -> Synapse:
-        return self.receiver.unit.synapse
+    def gains(self, phase: str) -> Gains:
+        return self.phase_gains.get(phase) or Gains(self.gain, self.absolute_gain, self.gain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,13 +228,17 @@ class Phase:
         """The projection bears on its receiver's activity in this phase."""
         return projection in self.live and projection.receiver not in self.held
 
-    def gain_of(self, projection: Projection) -> float:
+    def gain_of(self, projection: Projection, in_tests: bool = False) -> float:
         """Under net-input scaling, a gain counts only as its share of those into the same input."""
-        if not projection.receiver.unit.averages_input:
-            return projection.gain
+
+        def gain(p: Projection) -> float:
+            return p.gains(self.name).in_tests if in_tests else p.gains(self.name).gain
+
+        if not projection.receiver.unit.shares_gains:
+            return gain(projection)
         ends = projection.receiver, projection.into
-        total = sum(abs(p.gain) for p in self.live if (p.receiver, p.into) == ends)
-        return projection.gain / total if total else 0.0
+        total = sum(abs(gain(p)) for p in self.live if (p.receiver, p.into) == ends)
+        return projection.gains(self.name).absolute * gain(projection) / total if total else 0.0
 
     @property
     def longest_delay(self) -> int:

@@ -15,6 +15,18 @@ Weights = dict[str, NDArray[Any]]
 """Effective weights as blocks, and biases, by their `key`. Leading axes count networks."""
 
 
+def _opposite_places(p: Projection, other: Projection) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Places in the two projections' blocks that join the same units in opposite directions."""
+    (i, j, ours), (k, m, theirs) = (
+        x.wiring.connections(np.arange(math.prod(x.wiring.shape)).reshape(x.wiring.shape))
+        for x in (p, other)
+    )
+    size = p.receiver.size
+    _, here, there = np.intersect1d(i * size + j, m * size + k, return_indices=True)
+    later = i[here] > j[here] if p is other else slice(None)
+    return ours[here][later], theirs[there][later]
+
+
 def initial_weights(
     plan: Plan,
     replicates: ArrayLike,
@@ -30,19 +42,29 @@ def initial_weights(
         keys = streams.draw(streams.keys(plan.seed, replicates, *name), np.atleast_1d(candidates))
         if init.sigma is not None:
             values = init.sigma * streams.normal(keys, math.prod(shape))
+            values += init.mean or 0
         elif init.low is not None and init.high is not None:
             values = init.low + (init.high - init.low) * streams.uniform(keys, math.prod(shape))
         else:
             values = np.full((*keys.shape, math.prod(shape)), np.ravel(init.value))
         return values.reshape(*keys.shape, *shape)
 
+    def own(projection: Projection) -> NDArray[np.float64]:
+        ends = projection.sender.name, projection.receiver.name
+        values = drawn(projection.init, projection.wiring.shape, "weights", *ends)
+        return np.clip(values, *limits) if (limits := projection.synapse.limits) else values
+
     def blocks(projection: Projection) -> NDArray[np.float64]:
         if projection.mirrors and projection.partner is not None:
             partner = plan.projections[projection.partner]
             values = weights[partner.key] if partner.key in weights else blocks(partner)
             return values.swapaxes(-1, -2)
-        ends = projection.sender.name, projection.receiver.name
-        values = drawn(projection.init, projection.wiring.shape, "weights", *ends)
+        values = own(projection)
+        if projection.starts_as is not None:
+            other = plan.projections[projection.starts_as]
+            ours, theirs = _opposite_places(projection, other)
+            lead = values.shape[:-3]
+            values.reshape(*lead, -1)[..., ours] = own(other).reshape(*lead, -1)[..., theirs]
         block, row, column = projection.wiring.holes
         values[..., block, row, column] = 0
         if projection.wiring.shared:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from bionet.model.base.layers import is_time
 from bionet.model.mechanism import Moment
-from bionet.model.units import is_time
 from bionet.plan import Layer, Plan
 from bionet.program.namespace import SINGLE, TABLE, Extent, Namespace
 from bionet.program.operations import Operation
@@ -57,6 +57,7 @@ class LayerVariables:
 
 def _units(plan: Plan, layer: Layer, variables: dict[str, Variable]) -> Namespace:
     unit, network = layer.unit, {name: name for name in FROM_ENGINE}
+    network |= {"alive": "one", "is_output": "one" if layer.role == "output" else "zero"}
     extents: dict[str, Extent] = {"unit": ("unit", layer), "pool": ("pool", layer), "layer": SINGLE}
     space = Namespace(variables, layer.key, layer.name, extents, network, unit, unit.curves)
     # A layer that is updated once in n steps takes steps n times as long.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bionet.plan import Bias, Layer, Learning, Plan, Projection
 from bionet.program.layers import LayerVariables
-from bionet.program.operations import Operation
+from bionet.program.operations import Operation, When
 from bionet.program.structure import PhaseProgram
 from bionet.program.synapses import SynapseNamespace
 from bionet.program.weights import WeightVariables
@@ -25,6 +25,17 @@ class LearningRules:
                 yield from self._of_weights(owner, owner.learning)
             elif isinstance(owner, Bias) and owner.learning:
                 yield from self._of_bias(owner, owner.learning)
+
+    def periodic(self) -> Iterator[Operation]:
+        """What some rules do after every so many updates."""
+        for p, rule in self.rules.items():
+            matrix = self.weights.matrices[p].own
+            given = {"effective": matrix.get("effective", matrix["w"])}
+            if p.learning and (body := tuple(rule.at("periodic", given))):
+                count = rule.add("updates", "projection", "run")
+                period = rule.constant("period", p.learning.rule.period)
+                yield from rule.assign(count, f"where({count} < {period}, {count}, 0) + 1")
+                yield When(body, count, period)
 
     def names(self, p: Projection) -> dict[str, str]:
         """The keys of the variables that a projection's rule and synapses declare."""

@@ -48,7 +48,7 @@ def lower(plan: Plan) -> Program:
         phases=tuple(phases),
         trial_end=trial_end,
         learning=learning,
-        update=tuple(weights.update()),
+        update=(*weights.update(), *rules.periodic()),
         reported=frozenset(
             {phase_key(phase.index, name) for phase in plan.phases for name in PHASE_FIGURES}
             | {own.pattern for own in layers.values()}

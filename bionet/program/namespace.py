@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from bionet.errors import TopologyError
 from bionet.model import formula
+from bionet.model.base.layers import Curve
 from bionet.model.mechanism import RANKINGS, REDUCTIONS, Line, Mechanism, Moment, lines
-from bionet.model.units import Curve
 from bionet.plan import Layer, Projection
 from bionet.program.operations import (
     Draw,
@@ -84,7 +84,8 @@ class Namespace:
                 self.constant(name, value)
         for name, declared in self.mechanism.variables.items():
             start = formula.evaluate(declared.start, parameters)
-            self.add(name, declared.per, declared.lasts, start)
+            sparsity = "often_zero" if declared.is_often_zero else ""
+            self.add(name, declared.per, declared.lasts, start, sparsity=sparsity)
 
     def declared(self, *lifetimes: str) -> dict[str, str]:
         """The keys of the mechanism's variables that last this long, or of all, by name."""

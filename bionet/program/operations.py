@@ -138,6 +138,8 @@ class Learn(Operation):
     after: Statements = ()
     per_receiver: Statements = ()
     """Statements over the receiving units, each run just before its synapses'."""
+    largest: Statements = ()
+    """Pairs of a sender's variable and a synapse's. The first rises to the size of the second."""
     scratch: frozenset[str] = frozenset()
     activity: tuple[str, ...] = ()
     """Values of the senders that are often all zero. A sender is then called silent."""
@@ -152,11 +154,11 @@ class Learn(Operation):
 
     @cached_property
     def reads(self) -> set[str]:
-        return inputs_of(self.all_statements) | {*self.activity}
+        return inputs_of(self.all_statements) | {*self.activity, *(key for key, _ in self.largest)}
 
     @cached_property
     def writes(self) -> set[str]:
-        return {key for key, _ in self.all_statements}
+        return {key for key, _ in (*self.all_statements, *self.largest)}
 
 
 @dataclass(frozen=True)

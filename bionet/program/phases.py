@@ -29,6 +29,8 @@ class PhaseLowering:
             self.space.add(name, SINGLE, "trial", name == "steps")
         self.places: dict[str, str] = {}
         self.results: dict[str, str] = {}
+        self.factors: dict[Projection, str] = {}
+        """The variable that each projection's sum is multiplied by."""
 
     def program(self) -> PhaseProgram:
         raise NotImplementedError
@@ -44,13 +46,29 @@ class PhaseLowering:
         for p in self.phase.live:
             matrix, gain = self.matrices[p], self.space.constant(p.key, self.phase.gain_of(p))
             self.variables[gain] = replace(self.variables[gain], label=f"{matrix.label}.gain")
+            if (in_tests := self.phase.gain_of(p, in_tests=True)) != self.phase.gain_of(p):
+                tested = self.space.constant(f"{p.key}_in_tests", in_tests)
+                chosen = self.space.add(f"{p.key}_chosen", SINGLE, "phase")
+                yield from self.space.assign(chosen, f"where(learning, {gain}, {tested})")
+                gain = chosen
+            self.factors[p] = gain
             if p.synapse.scale != "gain":
-                given = {"gain": gain, "pre_expected": self.layers[p.sender].units.own["expected"]}
-                scale = matrix.add("scale", SINGLE, "phase")
-                yield from matrix.assign(scale, matrix.resolved(p.synapse.scale, given))
+                yield from self._scale(p, gain)
         for layer in (x for x in self.phase.free if "bias" in x.unit.variables):
             units = self.layers[layer].units
             yield from units.assign(units.own["bias"], self._bias(layer))
+
+    def _scale(self, p: Projection, gain: str) -> Iterator[Operation]:
+        # Layers start a trial in the graph's order, so a later sender has not yet had its turn.
+        sender, matrix = self.layers[p.sender].units.own, self.matrices[p]
+        is_later = p.sender.place > p.receiver.place and "earlier_expected" in sender
+        given = {"gain": gain, "pre_expected": sender[f"{'earlier_' * is_later}expected"]}
+        space = Namespace(self.variables, matrix.key, matrix.label, {"": SINGLE}, given, p.synapse)
+        space.constant("senders", p.sender.size)
+        space.constant("fan_in", max(p.wiring.fan_in.mean(), 1))
+        self.factors[p] = space.add("scale", SINGLE, "phase")
+        yield from space.at("phase_start")
+        yield from space.statements(f"scale = {p.synapse.scale}")
 
     def receive(
         self, layers: Collection[Layer], signals: Mapping[Projection, str]
@@ -73,7 +91,7 @@ class PhaseLowering:
             total = units.own["bias"] if "bias" in layer.unit.variables else self._bias(layer)
         for p in terms:
             matrix = self.matrices[p]
-            factor = matrix.own.get("scale", self.space.own[p.key])
+            factor = self.factors[p]
             if layer.unit.averages_input:
                 factor += f" * {_per_sender(matrix, layer, [p])}"
             yield from units.assign(units.own[name], f"{total} + {factor} * {matrix.own['sum']}")

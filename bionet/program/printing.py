@@ -63,8 +63,11 @@ def _joined(lines: list[str]) -> list[str]:
 
 def _lines(operation: op.Operation, labels: Mapping[str, str]) -> Iterator[str]:
     match operation.renamed(labels):
-        case op.Update(_, statements) | op.Learn(all_statements=statements):
+        case op.Update(_, statements):
             yield from map(" = ".join, statements)
+        case op.Learn(all_statements=statements, largest=largest):
+            yield from map(" = ".join, statements)
+            yield from (f"{target}[i] = max_abs({source})" for target, source in largest)
         case op.Integrate(_, derivatives, method):
             yield from (f"d({name})/dt = {slope}  # {method}" for name, slope in derivatives)
         case op.Send(_, source, weights, target, adds):

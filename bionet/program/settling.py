@@ -85,8 +85,12 @@ class SettlingPhase(PhaseLowering):
                 "step": own["steps"],
                 "protocol_hold": "one" if layer in phase.held else nudge,
                 "chosen": chosen if phase.order == "asynchronous" else "one",
+                "resumes": "zero" if phase.start is None else "one",
                 "method": phase.method if can_iterate else "euler",
             }
+            if layer.teacher and layer in phase.held and phase.index:
+                teacher = self.layers[self.plan.layer(layer.teacher)]
+                given["pattern"] = self.earlier[-1].results[teacher.outcome]
             yield from self.layers[layer].at(moment, given)
 
     def _start(self) -> Iterator[Operation]:

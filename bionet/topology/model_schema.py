@@ -12,6 +12,7 @@ from bionet.model.mechanism import Mechanism
 from bionet.model.optimisers import OPTIMISERS
 from bionet.model.own.declarations import LAYER_SCOPES, WRITABLE
 from bionet.model.plasticity import RULES
+from bionet.model.units import UNITS
 from bionet.topology.section import Count, Fraction, Number, Section, one_of
 
 MOST_VARIABLES = 40
@@ -125,7 +126,15 @@ class Chosen(Section):
     def keys_of(cls, kind: object) -> set[str]:
         if not (mechanism := cls.KINDS.get(str(kind))):
             return {"kind"}
-        return {"kind", *mechanism.parameters, *["k", "fraction"] * ("k" in mechanism.reads)}
+        # Some units have their own form of a kind, with more parameters.
+        forms = {x.inhibition_names.get(str(kind)) for x in UNITS.values()} & cls.KINDS.keys()
+        further = (name for form in forms for name in cls.KINDS[str(form)].parameters)
+        return {
+            "kind",
+            *mechanism.parameters,
+            *further,
+            *["k", "fraction"] * ("k" in mechanism.reads),
+        }
 
 
 def _with_parameters(section: Any) -> Any:

@@ -32,6 +32,11 @@ def to_node_link(graph: nx.DiGraph, fill_defaults: bool = False) -> NodeLink:
         # or untie undirected edges.
         derived = {"connect", *(OF_LAYERS if topology.units else ())}
         derived |= set() if topology.directed else {"feedback", "feedback_gain"}
+        # Some units have defaults of their own for these two.
+        if any(unit.protocol for unit in topology.built_in_units):
+            derived.add("bias")
+            if "protocol" not in experiment.learning.model_fields_set:
+                del settings["learning"]["protocol"]
         for part in ("node_defaults", "edge_defaults"):
             for key in derived - getattr(experiment, part).model_fields_set:
                 settings[part].pop(key, None)

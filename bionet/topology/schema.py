@@ -105,17 +105,18 @@ class Copies(Section):
 
 
 class Init(Section):
-    """How weights start: normal (`sigma`), uniform (`low`, `high`) or at a `value`."""
+    """How weights start: normal (`sigma`, `mean`), uniform (`low`, `high`) or at a `value`."""
 
     sigma: Size | None = None
+    mean: Number | None = None
     low: Number | None = None
     high: Number | None = None
     value: Numbers = None
 
     @model_validator(mode="after")
     def _one_distribution(self) -> Self:
-        if self.model_fields_set not in ({"sigma"}, {"low", "high"}, {"value"}):
-            raise ValueError("give sigma, or low and high, or one value")
+        if self.model_fields_set not in ({"sigma"}, {"sigma", "mean"}, {"low", "high"}, {"value"}):
+            raise ValueError("give sigma (with any mean), or low and high, or one value")
         if self.low is not None and self.high is not None and self.low > self.high:
             raise ValueError(f"low ({self.low}) is above high ({self.high})")
         return self
@@ -156,6 +157,7 @@ class Node(Section):
     dropout: Annotated[Fraction, Field(lt=1)] = 0.0
     period: Positive | None = None
     noise: Size = 0.0
+    teacher: Name | None = None
 
 
 class Connect(Section):
@@ -176,15 +178,30 @@ class Connect(Section):
         return self
 
 
+class PhaseGains(Section):
+    """What an edge's gains are in one phase. `test_gain` takes the place of `gain` in tests."""
+
+    gain: Number | None = None
+    absolute_gain: Size | None = None
+    test_gain: Number | None = None
+    feedback_gain: Number | None = None
+    feedback_absolute_gain: Size | None = None
+    feedback_test_gain: Number | None = None
+
+
 class Edge(Section):
     connect: Annotated[Connect, _kinds(Connect, "full", "one_to_one")] = Field(
         default_factory=lambda: Connect(kind="full")
     )
     direction: Direction | None = None
     feedback: Annotated[str, *one_of(["none", "tied", "free", "fixed"])] = "none"
-    feedback_init: Annotated[str, *one_of(["independent", "mirror"])] = "independent"
+    feedback_init: Annotated[str, *one_of(["independent", "mirror"])] | None = None
     gain: Number = 1.0
     feedback_gain: Number = 1.0
+    absolute_gain: Size = 1.0
+    feedback_absolute_gain: Size = 1.0
+    phases: dict[str, PhaseGains] = Field(default_factory=dict)
+    synapse: dict[str, Number] = Field(default_factory=dict)
     init: Init | None = None
     weight: Numbers = None
     rule: RuleName | None = None

@@ -18,7 +18,7 @@ from bionet.topology.yaml_text import load_yaml
 
 _ALTERNATIVES = {
     "inhibition": [{"k"}, {"fraction"}],
-    "init": [{"sigma"}, {"low", "high"}, {"value"}],
+    "init": [{"sigma", "mean"}, {"low", "high"}, {"value"}],
     "connect": [{"kind"}, {"window", "stride", "shared"}, {"probability"}, {"pairs"}],
     "stop": [{"when"}, {"measure", "split", "value", "patience"}],
 }

@@ -12,6 +12,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from bionet.errors import TopologyError
+from bionet.model.base.layers import UnitModel
+from bionet.model.units import UNITS
 from bionet.topology.event_schema import ScheduledEvent
 from bionet.topology.native import is_of_units, native
 from bionet.topology.origin import Key, Origin, origin_of
@@ -39,6 +41,12 @@ class Topology:
     """
     members: dict[str, tuple[Hashable, ...]] = field(default_factory=dict)
     """Once its units are grouped into layers, each layer's nodes."""
+
+    @property
+    def built_in_units(self) -> list[UnitModel]:
+        """Those that the nodes name."""
+        names = dict.fromkeys(x.unit for x in self.nodes.values() if isinstance(x.unit, str))
+        return [UNITS[str(name)] for name in names]
 
 
 def validate(graph: nx.Graph) -> Topology:
@@ -106,7 +114,9 @@ def _is_foreign(section: type[Section], key: Any) -> bool:
     """Whether an attribute belongs to another program. One that resembles ours counts as a typo."""
     known = [*section.model_fields, *(["size"] if section is Node else [])]
     if key not in known:  # common words, such as `carrier`, are too like these
-        known = [name for name in known if not name.endswith(("carries", "into"))]
+        known = [
+            name for name in known if not name.endswith(("carries", "into", "phases", "synapse"))
+        ]
     return not get_close_matches(str(key).lower(), known, n=1, cutoff=0.8)
 
 

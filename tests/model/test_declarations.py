@@ -9,17 +9,21 @@ import pytest
 from networks import all_weights, chain
 
 import bionet
-from bionet.model.inhibition import INHIBITIONS, Inhibition
+from bionet.model.base.layers import Inhibition
+from bionet.model.base.learning import Rule
+from bionet.model.inhibition import INHIBITIONS
 from bionet.model.mechanism import Variable, lines
-from bionet.model.plasticity import RULES, Rule
+from bionet.model.plasticity import RULES
 
 ADDITIONS = """
 import numpy as np
 import pytest
 
-from bionet.model.inhibition import INHIBITIONS, Inhibition
+from bionet.model.base.layers import Inhibition
+from bionet.model.inhibition import INHIBITIONS
 from bionet.model.mechanism import Variable
-from bionet.model.plasticity import RULES, Rule
+from bionet.model.base.learning import Rule
+from bionet.model.plasticity import RULES
 
 RULES["covariance"] = Rule(
     "share * pre_plus * (post_g_e - average)",

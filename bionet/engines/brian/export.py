@@ -11,8 +11,8 @@ import numpy as np
 from bionet.engines.integration import functions, import_brian2, step_statements
 from bionet.errors import BionetError
 from bionet.model import formula
+from bionet.model.base.layers import Curve, UnitModel, is_time
 from bionet.model.mechanism import Moment, lines
-from bionet.model.units import Curve, UnitModel, is_time
 from bionet.plan import Layer, Phase, Plan, Projection, Weights
 
 _IN_STEP: tuple[Moment, ...] = ("input", "step")

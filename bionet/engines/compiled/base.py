@@ -39,6 +39,7 @@ class LoadedProgram:
         control.takes_mean, control.shuffles = training.batch_reduce == "mean", training.shuffle
         control.test_every, control.tests = training.test_every, bool(self.plan.readouts)
         control.follows_error = self.plan.settings.learning.follow_error
+        control.unbroken = any(layer.unit.is_continuous for layer in self.plan.layers)
         self.labelled: Collection[str] = ()
         """The layers whose targets are class labels."""
         self._presenter = Presenter(memory)

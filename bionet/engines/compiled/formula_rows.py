@@ -111,11 +111,13 @@ def _loop(layout: Layout, learn: Learn, trials: Word | None) -> tuple[SynapseLoo
         per = {"i": "sender", "j": "receiver"}.get(side, "each" if variables[key].of else single)
         operand = _operand(layout, learn, key, len(operands), per)
         operands[name] = operand._replace(is_activity=side == "i" and key in learn.activity)
+    for key, _ in learn.largest:
+        operands[key] = Operand(f"x{len(operands)}", "sender", is_read=False, is_stored=True)
     ordered = sorted(operands.items(), key=lambda item: item[1].per != "receiver")
     used = {x: layout[name.partition("__")[0]] for name, x in ordered if x.is_read or x.is_stored}
     if storage.has_gaps:
         used[WIRED] = layout.wired(learn.projection)
-    statements: Any = [_in_operands(part, operands) for part in parts]
+    statements: Any = [_in_operands(part, operands) for part in (*parts, learn.largest)]
     facts = (*used,), trials is not None, learn.skips_silent, layout.bits, layout.lanes
     return SynapseLoop(*statements, *facts), list(used.values())  # type: ignore[call-arg]
 

@@ -47,7 +47,7 @@ CONTROL = np.dtype(
     [
         *((name, "u8" if name.endswith("key") else "i8", MOST_LANES) for name in PROGRESS),
         # Settings
-        *_integers("batch takes_mean shuffles test_every follows_error"),
+        *_integers("batch takes_mean shuffles test_every follows_error unbroken"),
         # The patterns: how many there are, their order, and their sequences
         *_integers("count test_count order sequences sequence_order bounds"),
         *_integers("train_starts test_starts"),

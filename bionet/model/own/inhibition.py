@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from bionet.model.inhibition import Inhibition
+from bionet.model.base.layers import Inhibition, UnitModel, is_time
 from bionet.model.mechanism import RANKINGS, REDUCTIONS, Line, Variable
 from bionet.model.own.declarations import Declared, LayerFormulas, refuse_two_meanings
 from bionet.model.own.units import MOST_LINES
 from bionet.model.syntax import FormulaError, blaming
-from bionet.model.units import UnitModel, is_time
 
 
 def own_inhibition(
@@ -76,7 +75,7 @@ def fitted(inhibition: Inhibition, unit: UnitModel) -> Inhibition:
     if lacking := sorted(inhibition.needs - known.keys()):
         raise FormulaError(
             f"these units have no {' or '.join(lacking)}. Define it in their equations, or use "
-            "unit: point_neuron."
+            "the unit that this inhibition is for: point_neuron, or leabra for leabra_fffb."
         )
     # Under its own name, a temporary such as `bias` would overwrite the unit's variable.
     temporaries = inhibition.assigned - {*inhibition.variables, "g_i"}

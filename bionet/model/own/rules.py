@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bionet.model import formula
+from bionet.model.base.layers import UnitModel
+from bionet.model.base.learning import Rule
 from bionet.model.mechanism import REDUCTIONS, Line, Scope, reductions_in, unreduced
 from bionet.model.own.declarations import Declared, refuse_two_meanings
-from bionet.model.plasticity import Rule
 from bionet.model.syntax import FormulaError, blaming, checked
-from bionet.model.units import UnitModel
 
 _SIDES: dict[Scope, set[Scope]] = {
     "synapse": {"sender", "receiver"},
@@ -52,9 +52,13 @@ class RuleFormulas:
             rule.reads - {*self.known, *rule.parameters, *rule.variables, *rule.assigned}
         ):
             if name.startswith(("pre_", "post_")) and name != "pre_expected":
-                raise FormulaError(f"this rule reads {name}, which these units do not have")
+                raise FormulaError(
+                    f"this rule reads {name}, which these units or phases do not have"
+                )
         if any(each.per == "synapse" for each in rule.variables.values()):
             self._check_synapses("a rule with a variable per synapse")
+        if rule.reduces:
+            self._check_synapses("a rule that reduces over synapses")
         constants = {name: f"c{k}" for k, name in enumerate(rule.parameters)}
         own = {name: f"own_{name}" for name in {*rule.variables, *rule.assigned} - {"w"}}
         return replace(rule.renamed(self.known | own | constants), written_as=own | constants)

@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from bionet.model import formula
+from bionet.model.base.layers import UnitModel, is_time
 from bionet.model.mechanism import REDUCTIONS, Line, Moment, Variable
 from bionet.model.own.declarations import Declared, LayerFormulas, refuse_two_meanings
 from bionet.model.syntax import MOST_CHARACTERS, FormulaError, blaming, checked, power_of_time
-from bionet.model.units import UnitModel, is_time
 
 MOST_LINES = 40
 MOST_WRITTEN_DEPTH = 80

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from bionet.model import formula
-from bionet.program.operations import Learn, Operation, Send, rewritten
+from bionet.program.operations import Learn, Operation, Send, inputs_of, rewritten
 from bionet.program.structure import Program
 
 
@@ -21,11 +21,22 @@ def skip_silent(program: Program) -> Program:
             return operation
         sent = re.findall(r"(\w+)\[i\]", " ".join(text for _, text in operation.statements))
         activity = tuple(key for key in dict.fromkeys(sent) if program.variables[key].sparsity)
-        silent = re.compile("|".join(rf"\b{key}\[i\]" for key in activity))
-        is_idle = bool(activity) and all(
-            formula.substitute(silent.sub("0", text), {}) == key
-            for key, text in operation.statements
-        )
+        is_idle = bool(activity) and _is_idle(operation, activity, program)
         return replace(operation, activity=activity, skips_silent=is_idle)
 
     return program.changed(lambda found: rewritten(found, lambda each: map(marked, each)))
+
+
+def _is_idle(learn: Learn, activity: tuple[str, ...], program: Program) -> bool:
+    """Whether a silent sender's statements change nothing that is read after them."""
+    silent = re.compile("|".join(rf"\b{key}\[i\]" for key in activity))
+    zeros: dict[str, str] = {}
+    for key, text in learn.statements:
+        if (value := formula.substitute(silent.sub("0", text), zeros)) == key:
+            continue
+        if program.variables[key].lasts != "temporary" or key in inputs_of(learn.after):
+            return False
+        if any(key in each.reads for each in program.operations()):
+            return False
+        zeros = {x: "0" for x in zeros if x != key} | ({key: "0"} if value == "0" else {})
+    return all(source in zeros for _, source in learn.largest)

@@ -41,7 +41,7 @@ def choose(control: Control, slot: int, chosen: Words, key: Key, continues: Real
     starts = control.test_starts if testing else control.train_starts
     is_start = starts != 0 and at(starts, BYTES)[pattern] != 0
     continues[0] = control.by_hand != 0 or not (
-        is_start if testing or control.sequences else place == 0
+        is_start if testing or control.sequences else place == 0 and not control.unbroken
     )
 
 

@@ -1,6 +1,7 @@
 """The loops of a Learn: over one tile of synapses, and over a list of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,7 @@ class SynapseLoop:
     before: Statements
     statements: Statements
     after: Statements
+    largest: Statements
     operands: tuple[Operand, ...]
     has_trials: bool
     skips_silent: bool
@@ -69,6 +71,20 @@ class _Emitter:
             x.name: code.repeated(moved[x], indices[x.per], units, x.is_constant) for x in moved
         }
 
+    @contextmanager
+    def _finding_largest(self, sender: Any, units: int) -> Iterator[None]:
+        """Around the vectors of one sender, whose largest values wait in registers."""
+        code, builder = self.code, self.builder
+        self.largest = {x: code.variable(code.vector(units)(None)) for x, _ in self.loop.largest}
+        yield
+        for x in (x for x in self.loop.operands if x.name in self.largest):
+            found = builder.load(self.largest[x.name])
+            while (half := found.type.count // 2) >= code.width:
+                halves = (maths.shuffled(builder, found, range(k, k + half)) for k in (0, half))
+                found = maths.maximum(builder, *halves)
+            found = maths.maximum(builder, found, code.load(self.starts[x], sender))
+            code.store(self.starts[x], sender, found)
+
     def _vector(
         self,
         index: Any,
@@ -102,6 +118,11 @@ class _Emitter:
             value = evaluator.number(values[x.name])
             value = value if inside is None else builder.select(inside, value, value.type(None))
             code.store(self.starts[x], index, value)
+        for name, source in loop.largest:
+            size = maths.call_llvm(builder, "fabs", evaluator.number(values[source]))
+            size = size if inside is None else builder.select(inside, size, size.type(None))
+            place = self.largest[name]
+            builder.store(maths.maximum(builder, builder.load(place), size), place)
 
 
 class _Lists(_Emitter):
@@ -126,15 +147,16 @@ class _Lists(_Emitter):
                 code.store(self.starts[x], receiver, evaluator.number(evaluator.values[x.name]))
             with code.count(0, size) as k:
                 sender = k if is_full else code.read(senders, code.sum(first_sender, k), I32)
-                self._vector(
-                    code.sum(first, k),
-                    1,
-                    evaluator.values | self._repeated(0, 1, sender=sender),
-                    lambda trial: self._repeated(
-                        trial, 1, sender=sender, receiver=receiver, trial=0
-                    ),
-                    members,
-                )
+                with self._finding_largest(sender, 1):
+                    self._vector(
+                        code.sum(first, k),
+                        1,
+                        evaluator.values | self._repeated(0, 1, sender=sender),
+                        lambda trial: self._repeated(
+                            trial, 1, sender=sender, receiver=receiver, trial=0
+                        ),
+                        members,
+                    )
         self.builder.ret(code.read(row, 1))
 
 
@@ -170,7 +192,8 @@ class _Tile(_Emitter):
         sender = code.read(job["senders"], k, I32)
         for units, singles in self.singles.items():
             own = self._repeated(0, units, sender=sender, trial=0)
-            with code.count(column, code.sum(job["columns"], code.step - units), units) as column:
+            end = code.sum(job["columns"], code.step - units)
+            with self._finding_largest(sender, units), code.count(column, end, units) as column:
 
                 def of_trial(trial: Any, units: int = units, column: Any = column) -> Values:
                     found = self._repeated(trial, units, sender=sender, trial=0)

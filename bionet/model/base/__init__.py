@@ -1,0 +1,1 @@
+"""The kinds of mechanism: what a unit, an inhibition, a rule and a synapse each declare."""
