@@ -49,7 +49,7 @@ def network_of(source: Network, epoch: Epoch = None) -> Simulation:
     _check_present(epoch)
     with source.lock:
         state = NetworkState.of(source)
-    copy = Simulation(state.graph, source.seed, "compiled", source.replicate)
+    copy = Simulation.blank(state.graph, source.seed, "compiled", source.replicate)
     state.restore(copy)
     return copy
 

@@ -83,6 +83,24 @@ def load_graph(
     return with_settings(graph, dict(map(parse_setting, settings))) if settings else graph
 
 
+def with_course_folder(
+    topology: str, settings: list[str] | None, data: str | None
+) -> tuple[list[str] | None, str | None]:
+    """`--set` and `--data`. For the course's networks, a folder is a copy of the course's files."""
+    if data is None or not (folder := Path(data).expanduser().absolute()).is_dir():
+        return settings, data
+    from bionet.topology import bundled_topologies
+    from bionet.topology.course import course_path
+    from bionet.topology.data_paths import named_data
+
+    named = named_data(load_graph(topology, settings, sweeps=True).graph)
+    is_bundled = topology.startswith("course/") and topology in bundled_topologies()
+    if not is_bundled and not any(course_path(holder[str(key[-1])]) for holder, key in named):
+        return settings, data
+    quoted = str(folder).replace("'", "''")
+    return [*(settings or ()), f"data.course_folder='{quoted}'"], None
+
+
 def parse_epoch(text: str) -> Any:
     """A number, `last` or `best`."""
     if text not in ("last", "best") and not text.isdecimal():

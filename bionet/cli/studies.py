@@ -10,7 +10,7 @@ from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import on_interrupt, print_json, print_table, progress_bar, say, warn
 from bionet.cli.sweeps import Cores, Scheduler
-from bionet.errors import RecordingError
+from bionet.errors import BionetError, RecordingError
 from bionet.shell import command_line
 
 
@@ -20,9 +20,14 @@ def reproduce(
         str,
         typer.Argument(
             metavar="STUDY",
-            help="letters, encoder, rate-map, momentum, features, cbva, digits, or a study file.",
+            help="letters, encoder, rate-map, momentum, features, cbva, digits, course, or a "
+            "study file.",
         ),
     ],
+    only: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SIMULATION]...", help="Of the course: only these, by name."),
+    ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="A small size, for a first look.")] = False,
     data: options.Data = None,
     seed: options.Seed = None,
@@ -45,7 +50,10 @@ def reproduce(
     from bionet.experiments.studies.description import read_study, study_path
     from bionet.topology import parse_setting
 
-    read_study(study)  # a wrong name or file is refused before Numba is loaded
+    if study != "course":
+        read_study(study)  # a wrong name or file is refused before Numba is loaded
+    elif show:
+        raise BionetError("the course has no study file. `bionet convert` copies its networks.")
     if show:
         typer.echo(study_path(study).read_bytes(), nl=False)
         return
@@ -59,15 +67,18 @@ def reproduce(
     words = [
         w for k, texts in given.items() for text in texts if text for w in (f"--{k}", str(text))
     ]
-    words = ["bionet", "reproduce", study, *["--quick"] * quick, *words, "--seed", str(seed)]
+    words = ["bionet", "reproduce", study, *(only or ()), *["--quick"] * quick, *words]
+    words += ["--seed", str(seed)]
     (warn if json else say)(f"{study}: seed {seed}")
     advice = f"Interrupted. Go on with: {command_line([*words, '-o', folder])}"
+    counts = "simulations" if study == "course" else "networks"
     try:
         with on_interrupt(lambda: warn(advice)), progress_bar("per cent", 100) as advance:
             advance(0, "preparing")
             summary = running.reproduce(
                 study,
                 folder,
+                only=only or (),
                 quick=quick,
                 data=data,
                 seed=seed,
@@ -76,7 +87,7 @@ def reproduce(
                 scheduler=scheduler,
                 cores=cores,
                 progress=lambda name, done, total: advance(
-                    100 * done // total, f"{name}: {done:,} of {total:,} networks"
+                    100 * done // total, f"{name}: {done:,} of {total:,} {counts}"
                 ),
                 command=command_line(words),
             )
@@ -107,7 +118,7 @@ def _print_study(summary: dict[str, Any]) -> None:
     for table in summary["tables"]:
         say()
         say(table["title"])
-        print_table(table["header"], table["rows"])
+        print_table(table["header"], table["rows"], table.get("left", 1))
     say()
     for note in summary["notes"]:
         say(f"- {note}")

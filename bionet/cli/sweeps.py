@@ -76,6 +76,7 @@ def sweep(
             "one of their networks on another."
         )
     options.check_ending(output, "HDF5")
+    settings, data = options.with_course_folder(topology, settings, data)
     graph = options.load_graph(topology, settings, sweeps=True)
     grid = dict(map(parse_variation, vary or ()))
     if len(grid) < len(vary or ()):

@@ -41,13 +41,15 @@ def check(
     """Check a topology, and print its sizes and memory."""
     from bionet.plan import build_plan, check_learnable
 
+    checks_data = data is not None
+    settings, data = options.with_course_folder(topology, settings, data)
     check_learnable(plan := build_plan(graph := options.load_graph(topology, settings)))
-    if plan.settings.events or data is not None:
+    if plan.settings.events or checks_data:
         from bionet.scheduler.checks import check_run
 
         check_run(graph, plan)
     found = {"topology": topology, **_sizes(plan)}
-    if data is not None:
+    if checks_data:
         from bionet.data import load_data
 
         dataset = load_data(data, plan.settings.data, plan.visible, plan.seed)

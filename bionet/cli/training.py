@@ -78,17 +78,19 @@ def run(
     elif weights_epoch is not None:
         raise BionetError("--weights-epoch goes with --weights")
     replicate = replicate or 0
+    settings, data = options.with_course_folder(topology, settings, data)
     graph, seed = options.load_graph(topology, settings), choose_seed(seed)
     check_learnable(plan := build_plan(graph, seed, replicate))
     if output is not None and not overwrite:
         refuse_existing(output)
-    if weights is None:
+    if weights is None and plan.settings.weights is None:
         simulation = None
         dataset = load_data(data, plan.settings.data, plan.visible, seed, test=test_data)
         sources = Sources(plan.settings.data.source).recall(data, test_data)
     else:  # the loaded weights decide how the data are scaled and split
         simulation = Simulation(graph, seed, engine, replicate)
-        _load_weights(simulation, weights, weights_epoch or "last")
+        if weights is not None:
+            _load_weights(simulation, weights, weights_epoch or "last")
         sources = simulation.datasets.history.sources.recall(data, test_data)
         dataset = simulation.load_data(*sources)
     last, *extensions = until or [plan.settings.training.epochs]

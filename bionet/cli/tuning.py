@@ -60,6 +60,7 @@ def tune(
     """Search for the best settings, confirm them on fresh seeds, and write their graph file."""
     from bionet.topology import write_topology
 
+    settings, data = options.with_course_folder(topology, settings, data)
     graph = options.load_graph(topology, settings)
     path = output or Path(f"{Path(topology).stem}-tuned.yaml")
     check_free(path, overwrite)

@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 import pooch
 
-from bionet.errors import DataError
+from bionet.errors import DataError, suggest
 
 MNIST_MIRRORS = (
     "https://ossci-datasets.s3.amazonaws.com/mnist/",
@@ -25,6 +25,14 @@ UJI_FILES = {
         "sha256:0881b522911b99d9922820289441b50fd3d307f71cd7f9cc70e86872424a5f90"
     )
 }
+COURSE_MIRRORS = (
+    "https://raw.githubusercontent.com/CompCogNeuro/sims/619a8bf188722ab0ea68dd73f4d83446dbea0567/",
+)
+COURSE_FILES = dict(
+    line.split()
+    for line in Path(__file__).with_name("course_files.txt").read_text("ascii").splitlines()
+)
+"""The SHA-256 of each table and weight file, by its path in the course's repository."""
 
 
 def fetch_mnist() -> Path:
@@ -35,6 +43,16 @@ def fetch_mnist() -> Path:
 def fetch_uji() -> Path:
     """The archive of UJI Pen Characters, version 2 (Llorens and others; CC BY 4.0)."""
     return _fetch("uji", UJI_FILES, UJI_MIRRORS) / next(iter(UJI_FILES))
+
+
+def fetch_course(path: str) -> Path:
+    """One file of the simulations of *Computational Cognitive Neuroscience* (BSD 3-clause)."""
+    folder, _, file = path.rpartition("/")
+    if path not in COURSE_FILES:
+        known = [Path(each).name for each in COURSE_FILES if each.startswith(f"{folder}/")]
+        raise DataError(f"the course has no file {path}. {suggest(file, known)}")
+    mirrors = [f"{mirror}{folder}/" for mirror in COURSE_MIRRORS]
+    return _fetch(f"course/{folder}", {file: COURSE_FILES[path]}, mirrors) / file
 
 
 def _fetch(name: str, files: dict[str, str], mirrors: Sequence[str]) -> Path:

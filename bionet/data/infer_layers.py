@@ -11,6 +11,7 @@ import numpy as np
 
 from bionet.data.arrays import load_npz
 from bionet.data.columns import Column, feature_size, field_size, identifiers, unit_order
+from bionet.data.course import located
 from bionet.data.csv_fields import Table, read_fields
 from bionet.data.idx import IDX_NAME
 from bionet.data.images import SUFFIXES
@@ -49,7 +50,7 @@ class Needed:
 
 def needed_layers(source: str, targets: Sequence[str] = ()) -> list[Needed]:
     """The layers for a built-in name or a path. `targets` names columns or arrays to predict."""
-    path = Path(source).expanduser()
+    path = located(source, DataSettings())
     if source not in BUILT_IN_DATA and path.is_file():
         suffix = path.suffix.lower()
         try:

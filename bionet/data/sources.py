@@ -7,6 +7,7 @@ from typing import Any
 
 from bionet.data.arrays import load_npz, read_arrays
 from bionet.data.checks import is_pandas
+from bionet.data.course import table_path
 from bionet.data.idx import IDX_NAME, read_idx_folder
 from bionet.data.names import with_one_spelling
 from bionet.data.patterns import Visible
@@ -64,7 +65,7 @@ def _read(
     try:
         if isinstance(source, str) and source in BUILT_IN_DATA:
             return _built_in(source, settings, layers, seed)
-        return _read_path(Path(source).expanduser(), settings, layers, fitted, whole)
+        return _read_path(table_path(source, settings), settings, layers, fitted, whole)
     except OSError as why:
         raise DataError(f"{why.filename or source}: {why.strerror or why}") from None
 

@@ -1,5 +1,6 @@
 """What a sweep is to run: its cells, its replicates, and the jobs that they divide into."""
 
+import hashlib
 import itertools
 import math
 import threading
@@ -14,12 +15,12 @@ import networkx as nx
 import numpy as np
 
 from bionet.data import Dataset, load_data
+from bionet.data.course import located
 from bionet.errors import BionetError, DataError, TopologyError, check_count
 from bionet.plan import Plan, build_plan
 from bionet.recording.sources import Sources
 from bionet.topology import parse_setting, with_settings
-from bionet.topology.data_paths import named_data
-from bionet.topology.data_schema import BUILT_IN_DATA
+from bionet.topology.data_paths import is_built_in, named_data
 from bionet.topology.validation import plain
 
 MOST_CELLS = 100_000
@@ -86,6 +87,14 @@ def run_name(cell: int | str, replicate: int | str) -> str:
     return f"cell{cell}-replicate{replicate}.h5"
 
 
+def _checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as why:
+        raise DataError(f"{path}: cannot read the weights: {why.strerror}") from None
+
+
 class Job(NamedTuple):
     cell: int
     first: int
@@ -124,7 +133,7 @@ class Design:
         return graph
 
     def _located(self, source: Any) -> Any:
-        if not isinstance(source, str | PathLike) or source in BUILT_IN_DATA:
+        if not isinstance(source, str | PathLike) or is_built_in(source):
             return source
         return str(Path(self.folder, Path(source).expanduser()))
 
@@ -150,8 +159,11 @@ class Design:
                     named, settings, plan.visible, self.seed, fitted=data.fitted, whole=True
                 )
                 fingerprint += other.fingerprint
+        if weights := plan.settings.weights:
+            fingerprint += _checksum(located(weights, settings))
         if self.fingerprints.setdefault(cell, fingerprint) != fingerprint:
             source = data.splits["train"].source + ", or an event's" * bool(plan.settings.events)
+            source += f", or the weights in {weights}" * bool(weights)
             raise DataError(f"the data ({source}) are not those that this sweep was started with")
         return plan, data
 

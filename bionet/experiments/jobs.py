@@ -44,7 +44,8 @@ class Finished:
 
 
 def uses_lanes(design: Design, plan: Plan, data: Dataset) -> bool:
-    return fits_lanes(plan) and data.fresh is None and design.runs is None
+    is_plain = data.fresh is None and design.runs is None and plan.settings.weights is None
+    return fits_lanes(plan) and is_plain
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,8 @@ def _alone(
 ) -> Outcome:
     job = finished.job
     simulation = Simulation(design.cell_graph(job.cell), design.seed, "compiled", job.first)
+    if plan.settings.weights:  # those of a recording decide how the data are scaled and split
+        data = simulation.load_data(*design.sources)
     engine = simulation.engine
     engine.cores = 1  # other replicates use the other cores
     finished.started = time.time()

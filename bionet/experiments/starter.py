@@ -14,8 +14,8 @@ from bionet.data.infer_layers import Needed, needed_layers
 from bionet.data.names import PERSON
 from bionet.data.samples import label_key
 from bionet.data.sources import read_source
-from bionet.topology.data_paths import relative_source
-from bionet.topology.data_schema import BUILT_IN_DATA, DataSettings
+from bionet.topology.data_paths import is_built_in, relative_source
+from bionet.topology.data_schema import DataSettings
 
 ENOUGH_TO_SPLIT = 100
 """The fewest patterns that get a test split. With fewer, the task is to learn them all."""
@@ -46,7 +46,7 @@ def starter(source: str, folder: Path, targets: Sequence[str] = ()) -> str:
     group = next((k for k in train.labels if PERSON.fullmatch(label_key(k))), None)
     drive = sum(float((train.arrays[x.name] ** 2).sum(axis=1).mean()) for x in inputs)
     hidden = _hidden_size(inputs, outputs)
-    place = source if source in BUILT_IN_DATA else str(Path(source).expanduser().resolve())
+    place = source if is_built_in(source) else str(Path(source).expanduser().resolve())
     template = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         line_statement_prefix="%",

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bionet.data import Dataset, DataSource, Patterns
+from bionet.data.course import located
 from bionet.errors import BionetError, suggest
 from bionet.measures.scores import Scores
 from bionet.measures.trials import State
@@ -106,11 +107,25 @@ class Simulation(ShownInNotebook):
         engine: str = "brian2",
         replicate: int = 0,
     ) -> None:
+        graph = read_topology(graph) if isinstance(graph, str | PathLike) else graph
+        self._start(graph, seed, engine, replicate)
+        if (file := self.plan.settings.weights) is not None:
+            self.load_weights(file)
+            self.has_initial_weights = True
+
+    @classmethod
+    def blank(cls, graph: nx.Graph, seed: int, engine: str, replicate: int) -> Self:
+        """A network that is about to be restored, so the graph's file of weights is not read."""
+        simulation = cls.__new__(cls)
+        simulation._start(graph, seed, engine, replicate)
+        return simulation
+
+    def _start(self, graph: nx.Graph, seed: int | None, engine: str, replicate: int) -> None:
         self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
         self.has_initial_weights = True
-        """Whether the weights are still those that the seed gave."""
+        """Whether the weights are still those that the graph and the seed gave."""
         self._is_known_learnable = False
-        self._build(read_topology(graph) if isinstance(graph, str | PathLike) else graph)
+        self._build(graph)
 
     def _build(self, graph: nx.Graph) -> None:
         self.lock = threading.RLock()
@@ -140,7 +155,7 @@ class Simulation(ShownInNotebook):
         """
         recorded = as_recording(recording)
         recorded.epoch_number(epoch)  # a wrong epoch is refused before anything is compiled
-        simulation = cls(
+        simulation = cls.blank(
             recorded.graph, recorded.seed, engine or recorded.engine, recorded.replicate
         )
         persistence.restore_recorded(simulation, recorded, epoch)
@@ -193,6 +208,8 @@ class Simulation(ShownInNotebook):
         []
         """
         self._check_between_trials("load_weights")
+        if not isinstance(path, Recording):
+            path = located(path, self.plan.settings.data)
         with nullcontext(path) if isinstance(path, Recording) else Recording(path) as recorded:
             return persistence.load_weights(self, recorded, epoch)
 
@@ -736,4 +753,6 @@ def to_unit_graph(network: Simulation | nx.Graph, seed: int | None = None) -> nx
     if isinstance(network, Simulation):
         return network.to_unit_graph()
     plan = build_plan(network, choose_seed(seed))
+    if plan.settings.weights is not None:
+        return Simulation(network, plan.seed, "compiled").to_unit_graph()
     return unit_graph(plan, network, {k: v[0] for k, v in initial_weights(plan, 0).items()})

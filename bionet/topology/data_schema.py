@@ -116,6 +116,8 @@ class Transforms(Section):
 
 class DataSettings(Section):
     source: str | None = None
+    course_folder: str | None = None
+    """A copy of the course's files, to read in place of downloading them."""
     seed: Whole | None = None
     classes: Names = None
     """The classes to use, in the order of the output's units."""

@@ -29,7 +29,9 @@ def bundled_topologies() -> dict[str, Path]:
     folder = package / "topologies"
     if not folder.is_dir():
         folder = package.parent / "topologies"
-    return dict(sorted((path.stem, path) for path in folder.glob("*.yaml")))
+    general = sorted((path.stem, path) for path in folder.glob("*.yaml"))
+    course = sorted((f"course/{path.stem}", path) for path in folder.glob("course/*.yaml"))
+    return dict(general + course)
 
 
 def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
@@ -55,7 +57,8 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
     try:
         if not path.is_file():
             problem = "this is a folder" if path.is_dir() else "there is no such file"
-            advice = "`bionet list` shows them." if path.suffix else suggest(path.stem, bundled)
+            name = f"course/{path.stem}" if path.parent.name == "course" else path.stem
+            advice = "`bionet list` shows them." if path.suffix else suggest(name, bundled)
             for similar in (
                 x for suffix in FORMATS if path.name and (x := path.with_suffix(suffix)).is_file()
             ):

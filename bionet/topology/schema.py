@@ -323,6 +323,8 @@ class Experiment(Section):
     name: str | None = None
     description: str | None = None
     precision: Annotated[str, *one_of(["float64", "float32"])] = "float64"
+    weights: str | None = None
+    """A file of weights to start from, which `Simulation.load_weights` reads."""
     node_defaults: Node = Field(default_factory=Node)
     edge_defaults: Edge = Field(default_factory=Edge)
     settling: Settling = Field(default_factory=Settling)
@@ -331,3 +333,9 @@ class Experiment(Section):
     data: DataSettings = Field(default_factory=DataSettings)
     events: list[ScheduledEvent] = Field(default_factory=list)
     record: Record = Field(default_factory=Record)
+
+    @model_validator(mode="after")
+    def _one_start(self) -> Self:
+        if self.weights is not None and self.training.candidates > 1:
+            raise ValueError("training.candidates chooses among random weights. Remove `weights`.")
+        return self

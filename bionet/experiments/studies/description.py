@@ -130,7 +130,7 @@ def study_path(source: str | PathLike[str]) -> Path:
     path = bundled.get(str(source), Path(source).expanduser())
     if not path.is_file():
         problem = "there is no such file, and no bundled study has the name"
-        raise TopologyError(f"{source}: {problem}. {suggest(path.stem, bundled)}")
+        raise TopologyError(f"{source}: {problem}. {suggest(path.stem, [*bundled, 'course'])}")
     return path
 
 

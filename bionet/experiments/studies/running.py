@@ -1,7 +1,7 @@
 """Run a study's sweeps into a folder, then write its figures and `study.json`."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from os import PathLike
@@ -41,6 +41,7 @@ def reproduce(
     study: str | PathLike[str],
     folder: str | PathLike[str],
     *,
+    only: Sequence[str] = (),
     quick: bool = False,
     data: str | PathLike[str] | None = None,
     seed: int | None = None,
@@ -57,6 +58,8 @@ def reproduce(
 
     Parameters
     ----------
+    only
+        For the study `course`: the names of some of its simulations. By default, all.
     quick
         Use the study's quick sizes.
     replicates, settings
@@ -68,16 +71,19 @@ def reproduce(
     --------
     >>> bionet.reproduce("encoder", "encoder-study", quick=True)
     """
-    described, origin = read_study(study)
     folder = Path(folder).expanduser()
-    if folder.is_file():
-        raise RecordingError(f"{folder} is a file, and a study is written to a folder")
-    for name in (STUDY_SUMMARY, *(f"{name}.png" for name in described.figures)):
-        if (folder / name).exists():
-            raise RecordingError(
-                f"{folder / name} exists. Name another folder or, to make the tables and figures "
-                f"again from the same sweeps, delete {STUDY_SUMMARY} and the figures."
-            )
+    if study == "course":
+        from bionet.experiments.course import Course, reproduce_course
+
+        if settings or replicates:
+            raise BionetError("the course has its own settings and numbers of networks")
+        _check_free(folder, [])
+        course = Course(study_seed(folder, seed), quick, data, scheduler, cores)
+        return _write(folder, reproduce_course(course, only, progress), {}, command, course.seed)
+    described, origin = read_study(study)
+    if only:
+        raise BionetError(f"only the course has simulations to choose from, so omit {only[0]}")
+    _check_free(folder, [f"{name}.png" for name in described.figures])
     seed, designs = study_seed(folder, seed), {}
     for name, full in described.sweeps.items():
         sized = full.made_quick() if quick else full
@@ -108,10 +114,32 @@ def reproduce(
             }
         notes = _setup_notes(rows, seed, quick, settings)
         summary, pictures = _exhibit(described, origin, rows, notes)
+    return _write(folder, summary, pictures, command, seed)
+
+
+def _check_free(folder: Path, pictures: Sequence[str]) -> None:
+    if folder.is_file():
+        raise RecordingError(f"{folder} is a file, and a study is written to a folder")
+    for name in (STUDY_SUMMARY, *pictures):
+        if (folder / name).exists():
+            raise RecordingError(
+                f"{folder / name} exists. Name another folder or, to make the tables and figures "
+                f"again from the same sweeps, delete {STUDY_SUMMARY} and the figures."
+            )
+
+
+def _write(
+    folder: Path,
+    summary: dict[str, Any],
+    pictures: Mapping[str, bytes],
+    command: str | None,
+    seed: int,
+) -> dict[str, Any]:
     summary |= {"command": command, "seed": seed, "folder": str(folder)}
     # The summary goes last, since it marks the study as finished.
     for name, content in {**pictures, STUDY_SUMMARY: to_json(summary, indent=2).encode()}.items():
         try:
+            folder.mkdir(parents=True, exist_ok=True)
             with (folder / name).open("xb") as file:
                 file.write(content)
         except OSError as failure:
