@@ -18,6 +18,7 @@ from bionet.topology import (
     to_node_link,
     write_topology,
 )
+from bionet.topology.validation import plain
 
 pytestmark = pytest.mark.quick
 
@@ -238,7 +239,7 @@ def outline(plan):
         [(b.layer.name, b.direction, rates(b.learning)) for b in plan.biases],
         [(p.method, p.order, p.dt, p.tolerance, p.min_steps, p.max_steps) for p in plan.phases],
         {key: value.tobytes() for key, value in initial_weights(plan, 0).items()},
-        plan.settings.model_dump_json(),
+        plain(plan.settings.model_dump()),
     ]
 
 
