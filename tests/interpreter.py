@@ -281,6 +281,8 @@ class Network(Interpreter):
         """Returns each phase's `activity` by layer, and its `steps`, `settled` and so on."""
         program, sequence = self.program, patterns.labels.get("sequence", np.zeros(len(patterns)))
         continues = number > 0 and sequence[number] == sequence[number - 1]
+        if learning and "sequence" not in patterns.labels and not self.plan.contexts:
+            continues |= any(layer.unit.is_continuous for layer in self.plan.layers)
         self.set(learning=learning, training=learning, continues=continues)
         self.keys["trial"] = self.stream("dynamics", self.epoch, 0, 2 * number + (not learning))
         for layer in self.plan.visible:

@@ -13,7 +13,6 @@ import numpy as np
 import bionet
 from bionet.data import Patterns
 from bionet.errors import TopologyError
-from bionet.model.inhibition import INHIBITIONS
 from bionet.model.plasticity import RULES
 from bionet.model.protocols import PROTOCOLS, Pass
 from bionet.model.units import UNITS
@@ -82,6 +81,18 @@ RULE_WITH_VARIABLES = {
         "level": {"per": "projection", "update": "tanh(mean(pre_plus) - mean(trace))"},
     },
 }
+OTHER_RULES = [name for name, rule in RULES.items() if not rule.is_bounded]
+LEABRA_RULES = [
+    "xcal",
+    {"kind": "xcal", "balance": 1, "hebbian": 0.2},
+    {"kind": "xcal", "normalise": 0, "momentum": 0, "soft_bound": 0},
+    {"kind": "hip_chl", "normalise": 1, "hebbian": 0.1},
+    {"kind": "hip_encoder", "balance": 1},
+]
+LEABRA_OPTIONS = {
+    "decay": 0.4, "adaptation": 1, "soft_clamp": 0.8, "clamp_share": 0.5, "late_clamp": 1,
+    "g_e_noise": 0.01, "V_noise": 0.01, "act_noise": 0.01, "uniform_noise": 1, "noise_each_step": 1,
+}  # fmt: skip
 OWN_RULE = {
     "change": "sqrt(abs(pre_minus) + 1) * (post_plus - post_minus) - leak * w * post_plus**2",
     "bias": "leak * (post_plus - post_minus)",
@@ -144,22 +155,25 @@ class _Drawing:
         self.seed, self.plain = seed, plain
         # The kind of network is the same in each attempt, so that fussy kinds are no rarer.
         self.rng = np.random.default_rng([seed, plain])
-        self.protocol = self.pick(*PROTOCOLS, "two_phase", "two_phase", "two_phase", OWN_PROTOCOL)
+        self.protocol = self.pick(*PROTOCOLS, *["two_phase"] * 4, "leabra", OWN_PROTOCOL)
         phases = PROTOCOLS[self.protocol].phases.values() if self.protocol != OWN_PROTOCOL else ()
         needs_transfer = plain or any(isinstance(phase, Pass) for phase in phases)
         self.units = (
             "rate" if needs_transfer else self.pick("rate", "point", "point", "mixed", "mixed")
         )
-        self.rules = [*RULES, OWN_RULE, *[RULE_WITH_VARIABLES] * (0 if plain else 2)]
+        self.rules = [*OTHER_RULES, OWN_RULE, *[RULE_WITH_VARIABLES] * (0 if plain else 2)]
+        if self.protocol in ("leabra", "hippocampus") and not plain:
+            self.units, self.rules = "leabra", ["chl", "cpca", RULE_WITH_VARIABLES, *LEABRA_RULES]
         self.is_timed, self.is_open = (not plain and self.chance(0.35) for _ in range(2))
         self.order = self.pick("synchronous", "layered")
-        if self.is_timed and self.chance(0.3):
+        if self.is_timed and self.chance(0.3) and self.units != "leabra":
             self.order = "asynchronous"
         self.is_small = plain or self.order == "asynchronous"
         self.of_single_units = not plain and self.protocol != "recirculation" and self.chance(0.1)
+        self.of_single_units &= self.units != "leabra"
         self.is_large = not self.is_small and self.chance(0.2)
         self.method = self.pick("euler", "exponential_euler", "iterate")
-        if self.units == "point" or (self.units, self.method) == ("mixed", "iterate"):
+        if self.units in ("point", "leabra") or (self.units, self.method) == ("mixed", "iterate"):
             self.method = "euler"
         self.batch = self.pick(1, 1, 1, 2, 3, "all", *[] if self.is_timed else [33])
         self.rng = np.random.default_rng([seed, plain, attempt + 1])
@@ -244,6 +258,9 @@ class _Drawing:
         pool_size = size // math.prod(sheet["pools"])
         if node["unit"] == "point_neuron" and pool_size > 1 and self.chance(0.85):
             node["inhibition"] = self.inhibition(pool_size)
+        if node["unit"] == "leabra":
+            levels = self.some(0.4, pool_gain=1.3, peak_share=0.3, self_gain=0.4, gain=0)
+            node["inhibition"] = {"kind": "fffb", "gain": 1.2, "feedback_gain": 0.5, **levels}
         if has_variables(node):
             kwta = {"kind": "kwta_average", "fraction": 0.3}
             node["inhibition"] = self.pick(OWN_INHIBITION, kwta) if pool_size > 1 else "none"
@@ -251,6 +268,9 @@ class _Drawing:
             node["params"] = node.get("params", {}) | {"tau": self.rng.uniform(4, 8, size).tolist()}
         connect = self.listed(graph, sender, name) if kind == "listed" else connect
         edge = self.edge(connect)
+        if self.units == "leabra":
+            edge |= self.some(0.3, absolute_gain=2, synapse={"contrast": 2.5, "offset": 1.1})
+            edge |= self.some(0.3, phases={"minus": {"gain": 0.4, "test_gain": 2}})
         if has_variables(below):
             edge |= self.some(0.6, carries="error")
             edge |= self.some(0.7 * (edge["feedback"] != "none"), feedback_into="prediction")
@@ -280,7 +300,8 @@ class _Drawing:
         node = graph.nodes[name]
         by_pool = {"window": [a // b for a, b in zip(node["shape"], node["pools"], strict=True)]}
         connect = self.pick("full", "full", by_pool, "one_to_one", self.listed(graph, name, name))
-        return self.edge(connect, feedback=self.pick("none", "tied")) | {"gain": 0.4}
+        edge = self.edge(connect, feedback=self.pick("none", "tied")) | {"gain": 0.4}
+        return edge | (self.some(0.5, into="g_i") if self.units == "leabra" else {})
 
     def edge(self, connect, feedback=None):
         feedback = feedback or self.pick("none", "tied", "tied", "free", "free", "fixed")
@@ -293,6 +314,8 @@ class _Drawing:
 
     def unit(self):
         kind = self.pick("rate", "point", "own", "own") if self.units == "mixed" else self.units
+        if kind == "leabra":
+            return {"unit": kind, "params": {"gain": 25, **self.some(0.2, **LEABRA_OPTIONS)}}
         if kind == "own" and self.method == "euler" and self.chance(0.5):
             more = self.some(0.3, **MEMORIES)
             params = WITH_VARIABLES["params"] | dict.fromkeys(MEMORIES.keys() - more, 0.1)
@@ -318,7 +341,7 @@ class _Drawing:
         }
 
     def inhibition(self, pool_size):
-        if (kind := self.pick(*INHIBITIONS)) == "fffb":
+        if (kind := self.pick("kwta", "kwta_average", "fffb")) == "fffb":
             return {"kind": kind, **self.some(0.5, gain=1.2)}
         k = self.pick(1, max(pool_size // 4, 1), pool_size - 1)
         return {"kind": kind, **self.pick({"k": k}, {"fraction": 0.3}), **self.some(0.3, q=0.4)}
@@ -348,6 +371,8 @@ class _Drawing:
 
     def starts(self, plan):
         settling = [phase.name for phase in plan.phases if not phase.formulas]
+        if self.units == "leabra":
+            return {}
         sequential = [] if self.plain else ["previous"]
         return {
             name: {"start": self.pick("rest", *sequential, *settling[:place], *settling[:place])}

@@ -25,13 +25,14 @@ def _varied(random, defaults, names, spread=0.2):
     return {name: defaults[name] * random.uniform(1 - spread, 1 + spread) for name in names}
 
 
-def _unit(random, is_late, send_change):
+def _unit(random, is_late):
     varied = [k for k, x in LEABRA.parameters.items() if x and k not in _AS_THEY_ARE]
     params = _varied(random, LEABRA.parameters, varied)
     params |= _varied(random, LEABRA.parameters, ["theta", "E_e", "clamp_max"], 0.05)
     soft = random.random() < 0.25
     return params | {
-        "gain": random.uniform(20, 120),
+        "gain": random.uniform(20, 110),
+        "tau": random.uniform(3, 8),
         "expected_activity": random.uniform(0.1, 0.5),
         "decay": random.choice([1, 1, 0, random.random()]),
         "adaptation": random.uniform(0.5, 1.5) * (random.random() < 0.3),
@@ -41,7 +42,6 @@ def _unit(random, is_late, send_change):
         "first_trials": 2 if random.random() < 0.8 else params["activity_trials"],
         "error_modulated": int(random.random() < 0.7),
         "late_clamp": int(is_late),
-        "send_change": params["send_change"] * send_change,
     }
 
 
@@ -91,8 +91,7 @@ def _edge(random, **keys):
     return edge | keys
 
 
-def random_leabra(seed, send_change=1):
-    """`send_change` is a factor on the least change that a unit sends."""
+def random_leabra(seed):
     random = np.random.default_rng(seed)
     names = ["In", *(f"Hid{k}" for k in range(random.integers(1, 3))), "Out"]
     graph, is_late, sizes = nx.DiGraph(), random.random() < 0.3, {}
@@ -102,7 +101,7 @@ def random_leabra(seed, send_change=1):
         graph.add_node(name, unit="leabra", shape=shape.tolist(), pools=pools.tolist())
         node, sizes[name] = graph.nodes[name], shape.prod()
         node["role"] = {"In": "input", "Out": "output"}.get(name, "hidden")
-        node["params"] = _unit(random, is_late, send_change)
+        node["params"] = _unit(random, is_late)
         if name != "In" or node["params"]["soft_clamp"]:
             node["inhibition"] = _inhibition(random, pools.prod() > 1)
     for below, above in pairwise(names):

@@ -105,6 +105,7 @@ shown = clip(held + act_noise * random, 0, clamp_max)
 act = where(clamped, shown + {_NOISE} * random, act + act_noise * random)
 act_unadapted = where(clamped, shown, act_unadapted)
 V = where(clamped, theta + act / gain, V)
+last_held = where(late_clamp, clamped * held, last_held)
 {_potassium("fast")}
 {_potassium("middle")}
 {_potassium("slow")}
@@ -119,7 +120,6 @@ avg_medium = avg_medium + (avg_short - avg_medium) * (dt / tau_medium)
 # The more the plus phase differs from the one before, the more Hebbian learning there is.
 _TRIAL_END = """
 avg_recent = (1 - medium_share) * avg_short + medium_share * avg_medium
-last_held = where(late_clamp, held, last_held)
 last_activity = mean(act)
 before_mean = mean(act_before)
 spread = sqrt(sum((act_before - before_mean) ** 2)) * sqrt(sum((act - last_activity) ** 2))
