@@ -53,7 +53,8 @@ g_e = retained * g_e
 g_synaptic = retained * g_synaptic
 g_k = retained * g_k
 V = V_start + retained * (V - V_start)
-steady = where(noise_each_step, 0, where(uniform_noise, 2 * trial_uniform - 1, trial_normal))
+for_trial = where(noise_each_step, 0, where(uniform_noise, 2 * trial_uniform - 1, trial_normal))
+steady = where({_NOISE}, for_trial, steady)
 """
 
 # A target is clamped in the course of the plus phase's first step, and an input before its first.
@@ -211,7 +212,7 @@ LEABRA = UnitModel(
         **dict.fromkeys(("net", "g_i", "current"), Variable()),
         **dict.fromkeys(("hold", "held", "clamped", "softly"), Variable(lasts="phase")),
         **dict.fromkeys(("external", "foot"), Variable(lasts="phase")),
-        **dict.fromkeys(("sent", "act_before"), Variable(lasts="trial")),
+        **dict.fromkeys(("sent", "act_before", "steady"), Variable(lasts="trial")),
         **dict.fromkeys(("avg_recent", "hebbian_rate"), Variable(lasts="trial")),
         **dict.fromkeys((*_STATE, "last_held"), Variable(lasts="sequence")),
         "V": Variable(lasts="sequence", start="V_start"),
