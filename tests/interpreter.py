@@ -219,7 +219,9 @@ class Network(Interpreter):
         for key, values in weights.items():
             self.values[f"{key}_w"][...] = values
         for p in plan.projections:
-            names = {"effective": self.values[f"{p.key}_w"]}
+            names = {
+                "effective": self.values[f"{p.key}_w"] / self.values.get(f"{p.key}_topography", 1)
+            }
             self.values[f"{p.key}_w"][...] = eval(p.synapse.inverse, names)
         self.impose()
 
@@ -227,7 +229,11 @@ class Network(Interpreter):
         """The effective weights, lesioned or not, and the biases."""
         formulas = {p.key: p.synapse.effective for p in self.plan.projections}
         formulas |= {bias.key: "w" for bias in self.plan.biases}
-        return {key: eval(text, {"w": self.values[f"{key}_w"]}) for key, text in formulas.items()}
+        return {
+            key: eval(text, {"w": self.values[f"{key}_w"]})
+            * self.values.get(f"{key}_topography", 1)
+            for key, text in formulas.items()
+        }
 
     def set(self, **values):
         for key, value in values.items():

@@ -152,9 +152,8 @@ def _describe(projection: Projection) -> str:
     wiring, words = projection.wiring, []
     if projection.direction == "feedback":
         words.append("tied" if projection.tied else "free" if projection.learning else "fixed")
-    elif _has_windows(projection):
-        extents = np.unravel_index(wiring.senders[0], projection.sender.shape)
-        words.append(f"window {'×'.join(str(np.ptp(x) + 1) for x in extents)}")
+    elif wiring.label:
+        words.append(wiring.label)
     elif wiring.random:
         words.append(f"{wiring.count / math.prod(wiring.matrix_shape):.0%} at random")
     elif projection.sender.size * projection.receiver.size > 1:

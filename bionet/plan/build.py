@@ -25,8 +25,8 @@ from bionet.plan.signals import feedback_of
 from bionet.plan.structure import Layer, Openness, Phase, Plan, Readout
 from bionet.plan.timing import add_delays, build_contexts
 from bionet.plan.variables import recorded_variables
-from bionet.topology.connectivity import count_connections
 from bionet.topology.validation import Topology, validate
+from bionet.topology.wiring import count_connections
 
 
 def build_plan(
@@ -121,7 +121,8 @@ def _check_memory(topology: Topology, layers: Mapping[str, Layer], usual_rule: s
         each = (
             (2 + sum(x.per == "synapse" for x in kept)) * real
             + 32
-            + (40 if edge.connect.probability else 0)
+            + (0 if edge.connect.kind or edge.connect.window else 40)
+            + (real + 24 if edge.connect.scale else 0)
         )
         needed += weights * each * (1 if feedback_of(topology, ends) == "none" else 2)
     if needed > (memory := psutil.virtual_memory().total):

@@ -67,6 +67,7 @@ def _anatomy(plan: Plan) -> object:
         [(x.name, x.shape, x.pools, x.role) for x in plan.layers],
         [(p.edge, p.tied, p.symmetric, p.synapse) for p in plan.projections],
         [(x.senders.tobytes(), x.receivers.tobytes(), x.shared) for x in wirings],
+        [None if part is None else part.tobytes() for x in wirings for part in (x.kept, x.scale)],
         [(bias.layer.name, bias.direction) for bias in plan.biases],
         [phase.name for phase in plan.phases],
     )

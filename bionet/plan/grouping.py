@@ -9,7 +9,8 @@ import networkx as nx
 import numpy as np
 
 from bionet.model.units import UNITS
-from bionet.topology.schema import Connect, Edge, Init, Node
+from bionet.topology.connect_schema import Connect
+from bionet.topology.schema import Edge, Init, Node
 from bionet.topology.validation import Topology
 
 MOST_GROUPS = 32

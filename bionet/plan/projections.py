@@ -15,10 +15,11 @@ from bionet.plan.choices import Choices
 from bionet.plan.parameters import parameters_of
 from bionet.plan.signals import Ends, direction_of, feedback_of, signal_of
 from bionet.plan.structure import Bias, Gains, Layer, Projection
-from bionet.topology.connectivity import MisfitError, Wiring, wire
+from bionet.topology.connectivity import MisfitError, Wiring
 from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import Edge, Init
 from bionet.topology.validation import Topology
+from bionet.topology.wiring import wire
 
 
 def build_projections(

@@ -4,12 +4,13 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bionet.errors import TopologyError, suggest
+from bionet.model import formula
 from bionet.model.base.layers import Inhibition, UnitModel
 from bionet.model.base.learning import LINEAR, Rule, Synapse
 from bionet.model.interventions import carried_as
@@ -169,6 +170,30 @@ class Projection:
         sent, taken = (x.declared_unit.readable.items() for x in (self.sender, self.receiver))
         keys = [("carries", name) for name, ours in sent if carried_as(ours) == self.carries]
         return dict(keys + [("into", name) for name, ours in taken if ours == self.into != "net"])
+
+    def to_effective(self, learned: NDArray[Any]) -> NDArray[Any]:
+        """From the blocks of weights that learn to those that signals use and users see."""
+        values = formula.evaluate(self.synapse.effective, {"w": learned})
+        scale = self.wiring.scale
+        return cast(NDArray[Any], values if scale is None else values * scale.astype(learned.dtype))
+
+    def to_learned(self, effective: NDArray[Any]) -> NDArray[Any]:
+        if self.wiring.scale is not None:
+            limits = self.synapse.limits or (-np.inf, np.inf)
+            effective = np.clip(effective / self.wiring.scale, *limits)
+        return cast(NDArray[Any], formula.evaluate(self.synapse.inverse, {"effective": effective}))
+
+    def out_of_range(self, effective: NDArray[Any]) -> str | None:
+        """Where these blocks of weights must lie, if they do not."""
+        (low, high), scale = self.synapse.limits or (-np.inf, np.inf), self.wiring.scale
+        # A weight at its scale may have been rounded upward, to the four digits of a file.
+        factor = 1 if scale is None else scale * 1.001
+        is_within = (
+            np.isfinite(effective) & (effective >= low * factor) & (effective <= high * factor)
+        )
+        if is_within[self.wiring.connected].all():
+            return None
+        return f"within [{low:g}, {high:g}]{' times their scale' * (scale is not None)}"
 
     def gains(self, phase: str) -> Gains:
         return self.phase_gains.get(phase) or Gains(self.gain, self.absolute_gain, self.gain)

@@ -72,7 +72,7 @@ def initial_weights(
         if projection.symmetric:
             flat, opposites = values.reshape(*values.shape[:-3], -1), projection.wiring.opposites
             flat[:] = flat[..., np.minimum(opposites, np.arange(len(opposites)))]
-        return values
+        return values if (scale := projection.wiring.scale) is None else values * scale
 
     weights: Weights = {}
     for projection in plan.projections:

@@ -36,6 +36,8 @@ class WeightVariables:
         space.add("w", "synapse", "run")
         if self.plan.openness == Openness.CONNECTIONS:
             space.add("alive", "synapse", "constant", 1)
+        if p.wiring.scale is not None:
+            space.add("topography", "synapse", "constant", p.wiring.scale)
         if self._effective(p):
             space.add("effective", "synapse", "run")
         return space
@@ -62,9 +64,12 @@ class WeightVariables:
 
     def _effective(self, p: Projection) -> str:
         """The statement for the weights that signals use, if they are not those that learn."""
+        text = p.synapse.effective
+        if p.wiring.scale is not None:
+            text = f"({text}) * topography"
         if self.plan.openness == Openness.CONNECTIONS:
-            return f"effective = ({p.synapse.effective}) * alive"
-        return "" if p.synapse.effective == "w" else f"effective = {p.synapse.effective}"
+            text = f"({text}) * alive"
+        return "" if text == "w" else f"effective = {text}"
 
     def refresh(self) -> Iterator[Operation]:
         for p, matrix in self.matrices.items():

@@ -136,15 +136,14 @@ def _has_same_wiring(p: Projection, q: Projection) -> bool:
     return (
         np.array_equal(ours.senders, theirs.senders)
         and np.array_equal(ours.receivers, theirs.receivers)
-        and ours.no_self_connections == theirs.no_self_connections
+        and np.array_equal(ours.holes, theirs.holes)
     )
 
 
 def _misfit(p: Projection, blocks: Array) -> str | None:
     """Why a projection cannot take these weights, if it cannot."""
-    low, high = p.synapse.limits or (-np.inf, np.inf)
-    if ((blocks < low) | (blocks > high))[p.wiring.connected].any():
-        return f"its weights must lie within [{low:g}, {high:g}]"
+    if limits := p.out_of_range(blocks):
+        return f"its weights must lie {limits}"
     if p.wiring.shared and (blocks != blocks[:1]).any():
         return "its windows share their weights, and the file's differ"
     if p.symmetric and (blocks.ravel() != blocks.ravel()[p.wiring.opposites]).any():

@@ -28,7 +28,6 @@ def set_weights(engines: Engines, sender: Hashable, receiver: Hashable, matrix: 
         projection, block = plan.connection(sender, receiver)
     else:
         projection, block = plan.projection(sender, receiver), None
-    low, high = projection.synapse.limits or (-np.inf, np.inf)
     if isinstance(frame := cast(Any, matrix), np.ma.MaskedArray):
         matrix = np.where(frame.mask, np.nan, frame.data)
     elif is_pandas(frame) and frame.ndim == 2:
@@ -38,8 +37,8 @@ def set_weights(engines: Engines, sender: Hashable, receiver: Hashable, matrix: 
         matrix = in_unit_order(frame.T, projection.sender, "the weights").T
     values, wiring = np.asarray(matrix, float), projection.wiring
     try:
-        if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
-            raise MisfitError(f"the weights must be finite and within [{low:g}, {high:g}]")
+        if not np.isfinite(values).all():
+            raise MisfitError("the weights must be finite")
         if block is None:
             blocks = wiring.to_blocks(values)
             if projection.symmetric and (values != values.T).any():
@@ -49,6 +48,8 @@ def set_weights(engines: Engines, sender: Hashable, receiver: Hashable, matrix: 
         else:
             blocks = engine.weights()[projection.key]
             blocks[[block, wiring.opposites[block] if projection.symmetric else block]] = values
+        if limits := projection.out_of_range(blocks):
+            raise MisfitError(f"the weights must be finite and {limits}")
     except MisfitError as misfit:
         raise TopologyError(f"projection {sender} -> {receiver}: {misfit}") from None
     if (alive := engines.interventions.alive.get(projection.key)) is not None:

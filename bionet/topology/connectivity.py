@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.topology.schema import Connect
-
 Indices = NDArray[np.intp]
 
 
@@ -67,6 +65,12 @@ class Wiring:
     random: bool = False
     shared: bool = False
     """Every block has the same weights."""
+    kept: NDArray[np.bool_] | None = None
+    """False for the places beyond a window that is cut off. It broadcasts to `shape`."""
+    scale: NDArray[np.float64] | None = None
+    """A fixed factor on each weight, in the shape of the blocks."""
+    label: str = ""
+    """Its pattern in a few words, where the blocks do not show it."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -77,12 +81,18 @@ class Wiring:
     def count(self) -> int:
         return int(self.fan_in.sum())
 
+    @property
+    def has_holes(self) -> bool:
+        return self.no_self_connections or self.kept is not None
+
     @cached_property
     def holes(self) -> tuple[Indices, ...]:
-        """The block, row and column of each place where a unit would reach itself."""
-        if not self.no_self_connections:
+        """The block, row and column of each place that is no connection."""
+        if not self.has_holes:
             return (np.zeros(0, np.intp),) * 3
-        return np.nonzero(self.senders[:, :, None] == self.receivers[:, None, :])
+        is_own = self.senders[:, :, None] == self.receivers[:, None, :]
+        is_hole = is_own & self.no_self_connections
+        return np.nonzero(is_hole if self.kept is None else is_hole | ~self.kept)
 
     @property
     def connected(self) -> NDArray[np.bool_]:
@@ -100,16 +110,26 @@ class Wiring:
     @cached_property
     def opposites(self) -> Indices:
         """Within one layer: for each place in the blocks, the place that runs the other way."""
-        ends = np.broadcast_arrays(self.senders[:, :, None], self.receivers[:, None, :])
-        there, back = ((a * self.matrix_shape[1] + b).ravel() for a, b in (ends, ends[::-1]))
+        places = np.arange(math.prod(self.shape))
+        i, j, real = self.connections(places.reshape(self.shape))
+        there, back = i * self.matrix_shape[1] + j, j * self.matrix_shape[1] + i
         order = np.argsort(there)
         if not np.array_equal(there[order], np.sort(back)):
             raise MisfitError("tied connections within a layer must each run both ways")
-        return np.asarray(order[np.searchsorted(there[order], back)])
+        places[real] = real[order[np.searchsorted(there[order], back)]]
+        if self.scale is not None and not np.allclose(self.scale.flat[places], self.scale.flat):
+            raise MisfitError("tied connections within a layer need the same scale both ways")
+        return places
 
     def reversed(self) -> "Wiring":
-        shape = self.matrix_shape[::-1]
-        return replace(self, senders=self.receivers, receivers=self.senders, matrix_shape=shape)
+        return replace(
+            self,
+            senders=self.receivers,
+            receivers=self.senders,
+            matrix_shape=self.matrix_shape[::-1],
+            kept=None if self.kept is None else self.kept.swapaxes(1, 2),
+            scale=None if self.scale is None else self.scale.swapaxes(1, 2),
+        )
 
     def to_matrix(self, blocks: NDArray[Any]) -> NDArray[Any]:
         """Weights as senders × receivers, with zero where there is no connection."""
@@ -136,88 +156,3 @@ class Wiring:
         if stray := np.count_nonzero(matrix) - np.count_nonzero(blocks):
             raise MisfitError(f"{stray} weights are not 0 where there is no connection")
         return np.asarray(blocks)
-
-
-def count_connections(connect: Connect, sender: Sheet, receiver: Sheet) -> int:
-    """How many connections `wire` would make, without making them."""
-    if connect.window:
-        return math.prod(_per_axis(connect.window, sender)) * receiver.size
-    if connect.kind == "one_to_one" or connect.pairs is not None:
-        return receiver.size if connect.kind else len(connect.pairs)
-    pairs = (sender.size - (sender.name == receiver.name)) * receiver.size
-    return max(1, round((connect.probability or 1) * pairs))
-
-
-def wire(connect: Connect, sender: Sheet, receiver: Sheet, random: np.random.Generator) -> Wiring:
-    shape, lateral = (sender.size, receiver.size), sender.name == receiver.name
-    senders: Indices
-    receivers: Indices
-    if connect.window:
-        if connect.shared and lateral:
-            raise MisfitError("windows within one layer cannot share their weights")
-        windows = _windows(connect, sender, receiver)
-        return Wiring(windows, receiver.pool_units, shape, lateral, shared=bool(connect.shared))
-    if connect.kind == "full":
-        senders, receivers = sender.pool_units.reshape(1, -1), receiver.pool_units.reshape(1, -1)
-        return Wiring(senders, receivers, shape, lateral)
-    if connect.kind == "one_to_one":
-        if sender.size != receiver.size:
-            raise MisfitError(
-                f"one_to_one needs equal sizes, but {sender.name} has {sender.size} units and "
-                f"{receiver.name} has {receiver.size}"
-            )
-        senders = receivers = np.arange(sender.size)
-    elif connect.pairs is not None:
-        if not ((connect.pairs >= 0) & (connect.pairs < shape)).all():
-            raise MisfitError(f"units count from 0, and the layers have {shape[0]} and {shape[1]}")
-        senders, receivers = connect.pairs.astype(np.intp).T
-        if len(np.unique(senders * shape[1] + receivers)) < len(senders):
-            raise MisfitError("a pair is listed twice")
-    else:
-        # The count is fixed and only the choice is random, so every seed has the same sizes.
-        if (choices := receiver.size - lateral) == 0:
-            raise MisfitError(f"{sender.name} has one unit, so there is no other to connect it to")
-        count = count_connections(connect, sender, receiver)
-        chosen = np.sort(random.choice(sender.size * choices, count, replace=False))
-        senders, receivers = np.divmod(chosen, choices)
-        receivers += lateral & (receivers >= senders)
-    return Wiring(senders[:, None], receivers[:, None], shape, random=bool(connect.probability))
-
-
-def _per_axis(extent: tuple[int, ...], sender: Sheet) -> tuple[int, int]:
-    """An extent as (rows, columns). One number means a square, or a length in a row of units."""
-    return as_grid(extent * 2 if len(extent) == 1 and len(sender.shape) == 2 else extent)
-
-
-def _windows(connect: Connect, sender: Sheet, receiver: Sheet) -> Indices:
-    assert connect.window is not None
-    window = _per_axis(connect.window, sender)
-    stride = _per_axis(connect.stride or connect.window, sender)
-    sheet = as_grid(sender.shape)
-    spans = []
-    for axis, size, step, pools, room in zip(
-        ("rows", "columns"), window, stride, receiver.pools, sheet, strict=True
-    ):
-        needed = size + step * (pools - 1)
-        if needed != room:
-            fits = pools > 1 and size < room and (room - size) % (pools - 1) == 0
-            mend = (
-                f"A stride of {(room - size) // (pools - 1)} fits."
-                if fits
-                else f"Change the window, or the pools of {receiver.name} (one window each)."
-            )
-            raise MisfitError(
-                f"windows of {size} at stride {step} {'need' if needed > room else 'cover only'} "
-                f"{needed} {axis} for {pools} pool{'s' * (pools > 1)}, but {sender.name} has "
-                f"{room}. {mend}"
-            )
-        spans.append(step * np.arange(pools)[:, None] + np.arange(size))
-    rows, columns = spans
-    units = (rows[:, None, :, None] * sheet[1] + columns[None, :, None, :]).reshape(
-        receiver.pool_count, -1
-    )
-    if connect.shared:
-        return np.asarray(units)
-    # Listing a window's senders pool by pool keeps them together in an engine's memory.
-    rank = np.argsort(sender.pool_units.ravel())
-    return np.take_along_axis(units, np.argsort(rank[units], axis=1), axis=1)

@@ -23,6 +23,7 @@ from bionet.model.optimisers import OPTIMISERS, SHAPES
 from bionet.model.plasticity import RULES
 from bionet.model.protocols import PROTOCOLS
 from bionet.model.units import UNITS
+from bionet.topology.connect_schema import KINDS, Connect
 from bionet.topology.data_schema import DataSettings
 from bionet.topology.event_schema import Name, ScheduledEvent
 from bionet.topology.model_schema import (
@@ -160,24 +161,6 @@ class Node(Section):
     teacher: Name | None = None
 
 
-class Connect(Section):
-    kind: Annotated[str, *one_of(["full", "one_to_one"])] | None = None
-    window: Extent | None = None
-    stride: Extent | None = None
-    shared: bool | None = None
-    probability: Annotated[Fraction, Field(gt=0)] | None = None
-    pairs: Numbers = None
-
-    @model_validator(mode="after")
-    def _one_pattern(self) -> Self:
-        keys = self.model_fields_set - ({"stride", "shared"} if self.window else set())
-        if keys not in ({"kind"}, {"window"}, {"probability"}, {"pairs"}):
-            raise ValueError("give full, one_to_one, {window, stride}, {probability} or {pairs}")
-        if (pairs := self.pairs) is not None and (pairs.shape[1:] != (2,) or (pairs % 1).any()):
-            raise ValueError("pairs is a list of [sending unit, receiving unit]")
-        return self
-
-
 class PhaseGains(Section):
     """What an edge's gains are in one phase. `test_gain` takes the place of `gain` in tests."""
 
@@ -190,7 +173,7 @@ class PhaseGains(Section):
 
 
 class Edge(Section):
-    connect: Annotated[Connect, _kinds(Connect, "full", "one_to_one")] = Field(
+    connect: Annotated[Connect, _kinds(Connect, *KINDS)] = Field(
         default_factory=lambda: Connect(kind="full")
     )
     direction: Direction | None = None

@@ -99,3 +99,15 @@ Extent = Annotated[
     tuple[Count, ...], Field(min_length=1, max_length=2), shorthand(_as_list, int | list[int])
 ]
 """A count, or [rows, columns]."""
+Offset = Annotated[
+    tuple[Annotated[int, Field(gt=-(2**31), lt=2**31), _NUMERIC], ...],
+    Field(min_length=1, max_length=2),
+    shorthand(_as_list, int | list[int]),
+]
+"""The same for a place, which may be negative."""
+Step = Annotated[
+    tuple[Annotated[Size, Field(lt=2**31)], ...],
+    Field(min_length=1, max_length=2),
+    shorthand(_as_list, float | list[float]),
+]
+"""The same for a distance, which may be 0 or a fraction."""

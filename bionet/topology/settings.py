@@ -8,6 +8,7 @@ import networkx as nx
 from pydantic import TypeAdapter, ValidationError
 
 from bionet.errors import TopologyError, suggest
+from bionet.topology.connect_schema import PATTERNS
 from bionet.topology.model_schema import Chosen
 from bionet.topology.native import native
 from bionet.topology.origin import Key, Origin, origin_of
@@ -19,7 +20,7 @@ from bionet.topology.yaml_text import load_yaml
 _ALTERNATIVES = {
     "inhibition": [{"k"}, {"fraction"}],
     "init": [{"sigma", "mean"}, {"low", "high"}, {"value"}],
-    "connect": [{"kind"}, {"window", "stride", "shared"}, {"probability"}, {"pairs"}],
+    "connect": [{pattern, *keys} for pattern, keys in PATTERNS.items()],
     "stop": [{"when"}, {"measure", "split", "value", "patience"}],
 }
 """Groups of keys that exclude each other. Setting a key of one group removes the others."""
@@ -135,7 +136,8 @@ class _Change:
         elif self.value is not None:
             given[step] = self.value
             ways = _ALTERNATIVES.get(str(key[-1]), []) if key and isinstance(given, dict) else []
-            rivals = [name for way in ways if step not in way for name in way]
+            allies = {name for way in ways if step in way for name in way}
+            rivals = [name for way in ways for name in way - allies]
             chosen = section if section and issubclass(section, Chosen) else None
             if chosen and step == "kind":
                 rivals = [name for name in given if name not in chosen.keys_of(self.value)]

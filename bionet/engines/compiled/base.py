@@ -13,7 +13,6 @@ from bionet.engines.compiled.memory import Memory
 from bionet.engines.compiled.presenting import Presenter
 from bionet.engines.compiled.records import STREAMS
 from bionet.engines.compiled.schedule import Schedule
-from bionet.model import formula
 from bionet.plan import Weights
 from bionet.scheduler.stopping import Goal
 
@@ -56,18 +55,15 @@ class LoadedProgram:
 
     def _as_learned(self, weights: Weights) -> dict[str, NDArray[Any]]:
         """From effective weights and biases to the values of the variables that learn."""
-        inverses = {p.key: p.synapse.inverse for p in self.plan.projections}
-        return {
-            f"{key}_w": formula.evaluate(inverses.get(key, "effective"), {"effective": values})
-            for key, values in weights.items()
+        learned = {
+            p.key: p.to_learned(weights[p.key]) for p in self.plan.projections if p.key in weights
         }
+        return {f"{key}_w": values for key, values in (weights | learned).items()}
 
     def _as_effective(self, learned: Mapping[str, NDArray[Any]]) -> Weights:
-        formulas = {p.key: p.synapse.effective for p in self.plan.projections}
         by_key = {key.removesuffix("_w"): values for key, values in learned.items()}
-        return {
-            key: formula.evaluate(formulas.get(key, "w"), {"w": w}) for key, w in by_key.items()
-        }
+        projections = (p for p in self.plan.projections if p.key in by_key)
+        return by_key | {p.key: p.to_effective(by_key[p.key]) for p in projections}
 
     def _stream_keys(self, replicates: ArrayLike) -> dict[str, NDArray[np.uint64]]:
         return {f"{name}_key": streams.keys(self.plan.seed, replicates, name) for name in STREAMS}

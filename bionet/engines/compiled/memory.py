@@ -134,7 +134,7 @@ class Layout:
         values = np.broadcast_to(values, np.broadcast_shapes(values.shape, variable.shape))
         if isinstance(variable.of, Projection):
             wiring = variable.of.wiring
-            values = values * wiring.connected if wiring.no_self_connections else values
+            values = values * wiring.connected if wiring.has_holes else values
             return self.storage[variable.of].pack(values)
         if variable.scope == "unit" and variable.of and variable.of.pool_count > 1:
             return values[..., variable.of.pool_units.ravel()]

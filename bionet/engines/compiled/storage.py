@@ -36,7 +36,7 @@ class Storage:
     @property
     def has_gaps(self) -> bool:
         """Some places may be no connection, and must stay zero."""
-        return self.wiring.no_self_connections or self.wiring.shape[1:] == (1, 1)
+        return self.wiring.has_holes or self.wiring.shape[1:] == (1, 1)
 
     def pack(self, blocks: NDArray[Any], otherwise: float = 0) -> NDArray[Any]:
         """From (..., blocks, rows, columns) to (..., size)."""
