@@ -126,7 +126,7 @@ HIP_CHL = _rule(
     asked = learns * (hebbian * post_plus * (lift * pre_plus - w) + (1 - hebbian) * bounded)
     """,
     {"hebbian": 0.001, "correction_share": 0.4, "least_sender": 0.001, "early": 0.0}
-    | _IN_HIPPOCAMPUS,
+    | {**_IN_HIPPOCAMPUS, "soft_bound": 0.0},  # both terms have their own bounds
     source="Ketz, Morkonda and O'Reilly 2013",
     needs_error="hebbian == 0",
 )
