@@ -41,7 +41,7 @@ def run(
     ] = None,
     weights: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Start from a recording's weights, and its seed."),
+        typer.Option(metavar="FILE", help="Start from a recording's weights, or a .wts file."),
     ] = None,
     weights_epoch: Annotated[
         str | None, typer.Option(metavar="N", help="Which of them: a number, last or best.")
@@ -63,19 +63,20 @@ def run(
     from bionet.recording.parts import refuse_existing
     from bionet.recording.rerun import command_origin
     from bionet.recording.sources import Sources
+    from bionet.recording.wts import is_wts
     from bionet.simulation import Simulation, choose_seed
     from bionet.simulation import resume as extend
 
     # Check the arguments, the graph and the data first, since compiling takes time.
     options.check_ending(output, "HDF5")
-    if weights is not None:
+    if weights is not None and not is_wts(weights):
         with Recording(weights) as recorded:
             if seed is None:  # the same seed gives the same random connections
                 seed, replicate = (
                     recorded.seed,
                     recorded.replicate if replicate is None else replicate,
                 )
-    elif weights_epoch is not None:
+    elif weights is None and weights_epoch is not None:
         raise BionetError("--weights-epoch goes with --weights")
     replicate = replicate or 0
     settings, data = options.with_course_folder(topology, settings, data)

@@ -1,4 +1,4 @@
-"""Csiba's (2014, section 2.4.2) features of a network, and its energy, for many at once."""
+"""Csiba's (2014, section 2.4.2) features of a network, its energy and harmony, for many at once."""
 
 from collections.abc import Callable, Collection
 from itertools import combinations
@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.measures.energy import energy
+from bionet.measures.harmony import harmony
 from bionet.measures.trials import Trials
-from bionet.plan import Plan, Weights
+from bionet.plan import Layer, Plan, Weights
 
 Array = NDArray[Any]
 
@@ -83,10 +84,12 @@ def features(
             return undefined
         return points_off_hull(_vectors(plan, trials, forward, "hidden"))
 
-    def mean_energy(free: bool) -> Array:
+    def activity() -> dict[Layer, Array]:
         lead, found = trials.steps[forward].shape, trials.activity[forward]
-        activity = {layer: found[layer.name].reshape(*lead, -1) for layer in plan.layers}
-        return np.asarray(energy(plan, weights, activity, free).mean(axis=-1))
+        return {layer: found[layer.name].reshape(*lead, -1) for layer in plan.layers}
+
+    def mean_energy(free: bool) -> Array:
+        return np.asarray(energy(plan, weights, activity(), free).mean(axis=-1))
 
     formulas: dict[str, Callable[[], Array]] = {
         "dist_H": lambda: mean_distance(_vectors(plan, trials, forward, "hidden")),
@@ -94,6 +97,7 @@ def features(
         "dist_V_FB": lambda: apart("output", "input"),
         "energy": lambda: mean_energy(free=False),
         "free_energy": lambda: mean_energy(free=True),
+        "harmony": lambda: harmony(plan, activity(), trials.variables[forward]).mean(axis=-1),
         "matrix_weight": matrix_weight,
         "in_triangle": in_triangle,
         "fluctuation": lambda: np.max([each.max(axis=-1) for each in trials.residual.values()], 0),

@@ -71,6 +71,26 @@ def of_projection(plan: Plan, p: Projection) -> dict[str, NamedVariable]:
     return {name: NamedVariable(p, name, x) for name, x in found.items() if x.lasts == "run"}
 
 
+def learned_variables(plan: Plan) -> dict[str, NamedVariable]:
+    """The layers' variables that go wherever the weights go, by their key in `Weights`."""
+    found = (each for layer in plan.layers for each in of_layer(layer).values())
+    return {f"{x.layer.key}_{x.name}": x for x in found if x.declared.is_learned}
+
+
+def excitations(plan: Plan) -> list[NamedVariable]:
+    """Each layer's `g_e`, which harmony needs. An input that nothing reaches has none to add."""
+    receivers, found = {p.receiver for p in plan.projections}, []
+    for layer in plan.layers:
+        g_e = of_layer(layer).get("g_e")
+        if layer.is_source and layer not in receivers and not layer.is_always_updated:
+            continue
+        if g_e is None or g_e.shape != layer.shape:
+            problem = "harmony needs units with an excitatory conductance g_e, such as leabra"
+            raise plan.origin.error(("nodes", layer.name, "unit"), problem)
+        found.append(g_e)
+    return found
+
+
 def find_variable(plan: Plan, names: Sequence[Hashable]) -> NamedVariable:
     """By a layer and a name, or by a sender, a receiver and a name."""
     if len(names) not in (2, 3):
@@ -88,8 +108,9 @@ def find_variable(plan: Plan, names: Sequence[Hashable]) -> NamedVariable:
 
 def recorded_variables(plan: Plan) -> list[NamedVariable]:
     """Those of `record.variables`. A projection that is frozen, as by an event, has none."""
+    found = excitations(plan) if "harmony" in plan.settings.record.features else []
     if not plan.settings.record.variables:
-        return []
+        return found
     owners = [*map(of_layer, plan.layers), *(of_projection(plan, p) for p in plan.projections)]
     known = {each.label: each for variables in owners for each in variables.values()}
     frozen = {
@@ -97,7 +118,7 @@ def recorded_variables(plan: Plan) -> list[NamedVariable]:
         for p in plan.projections
         if not (p.learning or (p.tied and p.mirrors))
     }
-    found = []
+    found = [known[each.label] for each in found]
     for place, text in enumerate(plan.settings.record.variables):
         label = text if text in known else re.sub(r"\s*->\s*", "->", text)
         if label in known:

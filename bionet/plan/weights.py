@@ -1,4 +1,4 @@
-"""The weights and biases that a network starts with."""
+"""The weights and biases that a network starts with, and those that it can be given."""
 
 import math
 from collections.abc import Collection
@@ -12,7 +12,21 @@ from bionet.plan.structure import Plan, Projection
 from bionet.topology.schema import Init
 
 Weights = dict[str, NDArray[Any]]
-"""Effective weights as blocks, and biases, by their `key`. Leading axes count networks."""
+"""Effective weights as blocks, and biases, by their `key`. Leading axes count networks.
+
+One network's also hold its `learned_variables`.
+"""
+
+
+def misfit(p: Projection, blocks: NDArray[Any]) -> str | None:
+    """Why a projection cannot take these weights, if it cannot."""
+    if limits := p.out_of_range(blocks):
+        return f"its weights must lie {limits}"
+    if p.wiring.shared and (blocks != blocks[:1]).any():
+        return "its windows share their weights, and the file's differ"
+    if p.symmetric and (blocks.ravel() != blocks.ravel()[p.wiring.opposites]).any():
+        return "its weights are symmetric, and the file's are not"
+    return None
 
 
 def _opposite_places(p: Projection, other: Projection) -> tuple[NDArray[Any], NDArray[Any]]:

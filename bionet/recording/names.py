@@ -22,6 +22,10 @@ def projection_name(sender: str, receiver: str) -> str:
     return f"{escape(sender)}->{escape(receiver)}"
 
 
+def learned_name(layer: str, variable: str) -> str:
+    return f"{escape(layer)}:learned:{escape(variable)}"
+
+
 def bias_name(layer: str, direction: str) -> str:
     return f"{escape(layer)}:{direction}_bias"
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.plan import Plan, Projection, Weights
+from bionet.plan.variables import learned_variables
 from bionet.recording.history import living_connections
-from bionet.recording.names import bias_name, escape, projection_name, unit_dims
+from bionet.recording.names import bias_name, escape, learned_name, projection_name, unit_dims
 from bionet.recording.reader import Epoch, Recording
 from bionet.topology.connectivity import Sheet
 
@@ -47,7 +48,7 @@ def living(weights: Weights, alive: Mapping[str, NDArray[Any]]) -> Weights:
 
 
 def stored_weights(plan: Plan, weights: Weights) -> Iterator[Named]:
-    """The given weights and biases as a recording stores them."""
+    """The given weights, biases and learned variables as a recording stores them."""
     for projection in (p for p in plan.projections if p.key in weights):
         name, values = _name(projection), weights[projection.key].astype(plan.dtype, copy=False)
         if _is_full(projection):
@@ -59,6 +60,14 @@ def stored_weights(plan: Plan, weights: Weights) -> Iterator[Named]:
     for bias in (b for b in plan.biases if b.key in weights):
         name, dims = bias_name(bias.layer.name, bias.direction), [f"{escape(bias.layer.name)}:unit"]
         yield name, weights[bias.key].astype(plan.dtype, copy=False), dims
+    for key, each in learned_variables(plan).items():
+        if key in weights:
+            dims = layer_dims(each.layer) if each.shape else []
+            yield (
+                learned_name(each.layer.name, each.name),
+                np.asarray(weights[key], plan.dtype),
+                dims,
+            )
 
 
 def engine_weights(plan: Plan, recording: Recording, epoch: Epoch) -> Weights:
@@ -69,6 +78,8 @@ def engine_weights(plan: Plan, recording: Recording, epoch: Epoch) -> Weights:
         if _is_full(projection):
             values = values[wiring.senders[:, :, None], wiring.receivers[:, None, :]]
         weights[projection.key] = values
+    for key, each in learned_variables(plan).items():
+        weights[key] = recording.stored_weights(learned_name(each.layer.name, each.name), epoch)
     return weights
 
 

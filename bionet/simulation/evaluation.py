@@ -1,4 +1,4 @@
-"""Measure a network with learning off: its scores, its answers to a data set, and its energy."""
+"""Measure a network with learning off: its scores, its answers, its energy and harmony."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -11,9 +11,11 @@ from bionet.data.checks import check_patterns, wrong_size
 from bionet.data.scaling import warn_of_clipping
 from bionet.errors import DataError, suggest
 from bionet.measures.energy import energy
+from bionet.measures.harmony import harmony
 from bionet.measures.scores import Scores, measures
 from bionet.measures.splits import describe_splits
 from bionet.measures.trials import Activity, State
+from bionet.plan import Layer, Plan
 from bionet.scheduler.sampling import responses
 from bionet.simulation.conversion import Conversion
 from bionet.simulation.datasets import Datasets
@@ -88,12 +90,28 @@ def energy_of(
     plan, engine = engines.plan, engines.main
     if not isinstance(state, Mapping):
         raise DataError("energy needs a State, or its trace from settle(..., trace=True)")
+    activity, lead = _activity(plan, datasets, state, as_activity)
+    return energy(plan, engine.living_weights(), activity, free).reshape(lead)[()]
+
+
+def harmony_of(engines: Engines, datasets: Datasets, state: Any, as_activity: bool) -> Any:
+    """See `Simulation.harmony`."""
+    if not isinstance(state, Activity):
+        raise DataError("harmony needs a State, or its trace from settle(..., trace=True)")
+    activity, lead = _activity(engines.plan, datasets, state, as_activity)
+    return harmony(engines.plan, activity, state.variables).reshape(lead)[()]
+
+
+def _activity(
+    plan: Plan, datasets: Datasets, state: Any, as_activity: bool
+) -> tuple[dict[Layer, NDArray[Any]], tuple[int, ...]]:
+    """Each layer's plain activity as (states, units), and the shape that the states had."""
     given = state if isinstance(state, Activity | ByNode) else by_group(plan, state, None)
     as_activity = not state.is_scaled if isinstance(state, State) else as_activity
     activity, lead, scales = {}, (), datasets.conversion(as_activity).scales
     for layer in plan.layers:
         if layer.name not in given:
-            raise DataError(f"energy needs the activity of every layer, also {layer.name}")
+            raise DataError(f"this needs the activity of every layer, also {layer.name}")
         values = np.asarray(given[layer.name], float)
         if values.size % layer.size:
             raise wrong_size("the state", layer, values.shape)
@@ -102,4 +120,4 @@ def energy_of(
         activity[layer] = values.reshape(-1, layer.size)
         if scale := scales.get(layer.name):
             activity[layer] = scale.to_activity(activity[layer])
-    return energy(plan, engine.living_weights(), activity, free).reshape(lead)[()]
+    return activity, lead

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -15,6 +16,8 @@ from bionet.recording.reader import Epoch
 from bionet.recording.resuming import is_this_version
 from bionet.recording.saved import SavedNetwork, write_network
 from bionet.recording.weights import engine_weights
+from bionet.recording.wts.loading import weights_from_wts
+from bionet.recording.wts.saving import write_wts
 from bionet.scheduler.event_queue import Row
 from bionet.scheduler.interfaces import Checkpoint, SavedWeights
 from bionet.simulation.engines import Clamps
@@ -90,6 +93,13 @@ def save(sim: "Simulation", path: str | PathLike[str], overwrite: bool) -> None:
     write_network(network, path, overwrite)
 
 
+def save_wts(sim: "Simulation", path: Path, overwrite: bool) -> None:
+    """`Simulation.save`, as one of emergent's files."""
+    actions = [event.action for _, event in sim.event_manager.queue.history]
+    for note in write_wts(sim.plan, sim.engine.living_weights(), actions, path, overwrite):
+        warn_caller(note, UserWarning)
+
+
 def restore_recorded(sim: "Simulation", recorded: Recording, epoch: Epoch) -> None:
     """Give a new simulation of the recorded graph the weights, events and data of an epoch."""
     engine, number = sim.engine, recorded.epoch_number(epoch)
@@ -126,6 +136,20 @@ def load_weights(sim: "Simulation", recorded: Recording, epoch: Epoch) -> list[s
     actions = dict.fromkeys(event.action for _, event in event_queue_at(recorded, epoch).history)
     if actions:
         notes.append(f"Not used: what events had done to the file's network ({', '.join(actions)})")
+    return _warned(path, notes)
+
+
+def load_wts(sim: "Simulation", path: Path, epoch: Epoch) -> list[str]:
+    """`Simulation.load_weights`, from one of emergent's files."""
+    if epoch not in (None, "last"):
+        raise RecordingError(f"{path} holds one set of weights, so there is no epoch to choose")
+    weights, notes = weights_from_wts(sim.plan, path)
+    sim.engine.set_weights(weights)
+    sim.has_initial_weights = False
+    return _warned(path, notes)
+
+
+def _warned(path: Path, notes: list[str]) -> list[str]:
     if notes:
         warn_caller(_listed(f"{path} differs from this network", notes), PartialLoadWarning)
     return notes

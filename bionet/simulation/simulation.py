@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import wraps
 from importlib.metadata import version
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import networkx as nx
@@ -19,7 +20,7 @@ from bionet.data import Dataset, DataSource, Patterns
 from bionet.data.course import located
 from bionet.errors import BionetError, suggest
 from bionet.measures.scores import Scores
-from bionet.measures.trials import State
+from bionet.measures.trials import Activity, State
 from bionet.notebook import ShownInNotebook
 from bionet.plan import Plan, build_plan, check_learnable, initial_weights
 from bionet.program import Program, lower
@@ -29,6 +30,7 @@ from bionet.recording.reader import Epoch
 from bionet.recording.rerun import resumed_origin
 from bionet.recording.resuming import check_resumable
 from bionet.recording.sources import Sources
+from bionet.recording.wts import is_wts
 from bionet.scheduler.events import RUN_EVENTS, TRIAL_EVENTS, Callback
 from bionet.scheduler.run import Progress
 from bionet.simulation import evaluation, inference, persistence, training, weights
@@ -168,7 +170,8 @@ class Simulation(ShownInNotebook):
         Parameters
         ----------
         path
-            The HDF5 file to write. It is a recording that has no epochs or trials.
+            The HDF5 file to write. It is a recording that has no epochs or trials. A name that
+            ends in `.wts` or `.wts.gz` gives emergent's weight file, which has only the weights.
         overwrite
             Replace the file if it exists.
 
@@ -178,7 +181,10 @@ class Simulation(ShownInNotebook):
         >>> again = bionet.Simulation.from_recording("trained.h5")
         """
         self._check_between_trials("save")
-        persistence.save(self, path, overwrite)
+        if is_wts(path):
+            persistence.save_wts(self, Path(path).expanduser(), overwrite)
+        else:
+            persistence.save(self, path, overwrite)
 
     @_locked
     def load_weights(self, path: Recording | str | PathLike[str], epoch: Epoch = None) -> list[str]:
@@ -188,10 +194,12 @@ class Simulation(ShownInNotebook):
         rest keep their weights. Loaded input and output layers also take the recording's scales
         and classes, and data are split with its seed.
 
+        A weight file of emergent must fit whole. If it does not, nothing is changed.
+
         Parameters
         ----------
         path
-            A run's recording, or a file from `save`.
+            A run's recording, a file from `save`, or emergent's `.wts` or `.wts.gz`.
         epoch
             Whose weights, as in `from_recording`.
 
@@ -210,6 +218,8 @@ class Simulation(ShownInNotebook):
         self._check_between_trials("load_weights")
         if not isinstance(path, Recording):
             path = located(path, self.plan.settings.data)
+            if is_wts(path):
+                return persistence.load_wts(self, path, epoch)
         with nullcontext(path) if isinstance(path, Recording) else Recording(path) as recorded:
             return persistence.load_weights(self, recorded, epoch)
 
@@ -666,6 +676,25 @@ class Simulation(ShownInNotebook):
         With symmetric weights, no update of one unit raises it.
         """
         return evaluation.energy_of(self.engines, self.datasets, state, as_activity, free=True)
+
+    @_locked
+    def harmony(self, state: Activity, *, as_activity: bool = False) -> Any:
+        """The mean of g_e × act over all units. It rises as more constraints are satisfied.
+
+        Parameters
+        ----------
+        state
+            A State, or its trace, which gives a value for each step.
+        as_activity
+            The trace came from `settle(..., as_activity=True)`.
+
+        Examples
+        --------
+        >>> graph = bionet.with_settings(sim.graph, {"node_defaults.unit": "leabra"})
+        >>> leabra = bionet.Simulation(graph)
+        >>> leabra.harmony(leabra.settle({"input": [0, 1, 0, 0]}, trace=True).trace)
+        """
+        return evaluation.harmony_of(self.engines, self.datasets, state, as_activity)
 
     @_locked
     def to_unit_graph(self) -> nx.DiGraph:

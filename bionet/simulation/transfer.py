@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from bionet.data.checks import fits
 from bionet.plan import Bias, Layer, Plan, Projection, Weights
+from bionet.plan.variables import learned_variables
+from bionet.plan.weights import misfit
 
 Array = NDArray[Any]
 
@@ -35,6 +37,7 @@ def transfer(source: Plan, given: Weights, target: Plan, present: Weights) -> Tr
         matching.fill(projection, partner if projection.tied else None, present[projection.key])
     for bias in target.biases:
         matching.fill_bias(bias, present[bias.key])
+    matching.fill_learned(target)
     kept = _shortfalls(target, source, matching.filled, matching.reasons)
     unused = _shortfalls(source, target, matching.used, {})
     notes = [f"Not loaded: {text}" for text in kept] + [f"Not used: {text}" for text in unused]
@@ -79,7 +82,7 @@ class _Matching:
         blocks, counts = self._gather(p, present)
         if not counts:
             return
-        if reason := _misfit(p, blocks):
+        if reason := misfit(p, blocks):
             self.reasons[p.key] = reason
             return
         self.used.update(counts)
@@ -97,6 +100,15 @@ class _Matching:
                 self.filled[bias.key] += (count := int((units >= 0).sum()))
                 self.used[other.key] += count
                 self.layers.add(bias.layer.name)
+
+    def fill_learned(self, target: Plan) -> None:
+        """A layer whose weights are loaded takes the variables that were learned with them."""
+        for key, ours in learned_variables(target).items():
+            for other, theirs in learned_variables(self._source).items():
+                is_same = ours.name == theirs.name and ours.layer.name in self.layers
+                units = self._units(theirs.layer, ours.layer) if is_same else None
+                if units is not None:
+                    self.weights[key] = self._given[other]
 
     def _gather(self, p: Projection, present: Array) -> tuple[Array, Counter[str]]:
         """A projection's blocks with the source's weights put in, and how many each one gave."""
@@ -138,17 +150,6 @@ def _has_same_wiring(p: Projection, q: Projection) -> bool:
         and np.array_equal(ours.receivers, theirs.receivers)
         and np.array_equal(ours.holes, theirs.holes)
     )
-
-
-def _misfit(p: Projection, blocks: Array) -> str | None:
-    """Why a projection cannot take these weights, if it cannot."""
-    if limits := p.out_of_range(blocks):
-        return f"its weights must lie {limits}"
-    if p.wiring.shared and (blocks != blocks[:1]).any():
-        return "its windows share their weights, and the file's differ"
-    if p.symmetric and (blocks.ravel() != blocks.ravel()[p.wiring.opposites]).any():
-        return "its weights are symmetric, and the file's are not"
-    return None
 
 
 def _title(part: Projection | Bias) -> str:

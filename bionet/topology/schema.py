@@ -54,7 +54,7 @@ SCORES = ("threshold", "winner", "rmse")
 MEASURES = ("accuracy", "bit_success", "pattern_success", "rmse", "sse")
 FEATURES = (
     *("dist_H", "dist_H_FB", "dist_V_FB", "matrix_weight", "in_triangle", "fluctuation"),
-    *("energy", "free_energy"),
+    *("energy", "free_energy", "harmony"),
 )
 
 

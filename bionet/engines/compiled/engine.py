@@ -28,7 +28,7 @@ from bionet.engines.integration import as_updates
 from bionet.errors import TopologyError
 from bionet.measures.trials import Activity, State, Trials, by_layer
 from bionet.plan import Plan, Weights
-from bionet.plan.variables import NamedVariable
+from bionet.plan.variables import NamedVariable, learned_variables
 from bionet.program import Program, lower
 from bionet.program.passes import optimise
 from bionet.program.structure import phase_key, weight_keys
@@ -51,7 +51,7 @@ class CompiledEngine(LoadedProgram):
         super().__init__(schedule, shares.memory if shares else None)
         self._reader: Reader = Reader(self.memory, shares._reader if shares else None)
         self._listeners.reader = self._reader
-        self._carried = Carried(self.memory)
+        self._carried, self._learned = Carried(self.memory), learned_variables(plan)
         for name, keys in self._stream_keys(plan.replicate).items():
             getattr(self.control, name)[0] = keys[0]
         derived = {key for each in self.program.refresh for key in each.writes}
@@ -187,7 +187,10 @@ class CompiledEngine(LoadedProgram):
         return self._reader.by_name(*names)
 
     def weights(self) -> Weights:
-        return self._as_effective({x: self.memory.read(x) for x in weight_keys(self.plan).values()})
+        found = self._as_effective(
+            {x: self.memory.read(x) for x in weight_keys(self.plan).values()}
+        )
+        return found | {key: self.lasting(each) for key, each in self._learned.items()}
 
     def living_weights(self) -> Weights:
         """The weights and biases, with zero for each lesioned connection."""
@@ -195,7 +198,11 @@ class CompiledEngine(LoadedProgram):
         return weights | {key: weights[key] * x.astype(self.plan.dtype) for key, x in alive.items()}
 
     def set_weights(self, weights: Weights) -> None:
-        """Replace some or all of the weights and biases."""
+        """Replace some or all of the weights, biases and learned variables."""
+        for key, each in self._learned.items():
+            if key in weights:
+                self.memory.write(self.program.names[each.owner][each.name], weights[key])
+        weights = {key: values for key, values in weights.items() if key not in self._learned}
         for key, values in self._as_learned(weights).items():
             self.memory.write(key, values)
         self._refresh()
