@@ -11,7 +11,6 @@ from networks import all_weights, chain, graph_of
 
 from bionet import Simulation
 from bionet.errors import PartialLoadWarning, RecordingError
-from bionet.topology import with_settings
 
 POOLED = [0, 1, 4, 5, 2, 3, 6, 7]
 """Our number for each of emergent's units of Hid, which is two pools of 2 × 2 side by side."""
@@ -237,7 +236,11 @@ def four_dimensional():
     graph.nodes["In"].update({"shape": [4, 6], "pools": [2, 2]})
     graph.nodes["Hid"].update({"shape": [4, 4], "pools": [2, 2]})
     graph.edges["In", "Hid"]["connect"] = {"window": [3, 4], "stride": [1, 2]}
-    return with_settings(graph, {"nodes.Hid.inhibition": {"kind": "fffb", "pool_gain": 1.8}})
+    # Inhibition lags, since so few units would otherwise oscillate, which magnifies Go's rounding.
+    inhibition = {"kind": "fffb", "lag": 3}
+    graph.nodes["Hid"]["inhibition"] = inhibition | {"pool_gain": 1.8, "pool_lag": 3}
+    graph.nodes["Out"]["inhibition"] = inhibition
+    return graph
 
 
 @pytest.mark.parametrize("trained", ["here", "there"])
@@ -267,6 +270,6 @@ def test_go_and_we_answer_alike_with_each_others_weights(go, tmp_path, trained, 
             for layer in ("Hid", "Out"):
                 ours = trace[layer].reshape(75, -1)
                 np.testing.assert_allclose(ours, found[layer, "Act"][:75], atol=1e-4)
-                assert ours.max() > 0.5
+                assert ours.max() > 0.3  # so that this is no comparison of silence
             harmony = sum((found[x, "Act"] * found[x, "Ge"]).sum(1) for x in ("In", "Hid", "Out"))
             np.testing.assert_allclose(sim.harmony(trace), harmony[:75] / 42, atol=1e-4)
