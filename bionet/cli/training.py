@@ -57,6 +57,8 @@ def run(
 ) -> None:
     """Train a network and record it, by default under recordings/."""
     from bionet.data import load_data
+    from bionet.data.arrays import USUAL_LABELS
+    from bionet.data.samples import label_key
     from bionet.measures.splits import describe_splits
     from bionet.plan import build_plan, check_learnable
     from bionet.recording import Recording
@@ -104,6 +106,9 @@ def run(
     origin |= sources.describe()
 
     (warn if json else say)(f"{topology}: seed {seed}, {engine} engine")
+    expected = {*USUAL_LABELS, label_key(plan.settings.data.frequency or "")}
+    if labels := [x for x in dataset.splits["train"].labels if label_key(x) not in expected]:
+        (warn if json else say)(f"Read as labels of the patterns: {', '.join(labels):.200}")
     path = output or options.fresh_recording(topology)
     splits = describe_splits(plan, dataset, {name: {} for name in dataset.splits})
     with interruptible(path), _epoch_bar([last, *extensions][-1], splits) as progress:

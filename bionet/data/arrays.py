@@ -20,7 +20,7 @@ from bionet.data.vectors import vector_size, vector_values
 from bionet.errors import DataError
 from bionet.topology.data_schema import DataSettings
 
-_USUAL_LABELS = {"name", "class", "writer", "sequence", "split"}
+USUAL_LABELS = {"name", "class", "writer", "sequence", "split"}
 
 
 def load_npz(path: Path) -> dict[str, NDArray[Any]]:
@@ -100,7 +100,7 @@ def _samples(
     others = {k: np.asarray(v, object) for k, v in arrays.items() if k not in values}
     labels = {k: _label(v) for k, v in others.items() if _is_label(v, count)}
     # If a layer has no values, an unknown name is most likely a misspelling of its name.
-    sure = labels.keys() if len(present) == len(layers) else _USUAL_LABELS
+    sure = labels.keys() if len(present) == len(layers) else USUAL_LABELS
     optional = [layer.name for layer in layers] if values else []
     check_names(source, [k for k in arrays if k in values or k not in sure], layers, optional)
     return Samples(source, values, labels)

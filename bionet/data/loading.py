@@ -8,6 +8,7 @@ from typing import Any
 
 from bionet.data.checks import check_names, check_patterns
 from bionet.data.coding import as_patterns, fit_classes, fit_scales, select_classes
+from bionet.data.frequencies import with_frequencies
 from bionet.data.image_placement import place_pictures
 from bionet.data.patterns import Dataset, Patterns, Visible
 from bionet.data.samples import Samples, image_layers, natural_order
@@ -54,6 +55,7 @@ def load_data(
     seed = (fitted or {}).get("seed", seed) if settings.seed is None else settings.seed
     if isinstance(source, Dataset):
         data = _checked(source, layers, whole)
+        data = data if whole else _with_frequencies(data, settings)
     else:
         data = _prepare(source, settings, layers, seed, copy.deepcopy(dict(fitted or {})), whole)
     if test is None:
@@ -110,6 +112,8 @@ def _prepare(
     patterns = {name: as_patterns(samples, layers, fitted) for name, samples in splits.items()}
     for split in patterns.values():
         _check_layers(split, layers, whole)
+    if not whole:
+        patterns["train"] = with_frequencies(patterns["train"], splits["train"], settings)
     outputs = [x.name for x in layers if x.role == "output" and x.size > 1]
     classes = {name: tuple(names) for name, names in fitted["classes"].items() if name in outputs}
     return _transformed(Dataset(patterns, classes, None, fitted), settings, layers, seed, binary)
@@ -205,6 +209,16 @@ def _checked(data: Dataset, layers: Sequence[Visible], whole: bool) -> Dataset:
         check_patterns(split, layers, bounded=[x.name for x in layers if x.name not in scaled])
         _check_layers(split, layers, whole)
     return replace(data, fresh=_CheckedFresh(data.fresh, layers)) if data.fresh else data
+
+
+def _with_frequencies(data: Dataset, settings: DataSettings) -> Dataset:
+    """Read the frequencies of a Dataset that was made without them."""
+    if settings.frequency is None or (train := data.splits["train"]).frequencies is not None:
+        return data
+    if data.fresh:
+        raise DataError("data.frequency cannot be added to a Dataset that has `fresh` patterns")
+    train = with_frequencies(train, Samples(train.source, train.arrays, train.labels), settings)
+    return replace(data, splits={**data.splits, "train": train})
 
 
 class _CheckedFresh:

@@ -1,6 +1,7 @@
 """Patterns, and the splits of a data set."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -41,9 +42,20 @@ class Patterns:
     """What turned the data's values into these activities, for each layer that was scaled."""
     clipped: int = 0
     """How many input values lay beyond the range that a scale was fitted on."""
+    frequencies: NDArray[np.float64] | None = None
+    """How many times an epoch of training presents each, if not once. A fraction is a chance."""
+    originals: NDArray[np.intp] | None = None
+    """In an epoch that was made by frequencies, each trial's position in the training split."""
 
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values()), [None]))  # no arrays count as one pattern
+
+    @property
+    def most_trials(self) -> int:
+        """In an epoch of these patterns."""
+        if (counts := self.frequencies) is None:
+            return len(self)
+        return math.ceil(float((np.ceil(counts) if "sequence" in self.labels else counts).sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +72,15 @@ class Dataset:
     fitted: dict[str, Any] = field(default_factory=dict)
     """The classes, columns and scales that later data must be read with, in JSON's types."""
 
+    @property
+    def is_shown_once(self) -> bool:
+        """Each epoch presents each training pattern once, as it is."""
+        return self.fresh is None and self.splits["train"].frequencies is None
+
     @cached_property
     def epoch_size(self) -> int:
-        """How many training trials an epoch has."""
-        return len(self.fresh(0) if self.fresh else self.splits["train"])
+        """The most training trials that an epoch has."""
+        return (self.fresh(0) if self.fresh else self.splits["train"]).most_trials
 
     @cached_property
     def fingerprint(self) -> str:
@@ -76,6 +93,8 @@ class Dataset:
             digest.update(repr(sorted((k, v.dtype.kind) for k, v in split.labels.items())).encode())
             if (label := split.labels.get("sequence")) is not None:
                 digest.update((label[1:] != label[:-1]).tobytes())
+            if split.frequencies is not None:
+                digest.update(split.frequencies.tobytes())
         return digest.hexdigest()[:32]
 
 

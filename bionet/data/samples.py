@@ -30,6 +30,8 @@ class Samples:
     """Where each pattern stands in its table, for messages."""
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The table's column for each unit of a layer, for messages."""
+    separator: str = ","
+    """What parts the table's cells, which bears on how a label's numbers are read."""
 
     def __len__(self) -> int:
         return len(self.pictures) or len(next(iter(self.values.values()), ()))

@@ -72,7 +72,8 @@ def table_samples(
     values, headers = _values(table, chosen, layers, settings, fitted.get("classes", {}))
     used = {column for each in chosen.values() for column in each if len(each) > 1}
     used |= {each[0] for name, each in chosen.items() if values[name].ndim > 1}
-    return Samples(table.source, values, _labels(table, columns, used), (), table.rows, headers)
+    labels = _labels(table, columns, used)
+    return Samples(table.source, values, labels, (), table.rows, headers, table.separator)
 
 
 def _choose(
@@ -156,7 +157,9 @@ def _features_and_label(
 ) -> dict[str, list[int]]:
     """A lone output takes the label column, and a lone input the other columns of numbers."""
     taken = {column for each in chosen.values() for column in each}
-    groups = label_key(settings.split.by or ""), label_key(settings.sequence or "")
+    groups = [
+        label_key(x or "") for x in (settings.split.by, settings.sequence, settings.frequency)
+    ]
     left_out = identifiers(table, columns, taken) - taken
     free = [
         place

@@ -97,7 +97,9 @@ class Distortions:
                 values = np.tile(values, (limits.copies, 1))
             arrays[name] = values
         labels = {name: np.tile(values, limits.copies) for name, values in originals.labels.items()}
-        return Patterns(arrays, f"{originals.source}, distorted", labels)
+        counts = originals.frequencies
+        counts = None if counts is None else np.tile(counts, limits.copies)
+        return Patterns(arrays, f"{originals.source}, distorted", labels, frequencies=counts)
 
 
 def _as_images(values: NDArray[Any], shape: tuple[int, int]) -> NDArray[np.float32]:

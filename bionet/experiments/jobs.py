@@ -44,7 +44,7 @@ class Finished:
 
 
 def uses_lanes(design: Design, plan: Plan, data: Dataset) -> bool:
-    is_plain = data.fresh is None and design.runs is None and plan.settings.weights is None
+    is_plain = data.is_shown_once and design.runs is None and plan.settings.weights is None
     return fits_lanes(plan) and is_plain
 
 

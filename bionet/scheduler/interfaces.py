@@ -27,6 +27,8 @@ class Chunk:
     """The results of one call of `Engine.train`, with a row for each epoch that ended in it."""
 
     trials: int
+    position: int
+    """How many trials of the epoch under way are done."""
     status: int
     tested: NDArray[np.bool_]
     totals: NDArray[np.float64]

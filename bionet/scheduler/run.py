@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bionet.data.frequencies import has_chances, repeated
 from bionet.data.patterns import Dataset, Patterns
 from bionet.errors import DivergenceError
 from bionet.measures.features import features
@@ -26,6 +27,7 @@ from bionet.scheduler.sampling import (
     probes,
     responses,
     sampled_patterns,
+    sampled_trials,
     traces,
 )
 from bionet.scheduler.signals import DeferredSignals
@@ -93,6 +95,8 @@ class Run:
             for name, split in self.data.splits.items()
         }
         self._fresh_patterns: dict[int, Future[Patterns]] = {}
+        self._epochs_differ = bool(data.fresh) or has_chances(data.splits["train"])
+        self._repeated: dict[int, Patterns] = {}
 
     @property
     def plan(self) -> Plan:
@@ -133,8 +137,8 @@ class Run:
                 self._fire_events()
                 self.seconds += time.perf_counter() - started
                 if self.progress:
-                    count = self._epoch_size
-                    self.progress(self.engine.epoch + self.trials % count / count, self.latest)
+                    done = self.engine.epoch + chunk.position / self._epoch_size
+                    self.progress(done, self.latest)
                 if signals.pending:
                     self._save()
                     signals.deliver()
@@ -203,11 +207,17 @@ class Run:
         }
         return self._fresh_patterns[epoch].result()
 
+    def _by_frequency(self, patterns: Patterns) -> Patterns:
+        """This epoch's trials, in which each pattern stands as often as its frequency says."""
+        if (epoch := self.engine.epoch * self._epochs_differ) not in self._repeated:
+            self._repeated = {epoch: repeated(patterns, self.plan.seed, self.plan.replicate, epoch)}
+        return self._repeated[epoch]
+
     def _train(self, trials: int) -> Chunk:
         """Train as far as the next epoch that needs Python."""
         epoch, settings, patterns = self.engine.epoch, self.plan.settings, self._training_patterns()
-        stops = [self.last_epoch, epoch + MOST_EPOCHS]
-        if self.listeners.get("epoch_ended") or settings.record.features or self.data.fresh:
+        shown, stops = self._by_frequency(patterns), [self.last_epoch, epoch + MOST_EPOCHS]
+        if self.listeners.get("epoch_ended") or settings.record.features or self._epochs_differ:
             stops.append(epoch + 1)
         if len(self.data.splits) > 1 or self.stopping.watches:
             stops.append((epoch // settings.training.test_every + 1) * settings.training.test_every)
@@ -215,7 +225,7 @@ class Run:
         if self.recorder:
             sampled = next_sampled_epoch(self.plan, epoch)
             if sampled == epoch + 1 or settings.record.trials == "all":
-                wanted = self.samples["train"]
+                wanted = sampled_trials(self.plan, self.samples["train"], shown)
                 if len(wanted) > most_buffered(self.plan):
                     trials = min(trials, most_buffered(self.plan))
             stops.append(epoch + 1 if wanted is not None else sampled - 1)
@@ -223,16 +233,18 @@ class Run:
         stops.append(int(min(queue.next_stop("epoch", epoch), self.last_epoch)))
         trials = int(min(trials, queue.next_stop("trial", epoch) - queue.trials))
         goal = self.stopping.goal if self._may_stop_now else Goal()
-        scored = self.data.splits["train"] if self.data.fresh else None
+        scored = self.data.splits["train"]
         chunk = self.engine.train(
-            patterns, trials, min(stops), self.last_epoch, goal, wanted, scored=scored
+            shown, trials, min(stops), self.last_epoch, goal, wanted, scored=scored
         )
-        self._epoch_size = len(patterns)
+        self._epoch_size = len(shown)
         self.trials += chunk.trials
         queue.trials += chunk.trials
         self.status = chunk.status
-        if self.recorder and chunk.recorded:
-            self.recorder.add_trials(chunk.recorded, patterns, epoch + 1, "train", learning=True)
+        if self.recorder and (recorded := chunk.recorded):
+            if shown.originals is not None:
+                recorded = replace(recorded, patterns=shown.originals[recorded.patterns])
+            self.recorder.add_trials(recorded, patterns, epoch + 1, "train", learning=True)
         return chunk
 
     def _end_epochs(self, chunk: Chunk) -> None:

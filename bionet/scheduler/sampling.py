@@ -49,6 +49,10 @@ def sequence_positions(patterns: Patterns) -> NDArray[np.intp]:
     )
 
 
+def _sample_size(plan: Plan) -> int:
+    return min(max(SAMPLE_BYTES // trial_bytes(plan), 8), 500)
+
+
 def sampled_patterns(plan: Plan, split: str, patterns: Patterns) -> NDArray[np.intp]:
     """The patterns to record. They are the same in every epoch, so that each can be followed.
 
@@ -57,7 +61,7 @@ def sampled_patterns(plan: Plan, split: str, patterns: Patterns) -> NDArray[np.i
     """
     wanted, count = plan.settings.record.trials, len(patterns)
     if wanted == "sample":
-        wanted = min(max(SAMPLE_BYTES // trial_bytes(plan), 8), 500)
+        wanted = _sample_size(plan)
     size = min({"all": count, "none": 0}.get(wanted, wanted), count)
     random = streams.generator(plan.seed, "sample", split)
     if not plan.is_sequential:
@@ -65,6 +69,20 @@ def sampled_patterns(plan: Plan, split: str, patterns: Patterns) -> NDArray[np.i
     sequences = np.cumsum(sequence_positions(patterns) == 0) - 1
     turns = random.permutation(sequences[-1] + 1)[sequences]
     return np.sort(np.argsort(turns, kind="stable")[:size])
+
+
+def sampled_trials(plan: Plan, sample: NDArray[np.intp], epoch: Patterns) -> NDArray[np.intp]:
+    """An epoch's trials of these patterns. A sample that grows too large drops later repeats."""
+    if epoch.originals is None:
+        return sample
+    trials = np.flatnonzero(np.isin(epoch.originals, sample))
+    if plan.settings.record.trials == "all":
+        return trials
+    trials = trials[np.argsort(epoch.originals[trials], kind="stable")]
+    patterns = epoch.originals[trials]
+    repeats = np.arange(len(trials)) - np.searchsorted(patterns, patterns)
+    most = max(len(sample), _sample_size(plan))
+    return np.sort(trials[np.argsort(repeats, kind="stable")[:most]])
 
 
 def probes(

@@ -124,6 +124,8 @@ class DataSettings(Section):
     columns: dict[str, Names] = Field(default_factory=dict)
     sequence: str | None = None
     """The column or array that names each pattern's sequence; by default any called `sequence`."""
+    frequency: str | None = None
+    """The column or array that says how many times an epoch presents each pattern."""
     scale: Annotated[Any, PlainValidator(_scale, json_schema_input_type=_Scale)] = "none"
     decimal: Literal["point", "comma"] | None = None
     """Needed only where a table's numbers, such as 1,234, could be read either way."""

@@ -253,6 +253,7 @@ class CompiledEngine(LoadedProgram):
     ) -> Chunk:
         self._present(scored or patterns)
         self._aim(patterns, until, last_epoch, goal)
+        self._listeners.originals = patterns.originals
         control, memory, scores = self.control, self.memory, self.trial.score_count
         if not 0 <= control.position < len(patterns):
             self.restart_epoch()
@@ -272,6 +273,7 @@ class CompiledEngine(LoadedProgram):
         log = log[: control.logged]
         return Chunk(
             trials=trials - control.trials_left,
+            position=int(control.position),
             status=control.status[0],
             tested=(log[:, 0] > 0) & bool(self.plan.readouts),
             totals=log[:, 1 : 1 + scores],

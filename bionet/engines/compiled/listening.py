@@ -22,6 +22,8 @@ class Listeners:
         self.slot: int | None = None
         """The workspace, while a listener has interrupted a trial at any moment."""
         self.step = 0
+        self.originals: NDArray[Any] | None = None
+        """Those of the patterns that are being trained on."""
         self.listen({})
 
     def listen(self, callbacks: Mapping[str, Sequence[Callback]]) -> None:
@@ -61,13 +63,16 @@ class Listeners:
                 return self.reader.by_name(*names)
             return self.reader.at_event(find_variable(program.plan, names), name, index, slot)
 
+        pattern = memory.view("chosen", slot)[0]
+        if self.originals is not None and not memory.control.testing:
+            pattern = self.originals[pattern]
         event = Event(
             name,
             epoch=memory.control.epoch[0] + 1,
             activity=activity,
             variable=variable,
             learning=bool(memory["learning"][0]),
-            pattern=int(memory.view("chosen", slot)[0]),
+            pattern=int(pattern),
             phase=None if name.startswith("trial") else phase.name,
             step=self.step,
             time=self.step * phase.dt,

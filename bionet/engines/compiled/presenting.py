@@ -86,4 +86,7 @@ class Presenter:
 def sequence_bounds(patterns: Patterns) -> NDArray[np.intp]:
     """Where each run of patterns with the same `sequence` label starts, and where the last ends."""
     labels = patterns.labels.get("sequence", np.zeros(len(patterns)))
-    return np.r_[0, np.flatnonzero(labels[1:] != labels[:-1]) + 1, len(patterns)]  # type: ignore[no-any-return]
+    changes = labels[1:] != labels[:-1]
+    if patterns.originals is not None and "sequence" in patterns.labels:
+        changes |= np.diff(patterns.originals) <= 0  # a sequence starts again
+    return np.r_[0, np.flatnonzero(changes) + 1, len(patterns)]  # type: ignore[no-any-return]
