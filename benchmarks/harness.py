@@ -31,6 +31,8 @@ class Contender:
     options: Mapping[str, Any] = field(default_factory=dict)
     cores: int = 1
     needs: str = "bionet"
+    variable: str | None = None
+    """An environment variable that it needs."""
     problem: Problem | None = None
     """Its own, where it does other work than the rest. It is then compared with nobody."""
     cold: bool = False
@@ -110,6 +112,9 @@ def run_comparison(comparison: Comparison, cold: bool = False) -> dict[str, Any]
         name, problem = contender.name, contender.problem or comparison.problem
         if not find_spec(contender.needs):
             skipped[name] = f"{contender.needs} is not installed"
+            continue
+        if contender.variable and not os.environ.get(contender.variable):
+            skipped[name] = f"{contender.variable} is not set"
             continue
         if contender.cores > len(os.sched_getaffinity(0)):
             skipped[name] = f"it needs {contender.cores} cores"

@@ -219,11 +219,18 @@ def test_every_command_and_option_is_described(program):
 
 
 def test_the_page_of_models_has_the_codes_formulas():
-    text = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+    text = "".join((ROOT / f"docs/{x}.md").read_text("utf-8") for x in ("models", "leabra"))
+    text = text.replace("`unit: ", "`").replace("`protocol: ", "`")
     formulas = [
         *(*UNITS, *INHIBITIONS, *RULES, *PROTOCOLS),
         *(formula for unit in UNITS.values() for formula in (unit.transfer, unit.slope) if formula),
-        *(rule.change for rule in RULES.values()),
+        *(rule.change for rule in RULES.values() if not rule.is_bounded),
         *(BOUNDED.effective, BOUNDED.error, BOUNDED.correction, BOUNDED.bias),
     ]
     assert not [formula for formula in formulas if f"`{formula}`" not in text]
+
+
+@pytest.mark.parametrize("mechanism", [UNITS["leabra"], INHIBITIONS["leabra_fffb"], RULES["xcal"]])
+def test_every_parameter_of_leabra_is_mapped_with_its_default(mechanism):
+    text = (ROOT / "docs/emergent.md").read_text(encoding="utf-8")
+    assert not [k for k, x in mechanism.parameters.items() if f"`{k}` ({x:g})" not in text]

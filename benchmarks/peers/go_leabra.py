@@ -9,6 +9,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -119,8 +120,7 @@ class Go:
         sheet |= {self._selector(p): _of_path(p) for p in plan.projections}
         texts = {k: {x: str(v).lower() for x, v in values.items()} for k, values in sheet.items()}
         self.ask("params", Params=[{"Sel": key, "Values": each} for key, each in texts.items()])
-        self.ask("init", Seed=1)
-        self._open()
+        self.reset()
 
     def __enter__(self) -> "Go":
         return self
@@ -161,8 +161,16 @@ class Go:
         pairs = _numbers(p.sender)[senders], _numbers(p.receiver)[receivers]
         return {**path, "Pairs": np.column_stack(pairs)}
 
-    def _open(self) -> None:
-        """Give it the weights, with all their digits."""
+    def reset(self) -> None:
+        """Start afresh from the first weights."""
+        self.ask("init", Seed=1)
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "start.wts")).write_text(self._weight_file)
+            self.ask("open", File=str(path))
+
+    @cached_property
+    def _weight_file(self) -> str:
+        """With all their digits."""
 
         def rows(p: Projection) -> Iterable[dict[str, Any]]:
             senders, receivers, values = self.connections[p]
@@ -182,10 +190,7 @@ class Go:
             }
             for layer in self.layers
         ]
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "start.wts")
-            path.write_text(json.dumps({"Layers": layers}, default=lambda array: array.tolist()))
-            self.ask("open", File=str(path))
+        return json.dumps({"Layers": layers}, default=lambda array: array.tolist())
 
     def _pattern(self, pattern: Mapping[str, Any]) -> dict[str, Any]:
         order = {layer.name: layer.pool_units.ravel() for layer in self.layers}

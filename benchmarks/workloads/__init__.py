@@ -5,6 +5,7 @@ WORKLOADS = {
     "steps": "vision:steps",
     "settle": "vision:settle",
     "letters": "vision:letters",
+    "leabra": "leabra:leabra",
     "ensembles": "ensembles:ensembles",
     "mnist": "digits:mnist",
     "scaling": "scaling:scaling",
