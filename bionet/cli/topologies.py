@@ -10,6 +10,8 @@ from bionet.cli.options import app
 from bionet.cli.output import counted, print_json, print_sources, print_table, say, size_of
 
 if TYPE_CHECKING:
+    import networkx as nx
+
     from bionet.plan import Plan, Projection
 
 
@@ -48,7 +50,7 @@ def check(
         from bionet.scheduler.checks import check_run
 
         check_run(graph, plan)
-    found = {"topology": topology, **_sizes(plan)}
+    found = {"topology": topology, **_sizes(graph, plan)}
     if checks_data:
         from bionet.data import load_data
 
@@ -94,9 +96,10 @@ def _grid(extent: tuple[int, ...]) -> str:
     return "×".join(map(str, extent))
 
 
-def _sizes(plan: "Plan") -> dict[str, Any]:
-    from bionet.model.units import UNITS
+def _sizes(graph: "nx.DiGraph", plan: "Plan") -> dict[str, Any]:
+    from bionet.topology.validation import validate
 
+    named = {k: x.unit for k, x in validate(graph).nodes.items() if isinstance(x.unit, str)}
     units = sum(layer.size for layer in plan.layers)
     # Each direction has its own weights, and a pending change if it learns in batches.
     optimiser = plan.optimiser[0]
@@ -116,7 +119,7 @@ def _sizes(plan: "Plan") -> dict[str, Any]:
             {
                 "name": x.name,
                 "role": x.role,
-                "unit": next((k for k, unit in UNITS.items() if unit is x.declared_unit), "custom"),
+                "unit": named.get(str(x.nodes[0]) if x.nodes else x.name, "custom"),
                 "shape": x.shape,
                 "pools": x.pools,
                 "units": x.size,

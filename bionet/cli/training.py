@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bionet.cli import options
+from bionet.cli._activity import print_activity
 from bionet.cli.options import app
 from bionet.cli.output import (
     interruptible,
@@ -112,7 +113,8 @@ def run(
     path = output or options.fresh_recording(topology)
     splits = describe_splits(plan, dataset, {name: {} for name in dataset.splits})
     with interruptible(path), _epoch_bar([last, *extensions][-1], splits) as progress:
-        result = (simulation or Simulation(graph, seed, engine, replicate)).train(
+        simulation = simulation or Simulation(graph, seed, engine, replicate)
+        result = simulation.train(
             dataset,
             record=path,
             overwrite=overwrite and output is not None,
@@ -123,6 +125,9 @@ def run(
         for epochs in extensions:
             result = extend(path, epochs=epochs, progress=progress)
     _report(result, json)
+    if not (json or plan.readouts or plan.units):
+        trained = Simulation.from_recording(path) if extensions else simulation
+        print_activity(trained, dataset.splits["train"])
 
 
 @app.command()

@@ -30,6 +30,7 @@ def server(tmp_path, monkeypatch):
     labels = gzip.compress(b"\0\0\x08\x01\0\0\0\x01\x07")
     files = {name: images if "images" in name else labels for name in downloads.MNIST_FILES}
     files |= dict.fromkeys(downloads.UJI_FILES, archive.getvalue())
+    files |= dict.fromkeys(downloads.COURSE_FILES, b"input_0\tinput_1\n0\t1\n")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -45,7 +46,7 @@ def server(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.files, server.asked = files, []
     address = f"http://127.0.0.1:{server.server_port}"
-    for name in "MNIST", "UJI":
+    for name in "MNIST", "UJI", "COURSE":
         known = {
             f: hashlib.sha256(files[f]).hexdigest() for f in getattr(downloads, f"{name}_FILES")
         }
@@ -82,6 +83,19 @@ def test_a_file_with_the_wrong_hash_is_not_kept(load, server, tmp_path):
     with pytest.raises(DataError, match="wrong hash"):
         load("mnist", DIGITS)
     assert not list((tmp_path / "mnist").iterdir())
+
+
+def test_one_of_the_courses_files_is_downloaded_once_and_alone(load, server, tmp_path):
+    for _ in range(2):
+        train = load("course/stroop/stroop_test.tsv", {"input": 2}).splits["train"]
+        assert train.arrays["input"].tolist() == [[0, 1]]
+        assert server.asked == [f"/{x}/ch9/stroop/stroop_test.tsv" for x in ("down", "up")]
+    assert (tmp_path / "course/ch9/stroop/stroop_test.tsv").is_file()
+    with pytest.raises(DataError, match=r"Did you mean 'stroop_test\.tsv'"):
+        load("course/stroop/stroop_tests.tsv", {"input": 2})
+    server.files = dict.fromkeys(server.files, b"<html>Sign in</html>")
+    with pytest.raises(DataError, match="wrong hash"):
+        load("course/stroop/stroop_train.tsv", {"input": 2})
 
 
 def test_uji_strokes_are_drawn_with_y_down(load):

@@ -38,7 +38,11 @@ def _solving(what: str, go: str, epochs: Any, least: float = 0, most: float = 1)
 
 
 def pat_assoc(course: Course) -> Iterator[Finding]:
-    medians = {("Hebbian", "easy"): 14, ("error-driven", "easy"): 27.5, ("error-driven", "hard"): 46}
+    medians = {
+        ("Hebbian", "easy"): 14,
+        ("error-driven", "easy"): 27.5,
+        ("error-driven", "hard"): 46,
+    }
     for rule, settings in RULES.items():
         for table in ("easy", "hard", "impossible"):
             given = {**settings, "data.source": f"course/pat_assoc/{table}.tsv"}
@@ -73,21 +77,19 @@ def family_trees(course: Course) -> Iterator[Finding]:
 
 def hebberr_combo(course: Course) -> Iterator[Finding]:
     one_rule = {"edges.Input.Hidden.rule": None, "edges.Input.Hidden.rate": None}
-    # Each network holds out other pairs of lines.
-    splits = {"data.seed": [(course.seed + k) % 2**31 for k in range(course.size(40, 3))]}
+    rules = {name: rule | one_rule for name, rule in RULES.items()} | {"both": {}}
+    # Each of these seeds holds out other pairs of lines.
+    splits = {"data.seed": [course.seed // 2 + k for k in range(course.size(8, 3))]}
     trained, new = {}, {}
-    for rule, settings in {**{k: v | one_rule for k, v in RULES.items()}, "both": {}}.items():
-        scores = []
-        for subject, seed in enumerate(splits["data.seed"]):
-            sim = course.simulation("hebberr_combo", {**settings, "data.seed": seed}, subject)
-            result = sim.train()
-            scores.append([100 * result[x]["pattern_success"] for x in ("train", "test")])
-        trained[rule], new[rule] = np.mean(scores, axis=0)
+    for rule, settings in rules.items():
+        with course.sweep("hebberr_combo", course.size(5, 1), settings, vary=splits) as swept:
+            trained[rule] = 100 * swept.column("train_pattern_success").mean()
+            new[rule] = 100 * swept.column("test_pattern_success").mean()
     what = "% right of trained pairs: Hebbian, error-driven, both"
-    yield Finding.near(what, [0, 0, 0], list(trained.values()), 5, 0)
+    yield Finding.near(what, [7, 100, 99], list(trained.values()), 5, 0)
     yield Finding(
         "% right of new pairs: the same",
-        "Go: NEW",
+        "Go: 4, 28, 70",
         ", ".join(f"{share:.0f}" for share in new.values()),
         "both is the best",
         new["both"] > max(new["Hebbian"], new["error-driven"]),

@@ -1,0 +1,37 @@
+"""What `run` shows of a network that has no output to score."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from bionet.cli.output import print_table, say
+
+if TYPE_CHECKING:
+    from bionet.data import Patterns
+    from bionet.simulation import Simulation
+
+MOST_PATTERNS, MOST_UNITS = 10, 8
+
+
+def print_activity(simulation: "Simulation", patterns: "Patterns") -> None:
+    """For the first patterns, the units that are active in each layer that some edge reaches."""
+    receivers = {projection.receiver for projection in simulation.plan.projections}
+    layers = [layer for layer in simulation.plan.layers if layer in receivers]
+    arrays, labels = (
+        {name: values[:MOST_PATTERNS] for name, values in each.items()}
+        for each in (patterns.arrays, patterns.labels)
+    )
+    first = replace(patterns, arrays=arrays, labels=labels)
+    found = simulation.predict(first, layers=[x.name for x in layers], as_activity=True)
+    activity = {str(name): values for name, values in found.items()}
+    rows = [
+        [name, *(_described(activity[x.name][row].ravel(), x.unit.midpoint) for x in layers)]
+        for row, name in enumerate(labels.get("name", range(len(first))))
+    ]
+    say("\nThere is no output to score. Each layer's mean activity, and its active units:")
+    print_table(["pattern", *(layer.name for layer in layers)], rows, left=1 + len(layers))
+
+
+def _described(activity: Any, midpoint: float) -> str:
+    active = (activity > midpoint).nonzero()[0]
+    units = " ".join(map(str, active)) if len(active) <= MOST_UNITS else f"{len(active):,} units"
+    return f"{activity.mean():.2f}" + f" ({units or 'none'})" * (activity.size > 1)
