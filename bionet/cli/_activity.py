@@ -34,4 +34,4 @@ def print_activity(simulation: "Simulation", patterns: "Patterns") -> None:
 def _described(activity: Any, midpoint: float) -> str:
     active = (activity > midpoint).nonzero()[0]
     units = " ".join(map(str, active)) if len(active) <= MOST_UNITS else f"{len(active):,} units"
-    return f"{activity.mean():.2f}" + f" ({units or 'none'})" * (activity.size > 1)
+    return f"{activity.mean():.2f}" + (f" ({units or 'none'})" if activity.size > 1 else "")

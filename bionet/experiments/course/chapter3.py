@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 
 from bionet.experiments.course.findings import Course, Finding, Settings
+from bionet.simulation import Simulation
+
+
+def _trace(sim: Simulation, pattern: dict[str, Any]) -> Any:
+    return sim.settle(pattern, trace=True).trace
 
 
 def cats_dogs(course: Course) -> Iterator[Finding]:
@@ -38,7 +43,7 @@ def inhib(course: Course) -> Iterator[Finding]:
         """The hidden layer's mean activity, as networks × steps."""
         sims = (course.simulation("inhib", settings, k) for k in range(course.size(10, 2)))
         shown = {"Input": np.arange(100) < 20}
-        return np.array([x.settle(shown, trace=True).trace["Hidden"].mean((1, 2)) for x in sims])
+        return np.array([_trace(x, shown)["Hidden"].mean((1, 2)) for x in sims])
 
     usual = activity({})
     weak, strong = (activity({"nodes.Hidden.params.gbar_i": x}) for x in (0.3, 0.5))
@@ -85,7 +90,7 @@ def necker_cube(course: Course) -> Iterator[Finding]:
     tiring, flips = {f"{params}.adaptation": 1.2, "settling.phases.minus.steps": 1000}, []
     for subject in range(course.size(10, 3)):
         sim = course.simulation("necker_cube", tiring, subject)
-        seen = lead(sim.settle({"NeckerCube": np.ones(16)}, trace=True).trace["NeckerCube"])
+        seen = lead(_trace(sim, {"NeckerCube": np.ones(16)})["NeckerCube"])
         flips.append(np.count_nonzero(np.diff(seen[seen != 0])))
     what = "median reversals in 1,000 steps, with adaptation"
     yield Finding.near(what, 3, np.median(flips), 0, 0)

@@ -20,7 +20,7 @@ def _epochs_to_criterion(course: Course, name: str, subjects: int, settings: Set
     epochs = range(1, course.graph(name).graph["training"]["epochs"] + 1)
     with course.sweep(name, subjects, settings, timeline=epochs) as swept:
         right = swept.column("train_pattern_success", "timeline").reshape(subjects, -1) == 1
-    met = sliding_window_view(right, 5, axis=1).all(axis=2)
+    met: Any = sliding_window_view(right, 5, axis=1).all(axis=2)
     return np.where(met.any(axis=1), met.argmax(axis=1) + 5, np.nan)
 
 
@@ -68,7 +68,7 @@ def family_trees(course: Course) -> Iterator[Finding]:
         epochs = np.where(swept.column("success"), swept.column("epochs"), np.nan)
     yield Finding(
         "all 104 relations learned",
-        "course: 20 to 50 epochs; Go: FAMILY",
+        "course: 20 to 50 epochs",
         _solved(epochs),
         "the median is 20 to 50 epochs",
         20 <= np.median(np.nan_to_num(epochs, nan=np.inf)) <= 50,
@@ -77,11 +77,11 @@ def family_trees(course: Course) -> Iterator[Finding]:
 
 def hebberr_combo(course: Course) -> Iterator[Finding]:
     one_rule = {"edges.Input.Hidden.rule": None, "edges.Input.Hidden.rate": None}
-    rules = {name: rule | one_rule for name, rule in RULES.items()} | {"both": {}}
+    rules: dict[str, Settings] = {name: rule | one_rule for name, rule in RULES.items()}
     # Each of these seeds holds out other pairs of lines.
     splits = {"data.seed": [course.seed // 2 + k for k in range(course.size(8, 3))]}
     trained, new = {}, {}
-    for rule, settings in rules.items():
+    for rule, settings in {**rules, "both": None}.items():
         with course.sweep("hebberr_combo", course.size(5, 1), settings, vary=splits) as swept:
             trained[rule] = 100 * swept.column("train_pattern_success").mean()
             new[rule] = 100 * swept.column("test_pattern_success").mean()
