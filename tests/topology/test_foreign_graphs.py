@@ -16,6 +16,7 @@ from bionet.topology import (
     with_settings,
     write_topology,
 )
+from bionet.topology.data_paths import relate_data
 
 pytestmark = pytest.mark.quick
 
@@ -75,6 +76,7 @@ def test_networkx_may_read_what_bionet_wrote(tmp_path, name, suffix):
     write_topology(graph := read_topology(name), path := tmp_path / f"net.{suffix}")
     foreign = READERS[suffix](path)
     before = copy.deepcopy(nx.node_link_data(foreign, edges="edges"))
+    relate_data(graph.graph, tmp_path.resolve())  # networkx leaves paths as they were written
     assert to_node_link(foreign) == to_node_link(graph)
     changed = [with_settings(x, {"learning.rate": 0.125}) for x in (foreign, graph)]
     assert to_node_link(changed[0]) == to_node_link(changed[1])
