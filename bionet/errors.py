@@ -3,7 +3,7 @@
 import inspect
 import traceback
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -64,3 +64,21 @@ def suggest(wrong: object, known: Iterable[object]) -> str:
 def check_count(name: str, value: object, least: int = 1) -> None:
     if not isinstance(value, Integral) or value < least:
         raise BionetError(f"{name} is a whole number from {least} up, not {value!r}")
+
+
+def title_of(place: Sequence[object]) -> str:
+    """A layer, or a sender, a receiver and any name of their edge, as messages write them."""
+    return " -> ".join(map(str, place[:2])) + "".join(f" ({name})" for name in place[2:])
+
+
+def choose_edge(
+    name: str | None, names: Sequence[str | None], ends: Sequence[object], error: type[BionetError]
+) -> int:
+    """Which of the edges between two layers is meant. No name means the unnamed or the only one."""
+    if name in names or (name is None and len(names) == 1):
+        return names.index(name) if name in names else 0
+    known = [each for each in names if each]
+    if name is None:
+        raise error(f"{title_of(ends)} has several edges. Give a name: {', '.join(known)}.")
+    advice = suggest(name, known) if known else "Its only edge has no name."
+    raise error(f"{title_of(ends)} has no edge named {name!r}. {advice}")

@@ -117,7 +117,11 @@ class Go:
             Paths=[self._path(p) for p in plan.projections],
         )
         sheet = {f"#{layer.name}": _of_layer(layer) for layer in self.layers}
-        sheet |= {self._selector(p): _of_path(p) for p in plan.projections}
+        # A later entry wins, so paths that are alone come after those that are selected by type.
+        paths = sorted(plan.projections, key=lambda p: self._selector(p).startswith("#"))
+        for p in paths:
+            assert self._selector(p) not in sheet, "only one pair of layers may have two paths"
+            sheet[self._selector(p)] = _of_path(p)
         texts = {k: {x: str(v).lower() for x, v in values.items()} for k, values in sheet.items()}
         self.ask("params", Params=[{"Sel": key, "Values": each} for key, each in texts.items()])
         self.reset()
@@ -141,10 +145,7 @@ class Go:
 
     def _selector(self, p: Projection) -> str:
         """Two paths between one pair of layers have one name, so an inhibitory one goes by type."""
-        ends = [
-            q for q in self.plan.projections if (q.sender, q.receiver) == (p.sender, p.receiver)
-        ]
-        if len(ends) == 1:
+        if len(p.beside(self.plan.projections)) == 1:
             return f"#{p.sender.name}To{p.receiver.name}"
         return ".InhibPath" if p.into == "g_i" else ".LateralPath"
 

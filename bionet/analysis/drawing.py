@@ -132,7 +132,13 @@ def _draw_sheet(ax: Axes, box: _Box, size: float) -> None:
 def _draw_window(ax: Axes, projection: Projection, sender: _Box, receiver: _Box) -> None:
     """Draw every window faintly, and one of them with lines to the pool that it feeds."""
     ink, wiring = WINDOW_INKS[sender.depth % 2], projection.wiring
-    for units in wiring.senders[:100]:
+    heard = np.asarray(wiring.connected.any(axis=2))
+    windows = {b: units[heard[b]] for b, units in enumerate(wiring.senders) if heard[b].any()}
+    # A window that wraps is in pieces, and has no outline.
+    windows = {b: units for b, units in windows.items() if _is_whole(units, projection.sender)}
+    if not windows:
+        return
+    for units in list(windows.values())[:100]:
         left, bottom, width, height = sender.around(units)
         ax.add_patch(
             Rectangle((left, bottom), width, height, fill=False, ec=(ink, 0.5), lw=0.5, zorder=3)
@@ -140,12 +146,18 @@ def _draw_window(ax: Axes, projection: Projection, sender: _Box, receiver: _Box)
     # Right and left in turn, so that a marked pool lies outside the next marked window.
     on_right = len(projection.receiver.shape) == 2 and sender.depth % 2 == 0
     shown = (projection.receiver.pools[1] - 1) * on_right
-    window, pool = sender.around(wiring.senders[shown]), receiver.around(wiring.receivers[shown])
+    shown = shown if shown in windows else next(iter(windows))
+    window, pool = sender.around(windows[shown]), receiver.around(wiring.receivers[shown])
     for left, bottom, width, height in (window, pool):
         ax.add_patch(Rectangle((left, bottom), width, height, fc=(ink, 0.25), ec=ink, zorder=3))
     near, far = window[0] + window[2], pool[0]
     beam = [(near, window[1]), (near, window[1] + window[3]), (far, pool[1] + pool[3]), pool[:2]]
     ax.add_patch(Polygon(beam, fc=(ink, 0.1), lw=0, zorder=3))
+
+
+def _is_whole(units: Any, layer: Layer) -> bool:
+    """Whether these units fill a rectangle."""
+    return math.prod(np.ptp(x) + 1 for x in np.unravel_index(units, layer.shape)) == len(units)
 
 
 def _describe(projection: Projection) -> str:
@@ -158,7 +170,8 @@ def _describe(projection: Projection) -> str:
         words.append(f"{wiring.count / math.prod(wiring.matrix_shape):.0%} at random")
     elif projection.sender.size * projection.receiver.size > 1:
         words.append("full" if wiring.shape[0] == 1 else "one to one")
-    return ", ".join(words + [f"gain {projection.gain:g}"] * (projection.gain != 1))
+    words += [f"gain {projection.gain:g}"] * (projection.gain != 1)
+    return ": ".join(filter(None, [projection.name, ", ".join(words)]))
 
 
 def _draw_arrow(ax: Axes, projection: Projection, one: _Box, other: _Box, label: str) -> None:
@@ -190,7 +203,7 @@ def _draw_arrow(ax: Axes, projection: Projection, one: _Box, other: _Box, label:
         )
     )
     x, y = (start + end) / 2 + bend / 2 * np.array([1, -1]) * (end - start)[::-1]
-    ax.update_datalim([(x, y + 0.15)])
+    ax.update_datalim([(x, y + 0.15 * (1 + label.count("\n")))])
     tilt = math.degrees(math.atan((end - start)[1] / (end - start)[0])) if way else 0
     text = {"ha": "center", "va": "top" if down else "bottom", "rotation_mode": "anchor"}
     ax.text(x, y + (-0.05 if down else 0.03), label, size=8, color=ink, rotation=tilt, **text)  # type: ignore[arg-type]
@@ -224,7 +237,10 @@ def plot_network(source: Any, *, ax: Axes | None = None) -> Figure:
     for p, (one, other) in zip(shown, ends, strict=True) if len(shown) <= MOST_ARROWS else ():
         if _has_windows(p):
             _draw_window(ax, p, one, other)
-        _draw_arrow(ax, p, one, other, _describe(p) if len(shown) <= MOST_LABELS else "")
+        # Edges between the same two layers share an arrow, and have a line each in its label.
+        if p is (beside := p.beside(shown))[0]:
+            label = "\n".join(map(_describe, beside)) if len(shown) <= MOST_LABELS else ""
+            _draw_arrow(ax, p, one, other, label)
     left, bottom, right, top = ax.dataLim.extents + np.array([-0.55, -0.65, 0.55, 0.15])
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()

@@ -24,7 +24,6 @@ from bionet.analysis.sources import (
     some_patterns,
     through_training,
 )
-from bionet.analysis.weights import arrow
 from bionet.data import Patterns
 from bionet.errors import BionetError
 from bionet.measures.trials import Trials
@@ -48,7 +47,7 @@ def check_differentiable(plan: Plan) -> None:
         if readout.phase.formulas:
             reasons.append(f"it answers in the {readout.phase.name} phase, which does not settle")
         for p in (p for p in readout.phase.live if not p.is_plain):
-            reasons.append(f"{arrow(p)} does not carry activity into the net input")
+            reasons.append(f"{p.title} does not carry activity into the net input")
         for layer in _settling(readout.phase):
             if layer.unit.transfer is None or layer.unit.slope is None:
                 reasons.append(
@@ -211,7 +210,7 @@ def true_gradient(
     *,
     epoch: Epoch = None,
     most: int = 32,
-) -> dict[tuple[str, str], Array]:
+) -> dict[tuple[str, ...], Array]:
     """The derivative of the settled network's error by each matrix, as senders × receivers.
 
     The error is the cross-entropy for logistic outputs and half the squared error for others,
@@ -235,7 +234,7 @@ def true_gradient(
     patterns = _scored_patterns(source, data, split, most, epoch)
     trials = network.engine.probe(patterns.whole, patterns.rows)
     found = _true_gradient(network, network.engine.weights(), trials, patterns)
-    return {(p.sender.name, p.receiver.name): p.wiring.to_matrix(v) for p, v in found.items()}
+    return {p.place: p.wiring.to_matrix(v) for p, v in found.items()}
 
 
 def gradient_angles(
@@ -286,7 +285,7 @@ def gradient_angles(
         except NoGradientError:
             gradients = {}
         rows[network.epoch] = {
-            arrow(p): _angle(update, -gradients.get(p, np.zeros_like(update)))
+            p.title: _angle(update, -gradients.get(p, np.zeros_like(update)))
             for p, update in _by_matrix(plan, parts).items()
         }
     return pd.DataFrame.from_dict(rows, "index").rename_axis(index="epoch", columns="projection")

@@ -24,12 +24,14 @@ from bionet.recording.reader import Epoch
 from bionet.topology.connectivity import as_grid
 
 
-def arrow(projection: Projection) -> str:
-    return f"{projection.sender.name} -> {projection.receiver.name}"
-
-
 def weight_sheets(
-    source: Network, sender: str, receiver: str, pool: Pool = None, *, epoch: Epoch = None
+    source: Network,
+    sender: str,
+    receiver: str,
+    pool: Pool = None,
+    *,
+    epoch: Epoch = None,
+    name: str | None = None,
 ) -> xr.DataArray:
     """Each receiver's weights on the sending sheet: (unit, row, column), NaN if unconnected.
 
@@ -43,13 +45,15 @@ def weight_sheets(
         A number, row by row from the top left, or (row, column). By default the whole layer.
     epoch
         Whose weights, as in `responses`.
+    name
+        The edge's, where several join these layers.
 
     Examples
     --------
     >>> analysis.weight_sheets("run.h5", "input", "hidden")
     """
     source = opened(source)
-    projection = source.plan.projection(sender, receiver)
+    projection = source.plan.projection(sender, receiver, name)
     return _sheets(projection, weights_of(source, epoch), units_of(projection.receiver, pool))
 
 
@@ -76,10 +80,11 @@ def plot_weight_sheets(
     ax: Axes | None = None,
     most_units: int = 1024,
     epoch: Epoch = None,
+    name: str | None = None,
 ) -> Figure:
     """The first `most_units` of the `weight_sheets`, cropped to the senders that reach them."""
     source = opened(source)
-    projection = source.plan.projection(sender, receiver)
+    projection = source.plan.projection(sender, receiver, name)
     units = units_of(projection.receiver, pool)
     sheets = _sheets(projection, weights_of(source, epoch), units[:most_units])
     sheets = sheets.dropna("row", how="all").dropna("column", how="all")
@@ -89,7 +94,7 @@ def plot_weight_sheets(
     limits, largest = projection.synapse.limits, float(np.nanmax(np.abs(images))) or 1.0
     low, high = (limits[0], largest) if limits else (-largest, largest)
     colours = {"cmap": ACTIVITY if limits else SIGNED, "vmin": low, "vmax": high}
-    title = arrow(projection) + ("" if pool is None else f", pool {pool}")
+    title = projection.title + ("" if pool is None else f", pool {pool}")
     title += f": the first {most_units} of {len(units):,} units" * (len(units) > most_units)
     names = unit_names(source, projection.receiver)
     if len(projection.sender.shape) == 1:
@@ -123,12 +128,8 @@ def weight_symmetry(source: Network) -> pd.DataFrame:
     >>> analysis.weight_symmetry("run.h5")
     """
     source = opened(source)
-    known = {(p.sender, p.receiver): p for p in source.plan.projections}
-    pairs = [
-        (p, known[receiver, sender])
-        for (sender, receiver), p in known.items()
-        if (receiver, sender) in known and sender.index < receiver.index
-    ]
+    upward = [p for p in source.plan.projections if p.sender.index < p.receiver.index]
+    pairs = [(p, back) for p in upward if (back := p.opposite(source.plan.projections))]
     if not pairs:
         raise BionetError("symmetry needs a projection that has feedback")
     rows: dict[int, list[float]] = {}
@@ -137,7 +138,7 @@ def weight_symmetry(source: Network) -> pd.DataFrame:
         rows[source.epoch if epoch is None else epoch] = [
             _correlation(p, weights[p.key], back, weights[back.key]) for p, back in pairs
         ]
-    table = pd.DataFrame.from_dict(rows, "index", columns=[arrow(p) for p, _ in pairs])
+    table = pd.DataFrame.from_dict(rows, "index", columns=[p.title for p, _ in pairs])
     return table.rename_axis(index="epoch", columns="projection")
 
 

@@ -8,6 +8,7 @@ import typer
 from bionet.cli import options
 from bionet.cli.options import app
 from bionet.cli.output import counted, print_json, print_sources, print_table, say, size_of
+from bionet.errors import title_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -69,7 +70,7 @@ def check(
     say()
     projections = [
         [
-            f"{p['sender']} -> {p['receiver']}",
+            title_of([p[key] for key in ("sender", "receiver", "name") if key in p]),
             p["direction"]
             + ", tied" * p["tied"]
             + "".join(f", {key} {p[key]}" for key in ("carries", "into") if key in p),
@@ -141,6 +142,7 @@ def _projection(plan: "Plan", projection: "Projection") -> dict[str, Any]:
     return {
         "sender": projection.sender.name,
         "receiver": projection.receiver.name,
+        **({"name": projection.name} if projection.name else {}),
         "direction": projection.direction,
         "tied": projection.tied,
         "gain": projection.gain,

@@ -23,7 +23,7 @@ _STARTING = {"init", "weight", "feedback_init"}
 def changed_graph(graph: nx.DiGraph, plan: Plan, event: ScheduledEvent) -> nx.DiGraph:
     if event.freeze is None:
         return with_settings(graph, event.set or {})
-    edge = plan.projection(event.freeze.source, event.freeze.target).edge
+    edge = plan.projection(event.freeze.source, event.freeze.target, event.freeze.name).edge
     frozen = with_settings(graph, {".".join(map(str, (*edge, "rule"))): "none"})
     # Rates that were set earlier may now have no effect, which is what was asked for.
     frozen.origin = replace(origin_of(frozen), overrides=frozenset())

@@ -4,7 +4,7 @@ from typing import Any
 
 from bionet.model.units import UNITS
 from bionet.plan.signals import has_input
-from bionet.topology.origin import Key
+from bionet.topology.origin import Key, split_key
 from bionet.topology.validation import Topology
 
 
@@ -22,8 +22,9 @@ class Choices:
         match key:
             case ("nodes", str(name), *rest):
                 section = self.topology.nodes[name]
-            case ("edges", str(source), str(target), *rest):
-                section = self.topology.edges[source, target]
+            case ("edges", *_):
+                owner, (*rest,) = split_key(key)
+                section = self.topology.edges[tuple(map(str, owner[1:]))]
             case ("settling", "phases", str(name), *rest):
                 section = self.topology.experiment.settling.phases.get(name)
             case (str(name), *rest):
@@ -52,7 +53,8 @@ class Choices:
         if key in self._beaten:
             winner = ".".join(map(str, self._beaten[key]))
             return f"it is overridden everywhere, for example by {winner}. Set that instead."
-        name = key[{"nodes": 2, "edges": 3}.get(str(key[0]), 1) :][:1]
+        owner, rest = split_key(key)
+        name = rest[:1] if owner else rest[1:2]
         if name in (("rate",), ("feedback_rate",), ("hebb",)) and self.given(key) is not None:
             return "no projection learns by it."
         if key[0] == "settling" and key[-1] in _SETTLING_NUMBERS and self.given(key) is not None:
@@ -71,7 +73,7 @@ class Choices:
                 return "this layer is always clamped."
         if name in (("feedback_gain",), ("feedback_absolute_gain",), ("feedback_init",)):
             edges = [
-                e for ends, e in topology.edges.items() if key[0] != "edges" or ends == key[1:3]
+                e for ends, e in topology.edges.items() if key[0] != "edges" or ends == owner[1:]
             ]
             units = topology.built_in_units
             # Between such units, it also says whether two opposite edges start the same.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet import streams
-from bionet.errors import TopologyError, suggest
+from bionet.errors import TopologyError, suggest, title_of
 from bionet.plan.layers import CLAMPED_DEAF
 from bionet.plan.structure import Layer, Openness, Phase, Plan, Projection
 from bionet.plan.timing import whole_steps
@@ -56,9 +56,9 @@ def by_layer(plan: Plan, event: ScheduledEvent) -> list[ScheduledEvent]:
     return [event.model_copy(update={event.action: each}) for each in targets]
 
 
-def _fraction(plan: Plan, target: Units, count: int) -> NDArray[np.intp]:
+def _fraction(plan: Plan, target: Units, count: int, *edge: str) -> NDArray[np.intp]:
     """A larger fraction with the same seed includes a smaller one."""
-    name = "event", target.layer, str(getattr(target, "sender", None)), str(target.seed)
+    name = "event", target.layer, str(getattr(target, "sender", None)), str(target.seed), *edge
     order = streams.generator(plan.seed, *name, replicate=plan.replicate).permutation(count)
     return np.sort(order[: round((1 if target.fraction is None else target.fraction) * count)])
 
@@ -89,16 +89,19 @@ def chosen_values(plan: Plan, target: Clamp | Input) -> NDArray[Any]:
 
 def chosen_connections(plan: Plan, target: Tissue) -> tuple[Projection, NDArray[np.bool_]]:
     """A mask in the shape of the projection's blocks."""
-    projection = plan.projection(str(target.sender), target.layer)
+    projection = plan.projection(str(target.sender), target.layer, target.name)
     wiring = projection.wiring
     if wiring.shared:
         raise TopologyError("windows that share their weights have no connections of their own")
     if target.connections is None:
         chosen = np.zeros(wiring.shape, bool)
-        chosen.flat[np.flatnonzero(wiring.connected)[_fraction(plan, target, wiring.count)]] = True
+        share = _fraction(plan, target, wiring.count, *projection.place[2:])
+        chosen.flat[np.flatnonzero(wiring.connected)[share]] = True
         return projection, chosen
     size = wiring.matrix_shape[1]
     numbers = wiring.senders[:, :, None] * size + wiring.receivers[:, None, :]
+    if wiring.kept is not None:
+        numbers = np.where(wiring.kept, numbers, -1)
     for sender, receiver in target.connections:
         if receiver >= size or sender * size + receiver not in numbers:
             raise TopologyError(f"there is no connection from unit {sender} to unit {receiver}")
@@ -145,10 +148,10 @@ def check_event(plan: Plan, event: ScheduledEvent, key: Key) -> None:
             )
         if event.freeze:
             ends = event.freeze.source, event.freeze.target
-            if (edge := plan.projection(*ends).edge[1:]) != ends:
+            if (edge := plan.projection(*ends, event.freeze.name).ends)[:2] != ends:
                 raise TopologyError(
-                    f"this is the feedback of the edge {edge[0]} -> {edge[1]}. Freeze that edge, "
-                    f"or set edges.{edge[0]}.{edge[1]}.feedback_rate to 0."
+                    f"this is the feedback of the edge {title_of(edge)}. Freeze that edge, "
+                    f"or set edges.{'.'.join(edge)}.feedback_rate to 0."
                 )
     except TopologyError as error:
         raise plan.origin.error((*key, event.action), str(error)) from None

@@ -10,6 +10,7 @@ import numpy as np
 
 from bionet.model.units import UNITS
 from bionet.topology.connect_schema import Connect
+from bionet.topology.edges import Ends, opposite
 from bionet.topology.schema import Edge, Init, Node
 from bionet.topology.validation import Topology
 
@@ -20,7 +21,6 @@ _RANKS = {"input": 0, "context": 0, "hidden": 1, "output": 2}
 _ALL_LIVE = ("two_phase", "nudged", "centred", "bia", "bigenerec")
 """The protocols that do not tell forward connections from feedback."""
 
-Ends = tuple[str, str]
 Groups = dict[str, int]
 """Each unit's group. Groups are numbered from the inputs upward."""
 
@@ -34,8 +34,9 @@ def as_layers(topology: Topology) -> Topology:
     depth, order = _depths(topology), {name: k for k, name in enumerate(topology.nodes)}
     place = {n: (_RANKS[x.role], depth[n], order[n]) for n, x in topology.nodes.items()}
     edges = {}
-    for (a, b), edge in topology.edges.items():
-        edges[(a, b) if place[a] <= place[b] else (b, a)] = _tied(topology, (a, b), edge)
+    for ends, edge in topology.edges.items():
+        upward = ends if place[ends[0]] <= place[ends[1]] else opposite(ends)
+        edges[upward] = _tied(topology, ends, edge)
     return replace(topology, edges=edges, directed=True)
 
 
@@ -56,7 +57,7 @@ def _depths(topology: Topology) -> dict[str, int]:
     graph = nx.DiGraph() if topology.directed else nx.Graph()
     graph.add_nodes_from(topology.nodes)
     upward = (ends for ends, edge in topology.edges.items() if edge.direction in (None, "forward"))
-    graph.add_edges_from((a, b) for a, b in upward if a != b)
+    graph.add_edges_from((a, b) for a, b, *_ in upward if a != b)
     if not topology.directed:
         inputs = [name for name, node in topology.nodes.items() if node.role == "input"]
         levels = nx.bfs_layers(graph, inputs)
@@ -103,7 +104,7 @@ def _grouped(topology: Topology) -> Topology:
     names = _group_names(topology, members)
     place = {name: k for group in members for k, name in enumerate(group)}
     nodes = {name: _layer(topology, group) for name, group in zip(names, members, strict=True)}
-    projections = {}
+    projections: dict[Ends, Edge] = {}
     for (a, b), kinds in bundles.items():
         edge = _projection(topology, next(iter(kinds.values())), place, a == b)
         if a > b and not by_depth:

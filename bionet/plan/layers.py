@@ -32,16 +32,17 @@ CLAMPED_DEAF = (
 
 
 def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> tuple[Layer, ...]:
+    forward = {e[:2]: e for e in topology.edges if direction_of(topology, e) == "forward"}
     upward = nx.DiGraph()
     upward.add_nodes_from(topology.nodes)
-    upward.add_edges_from(e for e in topology.edges if direction_of(topology, *e) == "forward")
+    upward.add_edges_from(forward)
     try:
         depth = {n: d for d, nodes in enumerate(nx.topological_generations(upward)) for n in nodes}
     except nx.NetworkXUnfeasible:
         cycle = nx.find_cycle(upward)
         loop = " -> ".join([cycle[0][0], *(target for _, target in cycle)])
         raise topology.origin.error(
-            ("edges", *cycle[-1]),
+            ("edges", *forward[cycle[-1]]),
             f"forward edges make a loop ({loop}). Give one of them direction: feedback or lateral.",
         ) from None
     rank = {"input": 0, "context": 1}

@@ -51,7 +51,7 @@ def _advice(plan: Plan, projection: Projection, informed: Collection[Layer]) -> 
     for p in reversed(plan.projections):
         if p.sender in above and p.sender not in informed and p.receiver in informed:
             mend = "a feedback_gain above 0" if p.partner is not None else "feedback: tied or free"
-            edge = f"{p.sender.name} -> {p.receiver.name}"
+            edge = p.title
             return f"{problem} Give the edge {edge} {mend}, or freeze this one with rule: none."
     return f"{problem} Connect {receiver.name} to an output, or freeze this one with rule: none."
 

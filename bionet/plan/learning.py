@@ -32,7 +32,7 @@ def _learning(
 ) -> Learning | None:
     topology, here = choices.topology, projection.edge
     is_return = projection.partner is not None and projection.partner < projection.index
-    feedback = topology.edges[str(here[1]), str(here[2])].feedback
+    feedback = topology.edges[projection.ends].feedback
     if is_return and (feedback == "fixed" or (projection.tied and not protocol.two_way)):
         return None
 

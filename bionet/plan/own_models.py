@@ -50,7 +50,7 @@ def rule_of(
     formulas = RuleFormulas(phases, *units, why_not)
     settings = RuleSettings(kind=given) if isinstance(given, str) else given
     # An inherited rule may suit some projections and not others.
-    way = f" (on {projection.sender.name} -> {projection.receiver.name})"
+    way = f" (on {projection.title})"
     with located(key, origin, way):
         if settings.kind:
             rule = RULES[settings.kind]

@@ -13,9 +13,10 @@ from bionet.errors import suggest
 from bionet.model.protocols import Protocol
 from bionet.plan.choices import Choices
 from bionet.plan.parameters import parameters_of
-from bionet.plan.signals import Ends, direction_of, feedback_of, signal_of
+from bionet.plan.signals import direction_of, feedback_of, signal_of
 from bionet.plan.structure import Bias, Gains, Layer, Projection
 from bionet.topology.connectivity import MisfitError, Wiring
+from bionet.topology.edges import Ends, opposite
 from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import Edge, Init
 from bionet.topology.validation import Topology
@@ -25,12 +26,12 @@ from bionet.topology.wiring import wire
 def build_projections(
     topology: Topology, layers: Mapping[str, Layer], protocol: Protocol, seed: int, replicate: int
 ) -> list[Projection]:
-    """The projections, not yet learning, in an order that does not depend on the edges' order."""
+    """The projections, not yet learning."""
     projections: list[Projection] = []
-    for ends in sorted(topology.edges, key=lambda e: (layers[e[1]].index, layers[e[0]].index)):
+    for ends in _in_order(topology, layers):
         sender, receiver = layers[ends[0]], layers[ends[1]]
         edge, here = topology.edges[ends], ("edges", *ends)
-        direction = direction_of(topology, *ends)
+        direction = direction_of(topology, ends)
         feedback = feedback_of(topology, ends)
         if direction == "forward" and receiver.role == "input":
             problem = f"{receiver.name} is an input. Give this edge direction: feedback."
@@ -41,14 +42,14 @@ def build_projections(
         symmetric = feedback == "tied" and sender is receiver
         feedback = "none" if symmetric else feedback
         try:
-            random = streams.generator(seed, "wiring", *ends, replicate=replicate)
+            random = streams.generator(seed, "wiring", *map(str, ends), replicate=replicate)
             wiring = wire(edge.connect, sender, receiver, random)
             wiring = _without_zeros(topology, ends, wiring)
             _ = symmetric and wiring.opposites
         except MisfitError as misfit:
             raise topology.origin.error((*here, "connect"), str(misfit)) from None
         index, back_gain = len(projections), edge.feedback_gain
-        lacks_transpose = feedback == "none" and ends[::-1] not in topology.edges
+        lacks_transpose = feedback == "none" and opposite(ends) not in topology.edges
         if protocol.transposes and lacks_transpose and not sender.is_source:
             feedback, back_gain = "tied", edge.gain
         is_usual = edge.feedback_init is None and feedback == "free"
@@ -111,6 +112,21 @@ def build_projections(
     return [replace(p, starts_as=_opposite(p, projections, topology)) for p in projections]
 
 
+def _in_order(topology: Topology, layers: Mapping[str, Layer]) -> list[Ends]:
+    """By receiver and sender. Only edges between the same two layers keep the graph's order.
+
+    An edge that runs beside another's feedback follows that.
+    """
+    returns = {opposite(e)[:2] for e in topology.edges if feedback_of(topology, e) != "none"}
+
+    def rank(ends: Ends) -> tuple[int, ...]:
+        sender, receiver = layers[ends[0]].index, layers[ends[1]].index
+        follows = ends[:2] in returns and sender > receiver
+        return (sender, receiver, 1) if follows else (receiver, sender, 0)
+
+    return sorted(topology.edges, key=rank)
+
+
 def _strength(
     topology: Topology, ends: Ends, prefix: str, gain: float, receiver: Layer, protocol: Protocol
 ) -> dict[str, Any]:
@@ -157,15 +173,14 @@ def _opposite(p: Projection, projections: Sequence[Projection], topology: Topolo
 
     if not takes_part(p) or p.sender.place < p.receiver.place:
         return None
-    opposites = [p] if p.sender is p.receiver else projections
-    for q in (q for q in opposites if (q.sender, q.receiver) == (p.receiver, p.sender)):
-        edges = (topology.edges[each.edge[1:]] for each in (p, q))  # type: ignore[index]
+    if q := p.opposite(projections):
+        edges = (topology.edges[each.ends] for each in (p, q))
         if takes_part(q) and all(edge.feedback_init != "independent" for edge in edges):
             return q.index
     return None
 
 
-def _without_zeros(topology: Topology, ends: tuple[str, str], wiring: Wiring) -> Wiring:
+def _without_zeros(topology: Topology, ends: Ends, wiring: Wiring) -> Wiring:
     """Where an edge does not say how it connects, the zeros of its `weight` are no connections."""
     edge = topology.edges[ends]
     weight, given = _weight(edge), edge.model_fields_set
@@ -242,7 +257,7 @@ def error_strengths(
     layers: Iterable[Layer], projections: Iterable[Projection]
 ) -> dict[Layer, float]:
     """For each layer that an output can reach, the product of the gains on the strongest path."""
-    graph = nx.DiGraph()
+    graph = nx.MultiDiGraph()
     graph.add_nodes_from(layers)
     graph.add_weighted_edges_from(
         (p.sender, p.receiver, -math.log(min(abs(p.gain), 1)))

@@ -3,33 +3,34 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from bionet.errors import suggest
+from bionet.errors import suggest, title_of
 from bionet.model.interventions import carried_as
 from bionet.model.plasticity import RULES
 from bionet.model.protocols import Protocol
 from bionet.plan.structure import Layer
+from bionet.topology.edges import Ends, opposite
 from bionet.topology.model_schema import RuleSettings
 from bionet.topology.origin import Key
 from bionet.topology.validation import Topology
 
-Ends = tuple[str, str]
+
+def direction_of(topology: Topology, ends: Ends) -> str:
+    return "lateral" if ends[0] == ends[1] else topology.edges[ends].direction or "forward"
 
 
-def direction_of(topology: Topology, source: str, target: str) -> str:
-    return "lateral" if source == target else topology.edges[source, target].direction or "forward"
-
-
-def feedback_of(topology: Topology, ends: tuple[str, str]) -> str:
+def feedback_of(topology: Topology, ends: Ends) -> str:
     """The kind of feedback that an edge has. Only forward edges inherit one."""
-    edge, direction = topology.edges[ends], direction_of(topology, *ends)
+    edge, direction = topology.edges[ends], direction_of(topology, ends)
     inherits = direction == "forward" and topology.nodes[ends[0]].role != "context"
     if edge.feedback == "none" or not (inherits or "feedback" in edge.model_fields_set):
         return "none"
     here = ("edges", *ends, "feedback")
     if direction == "feedback" or (ends[0] == ends[1] and edge.feedback != "tied"):
         raise topology.origin.error(here, f"a {direction} edge has no feedback of its own")
-    if ends[::-1] in topology.edges and ends[0] != ends[1]:
-        problem = f"the edge {ends[1]} -> {ends[0]} is its feedback already. Give only one of them."
+    if opposite(ends) in topology.edges and ends[0] != ends[1]:
+        problem = (
+            f"the edge {title_of(opposite(ends))} is its feedback already. Give only one of them."
+        )
         raise topology.origin.error(here, problem)
     return edge.feedback
 
@@ -38,16 +39,16 @@ def has_input(topology: Topology, name: str) -> bool:
     """Whether some edge, or its feedback, reaches this node."""
     return any(
         target == name or (source == name and edge.feedback != "none")
-        for (source, target), edge in topology.edges.items()
+        for (source, target, *_), edge in topology.edges.items()
     )
 
 
 def _ways(topology: Topology) -> Iterator[tuple[Ends, str, Ends]]:
     """Each direction of each edge: the edge, the prefix of its keys, its sender and receiver."""
     for ends, edge in topology.edges.items():
-        yield ends, "", ends
+        yield ends, "", ends[:2]
         if ends[0] != ends[1] and feedback_of(topology, ends) != "none":
-            yield ends, "feedback_", ends[::-1]
+            yield ends, "feedback_", opposite(ends)[:2]
         else:
             for key in sorted(edge.model_fields_set & {"feedback_carries", "feedback_into"}):
                 problem = "this edge has no feedback. Give it some, or remove this key."

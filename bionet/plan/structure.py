@@ -1,6 +1,6 @@
 """What a Plan holds."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.errors import TopologyError, suggest
+from bionet.errors import TopologyError, choose_edge, suggest, title_of
 from bionet.model import formula
 from bionet.model.base.layers import Inhibition, UnitModel
 from bionet.model.base.learning import LINEAR, Rule, Synapse
@@ -158,6 +158,36 @@ class Projection:
     @property
     def key(self) -> str:
         return f"p{self.index}"
+
+    @property
+    def ends(self) -> tuple[str, ...]:
+        """Its edge, as `Topology.edges` knows it."""
+        return cast(tuple[str, ...], self.edge[1:])
+
+    @property
+    def name(self) -> str | None:
+        """Its edge's, which tells it from others between the same layers."""
+        return str(self.edge[3]) if self.edge[3:] else None
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """The names of its sender and its receiver, and then its own if it has one."""
+        return self.sender.name, self.receiver.name, *filter(None, [self.name])
+
+    @property
+    def title(self) -> str:
+        return title_of(self.place)
+
+    def beside(self, projections: Iterable["Projection"]) -> list["Projection"]:
+        """Those of a network's projections that join the same layers, and itself."""
+        return [q for q in projections if (q.sender, q.receiver) == (self.sender, self.receiver)]
+
+    def opposite(self, projections: Sequence["Projection"]) -> "Projection | None":
+        """The one that runs the other way: that of its name, or the only one if it is alone too."""
+        back = [q for q in projections if (q.receiver, q.sender) == (self.sender, self.receiver)]
+        if len(back) == 1 == len(self.beside(projections)):
+            return back[0]
+        return next((q for q in back if q.name == self.name), None)
 
     @property
     def is_plain(self) -> bool:
@@ -417,12 +447,13 @@ class Plan:
             raise TopologyError(f"there is no phase {name!r}. {suggest(name, phases)}")
         return phases[name]
 
-    def projection(self, sender: Hashable, receiver: Hashable) -> Projection:
+    def projection(
+        self, sender: Hashable, receiver: Hashable, name: str | None = None
+    ) -> Projection:
         ends = self.layer(sender).name, self.layer(receiver).name
-        for projection in self.projections:
-            if (projection.sender.name, projection.receiver.name) == ends:
-                return projection
-        heard = [p.sender.name for p in self.projections if p.receiver.name == ends[1]]
+        if found := [p for p in self.projections if (p.sender.name, p.receiver.name) == ends]:
+            return found[choose_edge(name, [p.name for p in found], ends, TopologyError)]
+        heard = dict.fromkeys(p.sender.name for p in self.projections if p.receiver.name == ends[1])
         raise TopologyError(
             f"there is no projection {sender} -> {receiver}. "
             f"{receiver} has input from {', '.join(heard) or 'nothing'}."

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bionet.errors import TopologyError, suggest
+from bionet.errors import TopologyError, suggest, title_of
 from bionet.model.mechanism import Mechanism, Variable
 from bionet.plan.structure import Layer, Plan, Projection
 
@@ -18,16 +18,12 @@ class NamedVariable:
 
     @property
     def place(self) -> tuple[str, ...]:
-        """The layer's name, or the sender's and the receiver's."""
-        owner = self.owner
-        return (
-            (owner.name,) if isinstance(owner, Layer) else (owner.sender.name, owner.receiver.name)
-        )
+        """The layer's name, or the projection's `place`."""
+        return (self.owner.name,) if isinstance(self.owner, Layer) else self.owner.place
 
     @property
     def label(self) -> str:
-        """As `record.variables` writes it."""
-        return f"{'->'.join(self.place)}.{self.name}"
+        return label_of((*self.place, self.name))
 
     @cached_property
     def layer(self) -> Layer:
@@ -45,6 +41,11 @@ class NamedVariable:
         if per.endswith("pool"):
             return (self.layer.pool_count,)
         return () if per in ("layer", "projection") else self.layer.shape
+
+
+def label_of(names: Sequence[str]) -> str:
+    """As `record.variables` writes it: hidden.g_e, v1->v1.theta or v1->v1.inhibition.theta."""
+    return ".".join(["->".join(names[:-1][:2]), *names[2:-1], names[-1]])
 
 
 def _by_written_name(mechanism: Mechanism, is_own: bool) -> dict[str, Variable]:
@@ -92,17 +93,15 @@ def excitations(plan: Plan) -> list[NamedVariable]:
 
 
 def find_variable(plan: Plan, names: Sequence[Hashable]) -> NamedVariable:
-    """By a layer and a name, or by a sender, a receiver and a name."""
-    if len(names) not in (2, 3):
+    """By a layer and a name, or by a sender, a receiver, any name of their edge and a name."""
+    if len(names) not in (2, 3, 4):
         raise TopologyError("give a layer and a variable, or a sender, a receiver and a variable")
     *place, name = map(str, names)
     known = (
         of_projection(plan, plan.projection(*place)) if place[1:] else of_layer(plan.layer(*place))
     )
     if name not in known:
-        raise TopologyError(
-            f"{' -> '.join(place)} has no variable {name!r}. {suggest(name, known)}"
-        )
+        raise TopologyError(f"{title_of(place)} has no variable {name!r}. {suggest(name, known)}")
     return known[name]
 
 
@@ -114,7 +113,7 @@ def recorded_variables(plan: Plan) -> list[NamedVariable]:
     owners = [*map(of_layer, plan.layers), *(of_projection(plan, p) for p in plan.projections)]
     known = {each.label: each for variables in owners for each in variables.values()}
     frozen = {
-        f"{p.sender.name}->{p.receiver.name}"
+        label_of((*p.place, ""))
         for p in plan.projections
         if not (p.learning or (p.tied and p.mirrors))
     }
@@ -123,7 +122,7 @@ def recorded_variables(plan: Plan) -> list[NamedVariable]:
         label = text if text in known else re.sub(r"\s*->\s*", "->", text)
         if label in known:
             found.append(known[label])
-        elif label.rpartition(".")[0] not in frozen:
+        elif "".join(label.rpartition(".")[:2]) not in frozen:
             problem = f"there is no variable {text!r}. {suggest(label, known)}"
             raise plan.origin.error(("record", "variables", place), problem)
     return list(dict.fromkeys(found))

@@ -64,8 +64,7 @@ def initial_weights(
         return values.reshape(*keys.shape, *shape)
 
     def own(projection: Projection) -> NDArray[np.float64]:
-        ends = projection.sender.name, projection.receiver.name
-        values = drawn(projection.init, projection.wiring.shape, "weights", *ends)
+        values = drawn(projection.init, projection.wiring.shape, "weights", *projection.place)
         return np.clip(values, *limits) if (limits := projection.synapse.limits) else values
 
     def blocks(projection: Projection) -> NDArray[np.float64]:

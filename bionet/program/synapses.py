@@ -50,7 +50,10 @@ class SynapseNamespace(Namespace):
             "receiver": ("unit", p.receiver),
             "projection": SINGLE,
         }
-        key, label = f"{p.key}_{name}".rstrip("_"), f"({p.sender.name}→{p.receiver.name})"
+        key, label = (
+            f"{p.key}_{name}".rstrip("_"),
+            f"({' '.join(['→'.join(p.place[:2]), *p.place[2:]])})",
+        )
         return cls(variables, key, label, extents, outer, projection=p)
 
     def add(

@@ -18,8 +18,14 @@ def escape(name: str) -> str:
     return _SPECIAL.sub(lambda match: f"%{ord(match[0]):02X}", name)
 
 
-def projection_name(sender: str, receiver: str) -> str:
-    return f"{escape(sender)}->{escape(receiver)}"
+def projection_name(sender: str, receiver: str, name: str | None = None) -> str:
+    """`>` is escaped in layers' names, so no other projection can have the same."""
+    return f"{escape(sender)}->{escape(receiver)}" + (f">{escape(name)}" if name else "")
+
+
+def place_of(projection: Mapping[str, Any]) -> tuple[str, ...]:
+    """The sender, the receiver and any name of a projection, as a recording describes it."""
+    return tuple(projection[key] for key in ("sender", "receiver", "name") if key in projection)
 
 
 def learned_name(layer: str, variable: str) -> str:

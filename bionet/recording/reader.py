@@ -12,11 +12,11 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.errors import RecordingError
+from bionet.errors import RecordingError, choose_edge
 from bionet.notebook import ShownInNotebook
 from bionet.recording import variables
 from bionet.recording.base import Reader
-from bionet.recording.names import bias_name, escape, projection_name, unit_dims
+from bionet.recording.names import bias_name, escape, place_of, projection_name, unit_dims
 from bionet.recording.selection import select_trials, trial_columns
 
 if TYPE_CHECKING:
@@ -230,7 +230,7 @@ class Recording(Reader, ShownInNotebook):
         layer = self.known("layer", layer, self.layers)
         return self._by_trial("phases", layer, "", phase, selection).rename(layer)
 
-    def variable(self, *names: str, **selection: Any) -> "xr.DataArray":
+    def variable(self, *names: str, name: str | None = None, **selection: Any) -> "xr.DataArray":
         """A variable that `record.variables` asked for.
 
         Parameters
@@ -238,6 +238,8 @@ class Recording(Reader, ShownInNotebook):
         *names
             A layer and the variable's name, which gives it as `activity` does. Or a sender, a
             receiver and the name, which gives it in each `epoch` whose weights are kept.
+        name
+            The edge's, where several join these layers.
         **selection
             For a layer, `phase` and all that `activity` chooses by. For a projection, `epoch`.
         """
@@ -245,11 +247,17 @@ class Recording(Reader, ShownInNotebook):
         if len(names) == 2 and (node := self.units.get(names[0])):
             found = self.variable(node[0], names[1], **selection)
             return found.isel(unit=node[1], missing_dims="ignore")
-        variables.check_recorded(self, names)
         if len(names) == 3:
+            names = (*self._edge(names[0], names[1], name), names[2])
+        elif name is not None:
+            raise RecordingError(
+                "name chooses an edge, so give a sender, a receiver and a variable"
+            )
+        variables.check_recorded(self, names)
+        if len(names) > 2:
             for key in selection.keys() - {"epoch"}:
                 raise RecordingError(f"a projection's variable is chosen by epoch, not by {key}")
-            return variables.of_projection(self, *names, **selection)
+            return variables.of_projection(self, names[:-1], names[-1], **selection)
         phase, path = selection.pop("phase", None), f"/{escape(names[1])}"
         return self._by_trial("variables", names[0], path, phase, selection).rename(names[1])
 
@@ -314,37 +322,35 @@ class Recording(Reader, ShownInNotebook):
         """The sampled epochs, whose weights are kept. Epoch 0 is before training."""
         return list(self.store.read("weights/epoch").tolist())
 
-    def weights(self, sender: str, receiver: str, epoch: Epoch = None) -> NDArray[Any]:
+    def weights(
+        self, sender: str, receiver: str, epoch: Epoch = None, name: str | None = None
+    ) -> NDArray[Any]:
         """Effective weights, senders × receivers, with 0 where a connection is absent or lesioned.
 
         They are the last, those of one of `weight_epochs`, or the `"best"` on the validation split.
+        `name` is the edge's, where several join these layers.
         """
         if str(sender) in self.units or str(receiver) in self.units:
             (a, i), (b, j) = (self.units.get(str(x), (str(x), 0)) for x in (sender, receiver))
-            blocks, senders, receivers = self.blocks(a, b, epoch)
+            blocks, senders, receivers = self.blocks(a, b, epoch, name)
             if not len(found := blocks[(senders == i) & (receivers == j)]):
                 raise RecordingError(f"{self.path} has no edge {sender} -> {receiver}")
             return found[0, 0]  # type: ignore[no-any-return]
-        blocks, senders, receivers = self.blocks(sender, receiver, epoch)
-        shape = [np.prod(self.layers[str(name)]["shape"]) for name in (sender, receiver)]
+        blocks, senders, receivers = self.blocks(sender, receiver, epoch, name)
+        shape = [np.prod(self.layers[str(end)]["shape"]) for end in (sender, receiver)]
         matrix = np.zeros(shape, blocks.dtype)
         matrix[senders[:, :, None], receivers[:, None, :]] = blocks
         return matrix
 
-    def blocks(self, sender: str, receiver: str, epoch: Epoch = None) -> tuple[NDArray[Any], ...]:
+    def blocks(
+        self, sender: str, receiver: str, epoch: Epoch = None, name: str | None = None
+    ) -> tuple[NDArray[Any], ...]:
         """The same weights as `weights`, as blocks without the zeros.
 
         It returns `w, senders, receivers`, where `w[b, i, j]` joins `senders[b, i]` to
         `receivers[b, j]`.
         """
-        ends = [self.known("layer", name, self.layers) for name in (sender, receiver)]
-        sources = [p["sender"] for p in self.network["projections"] if p["receiver"] == ends[1]]
-        if ends[0] not in sources:
-            raise RecordingError(
-                f"there is no projection {sender} -> {receiver}. "
-                f"{receiver} has input from {', '.join(sources) or 'nothing'}."
-            )
-        name = projection_name(*ends)
+        name = projection_name(*self._edge(sender, receiver, name))
         if self.attrs["format_version"] == 1:
             from bionet.recording.weights import without_lesioned
 
@@ -354,6 +360,20 @@ class Recording(Reader, ShownInNotebook):
         if values.ndim == 2:
             return values[None], *(np.arange(size)[None] for size in values.shape)
         return values, *(self.store.read(f"wiring/{name}:{x}") for x in ("senders", "receivers"))
+
+    def _edge(self, sender: str, receiver: str, name: str | None) -> tuple[str, ...]:
+        """The `place_of` the projection that is meant."""
+        ends = tuple(self.known("layer", end, self.layers) for end in (sender, receiver))
+        incoming = [p for p in self.network["projections"] if p["receiver"] == ends[1]]
+        if not (found := [p for p in incoming if p["sender"] == ends[0]]):
+            sources = ", ".join(dict.fromkeys(p["sender"] for p in incoming))
+            raise RecordingError(
+                f"there is no projection {sender} -> {receiver}. "
+                f"{receiver} has input from {sources or 'nothing'}."
+            )
+        return place_of(
+            found[choose_edge(name, [p.get("name") for p in found], ends, RecordingError)]
+        )
 
     def bias(self, layer: str, direction: str = "forward", epoch: Epoch = None) -> NDArray[Any]:
         """A layer's biases, row by row. Two-way protocols also have `feedback` ones."""

@@ -1,7 +1,7 @@
 """A recording as tidy tables: a row for each value, a part at a time."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from bionet.errors import RecordingError, suggest
 from bionet.recording import variables
-from bionet.recording.names import bias_name
+from bionet.recording.names import bias_name, place_of, projection_name
 from bionet.recording.reader import Recording
 from bionet.recording.selection import several
 
@@ -100,7 +100,7 @@ def _some(
     recording: Recording, recorded: Iterable[tuple[str, ...]], layers: list[str]
 ) -> list[tuple[str, ...]]:
     """The variables of these layers, or of the projections into them."""
-    if not (found := [names for names in recorded if names[-2] in layers]):
+    if not (found := [names for names in recorded if names[:-1][:2][-1] in layers]):
         raise RecordingError(f"{recording.path} has no such variables. See `record.variables`.")
     return found
 
@@ -119,17 +119,23 @@ def _variable(found: Any, layer: str) -> Iterator[pd.DataFrame]:
 def _learned(recording: Recording, names: tuple[str, ...], epoch: Any) -> Iterator[pd.DataFrame]:
     """A unit that a variable does not belong to is left empty."""
     found = recording.variable(*names, epoch=epoch).isel(epoch=0)
-    sender, receiver, name = names
+    *ends, name = names
     units: dict[str, Any] = {"sending_unit": np.nan, "receiving_unit": np.nan}
     for column, end in zip(units, ("sender", "receiver"), strict=True):
         if end in found.dims:
             numbers = found[column if column in found.coords else end]
             units[column] = numbers.broadcast_like(found).transpose(*found.dims).values.ravel()
-    place = {"epoch": found["epoch"].item(), "sender": sender, "receiver": receiver}
+    place = {"epoch": found["epoch"].item(), **_edge_columns(recording, ends)}
     frame = pd.DataFrame(place | {"variable": name, **units, "value": found.values.ravel()})
     frame = frame.astype(dict.fromkeys(units, "Int64"))
     for first in range(0, len(frame), _ROWS):
         yield frame[first : first + _ROWS]
+
+
+def _edge_columns(recording: Recording, place: Sequence[str]) -> dict[str, str]:
+    """A network whose edges have names has a column for them."""
+    has_names = any("name" in each for each in recording.network["projections"])
+    return dict(zip(["sender", "receiver", *["edge"] * has_names], [*place, ""], strict=False))
 
 
 def _answers(recording: Recording, split: str, layer: str | None) -> pd.DataFrame:
@@ -143,9 +149,11 @@ def _answers(recording: Recording, split: str, layer: str | None) -> pd.DataFram
 
 def _weights(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd.DataFrame]:
     for projection in recording.network["projections"]:
-        if (receiver := projection["receiver"]) not in layers:
+        if (place := place_of(projection))[1] not in layers:
             continue
-        blocks, senders, receivers = recording.blocks(projection["sender"], receiver, epoch)
+        blocks, senders, receivers = recording.blocks(place[0], place[1], epoch, *place[2:])
+        mask = f"wiring/{projection_name(*place)}:connected"
+        connected = recording.store.read(mask).ravel() if mask in recording.store else None
         # Within a layer, blocks hold a place for each unit's connection to itself, which is absent.
         omits_self = projection["weights"] < blocks.size
         for first in range(0, blocks.size, _ROWS):
@@ -154,14 +162,17 @@ def _weights(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd
             frame = pd.DataFrame(
                 {
                     "epoch": recording.epoch_number(epoch),
-                    "sender": projection["sender"],
-                    "receiver": receiver,
+                    **_edge_columns(recording, place),
                     "sending_unit": senders[block, row],
                     "receiving_unit": receivers[block, column],
                     "weight": blocks[block, row, column],
                 }
             )
-            yield frame[frame["sending_unit"] != frame["receiving_unit"]] if omits_self else frame
+            if connected is not None:
+                frame = frame[connected[places] > 0]
+            elif omits_self:
+                frame = frame[frame["sending_unit"] != frame["receiving_unit"]]
+            yield frame
 
 
 def _biases(recording: Recording, layers: list[str], epoch: Any) -> Iterator[pd.DataFrame]:

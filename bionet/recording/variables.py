@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from bionet.errors import RecordingError, suggest
-from bionet.recording.names import escape, projection_name
+from bionet.recording.names import escape, place_of, projection_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,21 +25,21 @@ def of_layers(recording: "Recording") -> list[tuple[str, str]]:
     return [(unquote(x), unquote(name)) for x in layers for name in store.names(f"{group}/{x}")]
 
 
-def of_projections(recording: "Recording") -> Iterator[tuple[str, str, str]]:
-    """The sender, the receiver and the name of each that was recorded."""
-    for p in recording.network["projections"]:
-        for name in recording.store.names(
-            f"learning/{projection_name(p['sender'], p['receiver'])}"
-        ):
+def of_projections(recording: "Recording") -> Iterator[tuple[str, ...]]:
+    """The sender, the receiver, any name of their edge, and the name of each that was recorded."""
+    for place in map(place_of, recording.network["projections"]):
+        for name in recording.store.names(f"learning/{projection_name(*place)}"):
             if ":" not in name:
-                yield p["sender"], p["receiver"], unquote(name)
+                yield *place, unquote(name)
 
 
 def check_recorded(recording: "Recording", names: tuple[str, ...]) -> None:
-    if len(names) not in (2, 3):
+    if len(names) not in (2, 3, 4):
         raise RecordingError("give a layer and a variable, or a sender, a receiver and a variable")
     if names not in (known := [*of_layers(recording), *of_projections(recording)]):
-        wanted, *labels = (f"{'->'.join(place)}.{name}" for *place, name in (names, *known))
+        from bionet.plan.variables import label_of
+
+        wanted, *labels = map(label_of, (names, *known))
         raise RecordingError(
             f"{recording.path} does not hold {wanted}. `record.variables` says which are kept, "
             f"a layer's only with the trials. {suggest(wanted, labels)}"
@@ -52,13 +52,13 @@ def dims_of(recording: "Recording", array: str) -> list[str]:
 
 
 def of_projection(
-    recording: "Recording", sender: str, receiver: str, name: str, epoch: Any = None
+    recording: "Recording", place: tuple[str, ...], name: str, epoch: Any = None
 ) -> "xr.DataArray":
     import xarray as xr
 
     from bionet.recording.selection import several
 
-    store, projection = recording.store, projection_name(sender, receiver)
+    store, projection = recording.store, projection_name(*place)
     array = f"learning/{projection}/{escape(name)}"
     # An event that ends a run can leave a second row for its last epoch.
     rows = {number: row for row, number in enumerate(store.read(f"{array}:epoch").tolist())}

@@ -27,11 +27,12 @@ def layer_dims(layer: Sheet) -> list[str]:
 
 
 def _name(projection: Projection) -> str:
-    return projection_name(projection.sender.name, projection.receiver.name)
+    return projection_name(*projection.place)
 
 
 def _is_full(projection: Projection) -> bool:
-    return projection.wiring.shape == (1, *projection.wiring.matrix_shape)
+    wiring = projection.wiring
+    return wiring.shape == (1, *wiring.matrix_shape) and wiring.kept is None
 
 
 def stored_wiring(plan: Plan) -> Iterator[Named]:
@@ -40,6 +41,9 @@ def stored_wiring(plan: Plan) -> Iterator[Named]:
             name, wiring = _name(projection), projection.wiring
             for end, units in (("sender", wiring.senders), ("receiver", wiring.receivers)):
                 yield f"{name}:{end}s", units.astype("i4"), [f"{name}:block", f"{name}:{end}"]
+            if wiring.kept is not None:
+                dims = [f"{name}:{dim}" for dim in ("block", "sender", "receiver")]
+                yield f"{name}:connected", wiring.connected.astype("u1"), dims
 
 
 def living(weights: Weights, alive: Mapping[str, NDArray[Any]]) -> Weights:

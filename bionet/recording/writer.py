@@ -248,7 +248,8 @@ class RunWriter:
 
 
 def _path(variable: NamedVariable) -> str:
-    return f"{'->'.join(map(escape, variable.place))}/{escape(variable.name)}"
+    place = variable.place
+    return f"{projection_name(*place) if place[1:] else escape(*place)}/{escape(variable.name)}"
 
 
 def _dims(variable: NamedVariable) -> list[str]:
@@ -278,6 +279,7 @@ def describe_network(plan: Plan) -> dict[str, Any]:
             {
                 "sender": p.sender.name,
                 "receiver": p.receiver.name,
+                **({"name": p.name} if p.name else {}),
                 "direction": p.direction,
                 "tied": p.tied,
                 "weights": p.wiring.count,

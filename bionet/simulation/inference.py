@@ -139,7 +139,7 @@ def _notes(plan: Plan, asked: Plan, given: set[str], has_start: bool) -> tuple[s
     trusted = reached(sources, [p for p in live if _was_trained(plan, p)])
     untrained = [p for p in live if p.sender in informed and p.receiver not in trusted]
     notes = [
-        f"{p.receiver.name} is driven through the feedback {p.sender.name} -> {p.receiver.name}, "
+        f"{p.receiver.name} is driven through the feedback {p.title}, "
         "which was never trained, so its activity does not show what the network has learned"
         for p in untrained
         if not _was_trained(plan, p)

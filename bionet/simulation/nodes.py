@@ -137,6 +137,12 @@ def unit_graph(plan: Plan, graph: nx.Graph, weights: Weights) -> nx.DiGraph:
         shared = {"gain": p.gain} | ({} if plan.units else {"direction": p.direction})
         shared |= p.signal_keys
         sending, receiving = names[p.sender], names[p.receiver]
+        if p.beside(plan.projections)[0] is not p and any(
+            expanded.has_edge(sending[i], receiving[j])
+            for i, j in zip(senders, receivers, strict=True)
+        ):
+            problem = "another edge joins the same units, which a graph of single units cannot hold"
+            raise plan.origin.error(p.edge, problem)
         expanded.add_edges_from(
             (sending[i], receiving[j], {"weight": weight, **shared})
             for i, j, weight in zip(senders, receivers, values, strict=True)

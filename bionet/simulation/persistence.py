@@ -124,7 +124,7 @@ def load_weights(sim: "Simulation", recorded: Recording, epoch: Epoch) -> list[s
     if p := redrawn(source, sim.plan):
         replicate = f" and replicate {source.replicate}" * bool(source.replicate or sim.replicate)
         raise RecordingError(
-            f"{path}: the connections of {p.sender.name} -> {p.receiver.name} are random, and this "
+            f"{path}: the connections of {p.title} are random, and this "
             f"network drew others. Give it seed {source.seed}{replicate}, as the file has."
         )
     moved = transfer(source, given, sim.plan, sim.engine.weights())

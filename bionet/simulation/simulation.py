@@ -549,13 +549,15 @@ class Simulation(ShownInNotebook):
         return pd.DataFrame(self.event_manager.queue.log)
 
     @_locked
-    def weights(self, sender: Hashable, receiver: Hashable) -> Any:
+    def weights(self, sender: Hashable, receiver: Hashable, name: str | None = None) -> Any:
         """A copy of a projection's effective weights.
 
         Parameters
         ----------
         sender, receiver
             Two layers, or two single units.
+        name
+            The edge's, where several join these layers.
 
         Returns
         -------
@@ -567,10 +569,12 @@ class Simulation(ShownInNotebook):
         --------
         >>> sim.weights("input", "hidden")
         """
-        return weights.get_weights(self.engines, sender, receiver)
+        return weights.get_weights(self.engines, sender, receiver, name)
 
     @_locked
-    def set_weights(self, sender: Hashable, receiver: Hashable, matrix: ArrayLike) -> None:
+    def set_weights(
+        self, sender: Hashable, receiver: Hashable, matrix: ArrayLike, name: str | None = None
+    ) -> None:
         """Replace a projection's effective weights, or one edge's. Tied feedback follows.
 
         A lesioned connection stays silent. Given 0, as `weights` shows it, it keeps the weight that
@@ -582,12 +586,14 @@ class Simulation(ShownInNotebook):
             Two layers, or two single units.
         matrix
             Senders × receivers, or one number for two single units.
+        name
+            The edge's, where several join these layers.
 
         Examples
         --------
         >>> sim.set_weights("input", "hidden", 2 * sim.weights("input", "hidden"))
         """
-        weights.set_weights(self.engines, sender, receiver, matrix)
+        weights.set_weights(self.engines, sender, receiver, matrix, name)
         self.has_initial_weights = False
 
     @_locked
@@ -624,7 +630,7 @@ class Simulation(ShownInNotebook):
         self.has_initial_weights = False
 
     @_locked
-    def variable(self, *names: Hashable) -> Any:
+    def variable(self, *names: Hashable, name: str | None = None) -> Any:
         """A copy of a variable that lasts for the run, such as a rule's or Adam's.
 
         Those that last less long are read from a `State`, or from the `Event` of a callback.
@@ -633,6 +639,8 @@ class Simulation(ShownInNotebook):
         ----------
         *names
             A layer and the variable's name, or a sender, a receiver and the variable's name.
+        name
+            The edge's, where several join these layers.
 
         Returns
         -------
@@ -645,6 +653,7 @@ class Simulation(ShownInNotebook):
         >>> bcm = bionet.Simulation(bionet.with_settings(sim.graph, {"learning.rule": "bcm"}))
         >>> bcm.variable("input", "hidden", "theta")
         """
+        names = names if name is None else (*names[:-1], name, *names[-1:])
         return variable_by_node(self.plan, self.engine.variable, *names)
 
     @property

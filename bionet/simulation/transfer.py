@@ -1,7 +1,8 @@
 """Carry weights from one network into another that may differ, and say what did not fit.
 
 Layers are matched by name and shape, or nodes by name in graphs of single units. A connection
-takes its weight from the connection that joins the same two units in the other network.
+takes its weight from the connection that joins the same two units in the other network. Where
+several edges join one pair of layers, they are matched by name.
 """
 
 from collections import Counter
@@ -30,7 +31,7 @@ class Transfer(NamedTuple):
 
 def transfer(source: Plan, given: Weights, target: Plan, present: Weights) -> Transfer:
     """Match the `given` weights of `source` with `target`, whose own are `present`."""
-    matching = _Matching(source, given)
+    matching = _Matching(source, given, target)
     # The second direction of a tied edge follows the first, so the first must come before it.
     for projection in sorted(target.projections, key=lambda p: p.mirrors):
         partner = None if projection.partner is None else target.projections[projection.partner]
@@ -48,20 +49,26 @@ def redrawn(source: Plan, target: Plan) -> Projection | None:
     """A projection whose random connections differ between the two because their seeds do."""
     if (source.seed, source.replicate) == (target.seed, target.replicate):
         return None
-    drawn = {_title(q): q for q in source.projections if q.wiring.random}
-    for p in target.projections:
-        q = drawn.get(_title(p))
-        is_alike = q and p.wiring.random and p.wiring.matrix_shape == q.wiring.matrix_shape
-        if q and is_alike and not _has_same_wiring(p, q):
-            return p
+    for p in (p for p in target.projections if p.wiring.random):
+        for q in (q for q in source.projections if q.wiring.random and q.place[:2] == p.place[:2]):
+            is_alike = (
+                _correspond(p, target, q, source) and p.wiring.matrix_shape == q.wiring.matrix_shape
+            )
+            if is_alike and not _has_same_wiring(p, q):
+                return p
     return None
+
+
+def _correspond(p: Projection, ours: Plan, q: Projection, theirs: Plan) -> bool:
+    """Between matching layers, edges match if they have one name, or each is the only one."""
+    return p.name == q.name or len(p.beside(ours.projections) + q.beside(theirs.projections)) == 2
 
 
 class _Matching:
     """Fills a target's projections and biases one by one, and counts the values that it moves."""
 
-    def __init__(self, source: Plan, given: Weights) -> None:
-        self._source, self._given = source, given
+    def __init__(self, source: Plan, given: Weights, target: Plan) -> None:
+        self._source, self._given, self._target = source, given, target
         self._units = cache(_matching_units)
         self.weights: Weights = {}
         self.layers: set[str] = set()
@@ -116,7 +123,11 @@ class _Matching:
         for q in self._source.projections:
             senders = self._units(q.sender, p.sender)
             receivers = self._units(q.receiver, p.receiver)
-            if senders is None or receivers is None:
+            if (
+                senders is None
+                or receivers is None
+                or not _correspond(p, self._target, q, self._source)
+            ):
                 continue
             if not p.sender.nodes and _has_same_wiring(p, q):
                 blocks[:], counts[q.key] = self._given[q.key], q.wiring.count
@@ -155,7 +166,7 @@ def _has_same_wiring(p: Projection, q: Projection) -> bool:
 def _title(part: Projection | Bias) -> str:
     if isinstance(part, Bias):
         return f"the {'feedback ' * (part.direction == 'feedback')}biases of {part.layer.name}"
-    return f"{part.sender.name} -> {part.receiver.name}"
+    return part.title
 
 
 def _shortfalls(plan: Plan, other: Plan, moved: Counter[str], reasons: dict[str, str]) -> list[str]:

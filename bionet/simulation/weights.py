@@ -7,27 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bionet.data.checks import as_numbers, has_mask, is_pandas
-from bionet.errors import TopologyError
+from bionet.errors import TopologyError, title_of
 from bionet.plan import Bias, Plan
 from bionet.simulation.engines import Engines
 from bionet.topology.connectivity import MisfitError
 
 
-def get_weights(engines: Engines, sender: Hashable, receiver: Hashable) -> Any:
+def get_weights(engines: Engines, sender: Hashable, receiver: Hashable, name: str | None) -> Any:
     plan, engine = engines.plan, engines.main
-    if _are_units(plan, sender, receiver):
+    if name is None and _are_units(plan, sender, receiver):
         projection, block = plan.connection(sender, receiver)
         return engine.living_weights()[projection.key][block, 0, 0]
-    projection = plan.projection(sender, receiver)
+    projection = plan.projection(sender, receiver, name)
     return projection.wiring.to_matrix(engine.living_weights()[projection.key])
 
 
-def set_weights(engines: Engines, sender: Hashable, receiver: Hashable, matrix: ArrayLike) -> None:
+def set_weights(
+    engines: Engines, sender: Hashable, receiver: Hashable, matrix: ArrayLike, name: str | None
+) -> None:
     plan, engine = engines.plan, engines.main
-    if _are_units(plan, sender, receiver):
+    if name is None and _are_units(plan, sender, receiver):
         projection, block = plan.connection(sender, receiver)
     else:
-        projection, block = plan.projection(sender, receiver), None
+        projection, block = plan.projection(sender, receiver, name), None
     if isinstance(frame := cast(Any, matrix), np.ma.MaskedArray):
         matrix = np.where(frame.mask, np.nan, frame.data)
     elif is_pandas(frame) and frame.ndim == 2:
@@ -51,7 +53,8 @@ def set_weights(engines: Engines, sender: Hashable, receiver: Hashable, matrix: 
         if limits := projection.out_of_range(blocks):
             raise MisfitError(f"the weights must be finite and {limits}")
     except MisfitError as misfit:
-        raise TopologyError(f"projection {sender} -> {receiver}: {misfit}") from None
+        title = title_of((sender, receiver, *projection.place[2:]))
+        raise TopologyError(f"projection {title}: {misfit}") from None
     if (alive := engines.interventions.alive.get(projection.key)) is not None:
         kept = engine.weights()[projection.key]
         blocks = np.where((alive == 0) & (blocks == 0), kept, blocks)

@@ -108,12 +108,15 @@ class Tissue(Units):
     """Units of a layer or, with a `sender`, connections into it."""
 
     sender: Name | None = None
+    name: str | None = None
     connections: Annotated[list[tuple[Whole, Whole]], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _units_or_connections(self) -> Self:
         if self.connections and (self.sender is None or self.fraction is not None):
             raise ValueError("connections are [sending unit, receiving unit] pairs from a `sender`")
+        if self.name is not None and self.sender is None:
+            raise ValueError("a name chooses among the edges from a `sender`, so give that too")
         if self.sender is not None and self.units:
             raise ValueError("with a sender, give connections or a fraction, not units")
         return self
@@ -122,6 +125,7 @@ class Tissue(Units):
 class Ends(Section):
     source: Name
     target: Name
+    name: str | None = None
 
 
 class Probe(Section):
@@ -140,8 +144,8 @@ def _as_probe(value: Any) -> Any:
 
 
 def _as_ends(value: Any) -> Any:
-    is_pair = isinstance(value, list) and len(value) == 2
-    return dict(zip(("source", "target"), value, strict=True)) if is_pair else value
+    is_listed = isinstance(value, list) and len(value) in (2, 3)
+    return dict(zip(Ends.model_fields, value, strict=False)) if is_listed else value
 
 
 TRIGGERS = ("at", "every", "when")

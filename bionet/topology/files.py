@@ -45,7 +45,8 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
     Returns
     -------
     networkx.DiGraph
-        A plain graph, or a `Graph` if the file is undirected. Paths to data are absolute.
+        A plain graph, or a `Graph` if the file is undirected. If several edges join one pair of
+        layers, it is a multigraph whose keys are their names, or 0. Paths to data are absolute.
 
     Examples
     --------

@@ -48,7 +48,12 @@ def json_schema() -> dict[str, Any]:
             "type": ["array", "null"],
             "items": {
                 **edge,
-                "properties": {"source": name, "target": name, **edge["properties"]},
+                "properties": {
+                    "source": name,
+                    "target": name,
+                    "name": {"type": ["string", "null"]},
+                    **edge["properties"],
+                },
                 "required": ["source", "target"],
             },
         },

@@ -13,6 +13,7 @@ from typing import Any
 
 import networkx as nx
 
+from bionet.topology.edges import empty_graph, keyed_edges
 from bionet.topology.formats.attributes import LEFT_OUT, from_text
 from bionet.topology.origin import Key, Origin, origin_of
 from bionet.topology.schema import Edge, Experiment, Node
@@ -74,12 +75,12 @@ def native(graph: nx.Graph) -> nx.Graph:
     for node in (x for x in graph if is_graphml and nodes[x].get("label") == x):
         del nodes[node]["label"]
     edges = {}
-    for source, target, given in graph.edges.data():
+    for *ends, given in keyed_edges(graph):
         # Most edges of a large graph have a weight or nothing.
         if is_graphml or len(given) > isinstance(given.get("weight"), int | float):
-            _check_exponent(given, origin, ("edges", source, target))
+            _check_exponent(given, origin, ("edges", *ends[:2]))
             own = with_weight(edge_default) | with_weight(given)
-            edges[source, target] = resolved(own, Edge)
+            edges[tuple(ends)] = resolved(own, Edge)
     if (is_graphml or not origin.file) and not is_of_units(
         settings, nodes.values(), edges.values()
     ):
@@ -90,14 +91,14 @@ def native(graph: nx.Graph) -> nx.Graph:
         and all(given == graph.edges[ends] for ends, given in edges.items())
     ):
         return graph
-    result = nx.DiGraph() if graph.is_directed() else nx.Graph()
+    result = empty_graph(graph.is_directed(), graph.is_multigraph())
     result.graph.update(settings)
     result.add_nodes_from((names[node], given) for node, given in nodes.items())
     if len(result) < len(graph):
         raise origin.error(("nodes",), "two have one name, with and without quotes. Rename one.")
     result.add_edges_from(
-        (names[source], names[target], edges.get((source, target), given))
-        for source, target, given in graph.edges.data()
+        (names[source], names[target], *key, edges.get((source, target, *key), given))
+        for source, target, *key, given in keyed_edges(graph)
     )
     result.origin = origin
     return result

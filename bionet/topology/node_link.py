@@ -1,13 +1,15 @@
 """Graphs as node-link data, which recordings store and every file format converts to and from."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
 
 from bionet.errors import suggest
+from bionet.topology.edges import GIVEN_TWICE, Ends, empty_graph, named_edges, opposite, with_name
 from bionet.topology.limits import check_nesting
-from bionet.topology.native import OF_LAYERS, native, with_weight
+from bionet.topology.native import OF_LAYERS, is_of_units, native, with_weight
 from bionet.topology.origin import Key, Origin
 from bionet.topology.validation import plain, validate
 
@@ -42,12 +44,17 @@ def to_node_link(graph: nx.DiGraph, fill_defaults: bool = False) -> NodeLink:
                 settings[part].pop(key, None)
     return {
         "directed": graph.is_directed(),
-        "multigraph": False,
+        "multigraph": graph.is_multigraph(),
         "graph": plain(settings),
         "nodes": [_entry(given, id=str(node)) for node, given in graph.nodes(data=True)],
         "edges": [
-            _entry(given, source=str(source), target=str(target))
-            for source, target, given in graph.edges(data=True)
+            _entry(
+                given,
+                source=str(source),
+                target=str(target),
+                **({} if name is None else {"name": plain(name)}),
+            )
+            for source, target, name, given in named_edges(graph)
         ],
     }
 
@@ -60,7 +67,7 @@ def _entry(given: Mapping[str, Any], **names: str) -> dict[str, Any]:
 def from_node_link(document: Mapping[str, Any]) -> nx.DiGraph:
     """The graph that `to_node_link` described, checked against the schema."""
     graph = assemble(dict(document), Origin())
-    for _, _, given in graph.edges.data():
+    for *_, given in graph.edges.data():
         if with_weight(given) is not given:  # recorded by 0.1.0, which drew this edge's weight
             given["weight"] = None
     validate(graph)
@@ -76,14 +83,17 @@ def assemble(document: NodeLink, origin: Origin) -> nx.DiGraph:
     settings, nodes, edges = parts_of(plain(document), origin)
     if not isinstance(directed := document.get("directed", True), bool):
         raise origin.error(("directed",), f"expected true or false, not {directed!r:.60}")
-    graph = nx.DiGraph() if directed else nx.Graph()
+    pairs = [tuple(name_of(edge.get(end)) for end in ("source", "target")) for edge in edges]
+    counts = Counter(pairs if directed else [*pairs, *((b, a) for a, b in pairs if a != b)])
+    graph = empty_graph(directed, max(counts.values(), default=1) > 1)
+    of_units = is_of_units(settings, nodes, edges)
     graph.graph.update(settings)
     for position, node in enumerate(nodes):
         if (name := name_of(node.pop("id", position))) in graph:
             raise origin.error(("nodes", name), "two nodes have this name. Rename one.")
         graph.add_nodes_from([(name, node)])
 
-    pairs: list[Key] = []
+    places: list[Ends] = []
     for position, edge in enumerate(edges):
         if missing := [end for end in ("source", "target") if edge.get(end) is None]:
             raise _blame(origin, position, (), f"edge number {position + 1} has no {missing[0]}")
@@ -92,22 +102,26 @@ def assemble(document: NodeLink, origin: Origin) -> nx.DiGraph:
             if end not in graph:
                 problem = f"there is no node {end!r}. {suggest(end, graph)}"
                 raise _blame(origin, position, ("edges", *ends), problem)
-        if graph.has_edge(*ends):
-            problem = "this edge is given twice, and parallel edges cannot run. Keep one."
-            raise _blame(origin, position, ("edges", *ends), problem)
-        if document.get("multigraph"):
-            edge.pop("key", None)
-        graph.add_edges_from([(*ends, edge)])
-        pairs.append(ends)
+        own_key = edge.pop("key", None) if document.get("multigraph") else None
+        given = edge.get("name", own_key if counts[ends] > 1 and isinstance(own_key, str) else None)
+        place = ends if of_units else with_name(ends, given, _at(origin, position))
+        keyed: tuple[Any, ...] = ends
+        if graph.is_multigraph():
+            keyed = (*ends, given if place[2:] else 0)
+            edge.pop("name", None)
+        if graph.has_edge(*keyed):
+            raise _blame(origin, position, ("edges", *place), GIVEN_TWICE)
+        graph.add_edges_from([(*keyed, edge)])
+        places.append(place)
 
     lines = {}
     for key, line in origin.lines.items():
         if key[0] != "edges" or len(key) == 1:
             lines[key] = line
         elif isinstance(key[1], int):
-            lines["edges", *pairs[key[1]], *key[2:]] = line
+            lines["edges", *places[key[1]], *key[2:]] = line
             if not directed:
-                lines["edges", *pairs[key[1]][::-1], *key[2:]] = line
+                lines["edges", *opposite(places[key[1]]), *key[2:]] = line
     graph.origin = Origin(origin.file, lines)
     return graph
 
@@ -142,5 +156,10 @@ def name_of(node: Any) -> str:
 
 
 def _blame(origin: Origin, position: int, key: Key, problem: str) -> Exception:
+    return _at(origin, position).error(key, problem)
+
+
+def _at(origin: Origin, position: int) -> Origin:
+    """The origin of one edge of the list."""
     line = origin.lines.get(("edges", position))
-    return Origin(f"{origin.file}:{line}" if line else origin.file).error(key, problem)
+    return Origin(f"{origin.file}:{line}" if line else origin.file)

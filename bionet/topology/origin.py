@@ -4,10 +4,17 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from bionet.errors import TopologyError
+from bionet.errors import TopologyError, title_of
 
 Key = tuple[str | int, ...]
-"""A place in a graph: ("nodes", name, ...), ("edges", source, target, ...) or (section, ...)."""
+"""A place in a graph: ("nodes", name, ...), ("edges", source, target, ...) or (section, ...).
+
+An edge that has a name has it after its target, as an `EdgeName`.
+"""
+
+
+class EdgeName(str):
+    """Marks an edge's name among the keys that follow it."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +35,24 @@ class Origin:
         return TopologyError(": ".join(filter(None, [place, *_describe(key), problem])))
 
 
-def _describe(key: Key) -> list[str]:
+def split_key(key: Key) -> tuple[Key, Key]:
+    """The part that names a node or an edge, which may be empty, and the rest."""
     match key:
-        case ("nodes", name, *rest):
-            owner = f"node {name}"
-        case ("edges", source, target, *rest):
-            owner = f"edge {source} -> {target}"
+        case ("edges", _, _, EdgeName(), *_):
+            length = 4
+        case ("edges", _, _, *_):
+            length = 3
+        case ("nodes", _, *_):
+            length = 2
         case _:
-            owner, rest = "", list(key)
-    return [owner, ".".join(map(str, rest))]
+            length = 0
+    return key[:length], key[length:]
+
+
+def _describe(key: Key) -> list[str]:
+    owner, rest = split_key(key)
+    title = f"{str(owner[0])[:4]} {title_of(owner[1:])}" if owner else ""
+    return [title, ".".join(map(str, rest))]
 
 
 def origin_of(graph: nx.DiGraph) -> Origin:

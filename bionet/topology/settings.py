@@ -7,11 +7,12 @@ from typing import Any, get_args, get_origin
 import networkx as nx
 from pydantic import TypeAdapter, ValidationError
 
-from bionet.errors import TopologyError, suggest
+from bionet.errors import TopologyError, choose_edge, suggest, title_of
 from bionet.topology.connect_schema import PATTERNS
+from bionet.topology.edges import Ends, keyed_edges, named_edges, with_name
 from bionet.topology.model_schema import Chosen
-from bionet.topology.native import native
-from bionet.topology.origin import Key, Origin, origin_of
+from bionet.topology.native import is_of_units, native
+from bionet.topology.origin import Key, Origin, origin_of, split_key
 from bionet.topology.schema import Edge, Experiment, Node
 from bionet.topology.section import Section
 from bionet.topology.validation import plain, validate
@@ -37,8 +38,9 @@ def parse_setting(text: str) -> tuple[str, Any]:
 def with_settings(graph: nx.DiGraph, settings: Mapping[str, Any]) -> nx.DiGraph:
     """A copy of the graph with some settings changed.
 
-    Keys read `learning.rate`, `nodes.v1.inhibition.k` or `edges.input.v1.hebb`. Setting one key of
-    a mapping keeps its other keys, also where they were inherited. None removes a key.
+    Keys read `learning.rate`, `nodes.v1.inhibition.k`, `edges.input.v1.hebb` or, for an edge with a
+    name, `edges.v1.v1.inhibition.gain`. Setting one key of a mapping keeps its other keys, also
+    where they were inherited. None removes a key.
 
     Examples
     --------
@@ -47,7 +49,7 @@ def with_settings(graph: nx.DiGraph, settings: Mapping[str, Any]) -> nx.DiGraph:
     graph, changed = native(graph), graph.__class__()
     changed.graph.update(plain(graph.graph))
     changed.add_nodes_from((node, plain(given)) for node, given in graph.nodes(data=True))
-    changed.add_edges_from((*ends, plain(given)) for *ends, given in graph.edges(data=True))
+    changed.add_edges_from((*ends, plain(given)) for *ends, given in keyed_edges(graph))
     changes = [(*_locate(changed, name), plain(value)) for name, value in settings.items()]
     keys = {key for owner, path, _, value in changes for key in _keys((*owner, *path), value)}
     origin = origin_of(graph)
@@ -85,29 +87,57 @@ def _locate(graph: nx.DiGraph, name: str) -> tuple[Key, list[str], dict[str, Any
             advice = f"Did you mean {' or '.join(homes)}?" if homes else advice
             raise TopologyError(f"{name}: unknown key. {advice}")
         return (), name.split("."), graph.graph
-    owners: list[tuple[tuple[str, ...], dict[str, Any]]]
+    owners: list[tuple[str, Ends, dict[str, Any]]]
     if part == "nodes":
-        owners = [((str(node),), given) for node, given in graph.nodes(data=True)]
+        owners = [(str(node), (str(node),), given) for node, given in graph.nodes.items()]
     else:
-        owners = [((str(u), str(v)), given) for u in graph for v, given in graph.adj[u].items()]
+        owners = list(_edges(graph))
     found = [
-        ((part, *ends), rest.removeprefix(prefix).split("."), given)
-        for ends, given in owners
-        if rest.startswith(prefix := ".".join(ends) + ".")
+        ((part, *ends), rest.removeprefix(f"{prefix}.").split("."), given)
+        for prefix, ends, given in owners
+        if rest.startswith(f"{prefix}.")
     ]
     # Names may hold dots, so more than one can fit.
     known = (Node if part == "nodes" else Edge).model_fields
-    fitting = [each for each in found if each[1][0] in known] or found[-1:]
+    fitting = [each for each in found if each[1][0] in known]
+    listed = [prefix for prefix, _, _ in owners]
+    if rest in listed and not fitting:
+        raise TopologyError(f"{name}: name one of its keys, as in {name}.rate")
+    if not fitting and not any(len(owner) > 3 for owner, _, _ in found):
+        _check_edge_name(name, rest, [ends for _, ends, _ in owners])
+    fitting = fitting or sorted(found, key=lambda each: len(each[0]))[-1:]
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
-        names = " or ".join(" -> ".join(owner[1:]) for owner, _, _ in fitting)
+        names = " or ".join(title_of(owner[1:]) for owner, _, _ in fitting)
         raise TopologyError(f"{name}: this could mean {names}. Rename a node.")
-    listed = [".".join(ends) for ends, _ in owners]
-    if rest in listed:
-        raise TopologyError(f"{name}: name one of its keys, as in {name}.rate")
     guess = ".".join(rest.split(".")[: 1 if part == "nodes" else 2])
     raise TopologyError(f"{name}: there is no {part[:-1]} {guess}. {suggest(guess, listed)}")
+
+
+def _edges(graph: nx.Graph) -> Iterator[tuple[str, Ends, dict[str, Any]]]:
+    """Each way to call each edge. An edge that is alone between its ends needs no name."""
+    listed, origin = list(named_edges(graph)), origin_of(graph)
+    of_units = is_of_units(graph.graph, graph.nodes.values(), [given for *_, given in listed])
+    for u, v, name, given in listed:
+        for a, b in [(u, v)] if graph.is_directed() or u == v else [(u, v), (v, u)]:
+            ends = with_name((str(a), str(b)), None if of_units else name, origin)
+            yield ".".join(ends), ends, given
+            if ends[2:] and graph.number_of_edges(a, b) == 1:
+                yield ".".join(ends[:2]), ends, given
+
+
+def _check_edge_name(setting: str, rest: str, edges: list[Ends]) -> None:
+    """Between ends that have named edges, say what is wrong with a setting that means none."""
+    for pair in (ends[:2] for ends in edges if ends[2:]):
+        if rest.startswith(prefix := ".".join(pair) + "."):
+            word, _, more = rest.removeprefix(prefix).partition(".")
+            names = [(*ends, None)[2] for ends in edges if ends[:2] == pair]
+            try:
+                is_name = more and word not in Edge.model_fields
+                choose_edge(word if is_name else None, names, pair, TopologyError)
+            except TopologyError as error:
+                raise TopologyError(f"{setting}: {error}") from None
 
 
 class _Change:
@@ -131,7 +161,7 @@ class _Change:
         if len(path) > 1:
             inner = given[step] = self._spelled_out(given[step] if present else None, entries, here)
             self.apply(inner, entries, here, path[1:])
-            if inner == {} and isinstance(given, dict) and len(key) > _OWNERS.get(here[0], 0):
+            if inner == {} and isinstance(given, dict) and split_key(key)[1]:
                 del given[step]
         elif self.value is not None:
             given[step] = self.value
@@ -170,10 +200,6 @@ class _Change:
         if not isinstance(value, list):
             raise self.origin.error(key, "this is one value, with no keys inside it")
         return value
-
-
-_OWNERS: dict[str | int, int] = {"nodes": 2, "edges": 3}
-"""How many leading items of a key name its node or edge."""
 
 
 def _contents(annotation: Any) -> tuple[type[Section] | None, Any]:

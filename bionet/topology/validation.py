@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from bionet.errors import TopologyError
 from bionet.model.base.layers import UnitModel
 from bionet.model.units import UNITS
+from bionet.topology.edges import GIVEN_TWICE, Ends, named_edges, with_name
 from bionet.topology.event_schema import ScheduledEvent
 from bionet.topology.native import is_of_units, native
 from bionet.topology.origin import Key, Origin, origin_of
@@ -21,6 +22,10 @@ from bionet.topology.schema import FORMAT, Edge, Experiment, Node
 from bionet.topology.section import Section
 
 S = TypeVar("S", bound=Section)
+_PARALLEL_UNITS = (
+    "parallel edges between single units cannot run. Merge them, for example with "
+    "networkx.DiGraph(graph) or networkx.Graph(graph)."
+)
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,12 @@ class Topology:
 
     experiment: Experiment
     nodes: dict[str, Node]
-    edges: dict[tuple[str, str], Edge]
+    edges: dict[Ends, Edge]
     origin: Origin
     directed: bool = True
     units: dict[str, Hashable] | None = None
     """In a graph of single units, each node's own name, by its name as text."""
-    weights: dict[tuple[str, str], float] = field(default_factory=dict)
+    weights: dict[Ends, float] = field(default_factory=dict)
     """In a graph of single units, each edge's weight.
 
     Edges that are otherwise equal share an `Edge`.
@@ -53,17 +58,12 @@ def validate(graph: nx.Graph) -> Topology:
     """Check each setting by itself. `bionet.plan` checks that they fit together."""
     if not isinstance(graph, nx.Graph):
         raise TopologyError(f"a topology is a networkx graph, not a {type(graph).__name__}")
-    if graph.is_multigraph():
-        raise TopologyError(
-            f"a {type(graph).__name__} may have parallel edges, which cannot run. Merge them, "
-            "for example with networkx.DiGraph(graph) or networkx.Graph(graph)."
-        )
     origin, graph = origin_of(graph), native(graph)
     if isinstance(version := graph.graph.get("format"), int) and version > FORMAT:
         problem = f"this is format {version}, and bionet reads up to {FORMAT}. Upgrade bionet."
         raise origin.error(("format",), problem)
-    listed = list(graph.edges.data())
-    of_units = is_of_units(graph.graph, graph.nodes.values(), [given for _, _, given in listed])
+    listed = list(named_edges(graph))
+    of_units = is_of_units(graph.graph, graph.nodes.values(), [given for *_, given in listed])
     settings = _ours(Experiment, graph.graph) if of_units else graph.graph
     experiment = read_section(Experiment, settings, (), origin)
     if not graph:
@@ -84,10 +84,16 @@ def validate(graph: nx.Graph) -> Topology:
         if (name := names[node]) in nodes:
             raise origin.error(("nodes", name), "two nodes have this name. Rename one.")
         nodes[name] = read(given, ("nodes", name), experiment.node_defaults)
-    edges, weights = {}, {}
+    edges: dict[Ends, Edge] = {}
+    weights: dict[Ends, Any] = {}
     usual: dict[bool, Edge] = {}
-    for source, target, given in listed:
-        ends, weight = (names[source], names[target]), given.get("weight")
+    for source, target, edge_name, given in listed:
+        ends: Ends = names[source], names[target]
+        weight = given.get("weight")
+        if not of_units and "name" in given:
+            given = {key: value for key, value in given.items() if key != "name"}
+        if (ends := ends if of_units else with_name(ends, edge_name, origin)) in edges:
+            raise origin.error(("edges", *ends), _PARALLEL_UNITS if of_units else GIVEN_TWICE)
         if is_own := of_units and _is_number(weight):
             weights[ends], given = weight, {**given, "weight": 0}
         # Most edges of a large graph have only a weight, or nothing. Each kind is validated once.

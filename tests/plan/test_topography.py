@@ -188,6 +188,17 @@ def test_a_scale_multiplies_the_signal_and_what_the_delta_rule_adds(connect, eng
     assert sim.weights("a", "b") == pytest.approx(before + scale * change)
 
 
+def test_a_table_of_weights_lists_only_the_connections_of_windows_that_are_cut_off(tmp_path):
+    sim = Simulation(graph_of(SCALED[0], (6, 2), (6, 3)), engine="compiled")
+    sim.save(tmp_path / "run.h5")
+    with open_recording(tmp_path / "run.h5") as recording:
+        table = recording.tidy("weights")
+    listed = table.groupby("receiving_unit")["sending_unit"].apply(sorted).tolist()
+    assert listed == [[0, 1, 2]] * 2 + [[1, 2, 3, 4]] * 2 + [[3, 4, 5]] * 2
+    with pytest.raises(TopologyError, match="no connection from unit 3 to unit 0"):
+        sim.do(lesion={"sender": "a", "layer": "b", "connections": [[3, 0]]})
+
+
 def test_scaled_weights_are_set_recorded_and_loaded_as_they_act(tmp_path):
     graph = graph_of(SCALED[0], (6, 2), (6, 3))
     graph.graph.update(node_defaults={"unit": "leabra"}, precision="float32")

@@ -159,6 +159,7 @@ def _weights(run: Recording, epoch: int) -> list[Block]:
             weights.plot_weight_sheets,
             *(run, p.sender.name, p.receiver.name, _pool(p.receiver)),
             epoch=kept,
+            name=p.name,
             most_units=MOST_UNITS,
         )
         for p in _shown_projections(plan)

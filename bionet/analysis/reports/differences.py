@@ -8,6 +8,7 @@ from bionet.analysis.reports.events import action_words, events_of, trigger_word
 from bionet.analysis.reports.page import Block, Text, first_rows
 from bionet.recording import Recording
 from bionet.scheduler.event_queue import written
+from bionet.topology.edges import named_edges
 
 LONGEST = 160
 """The most characters of a value that are shown."""
@@ -88,7 +89,9 @@ def _flat(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
 def _settings(run: Recording) -> dict[str, Any]:
     """A run's settings, under the names that `--set` takes."""
     graph = run.graph
-    edges = {f"{sender}.{receiver}": edge for (sender, receiver), edge in graph.edges.items()}
+    edges = {
+        ".".join([a, b, *[str(name)] * bool(name)]): edge for a, b, name, edge in named_edges(graph)
+    }
     parts: dict[str, Any] = {"nodes": dict(graph.nodes), "edges": edges}
     # A node or an edge may have no settings of its own.
     present = {f"{kind}.{name}": "present" for kind in parts for name in parts[kind]}

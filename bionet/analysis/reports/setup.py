@@ -7,7 +7,6 @@ import networkx as nx
 
 from bionet.analysis.drawing import plot_network
 from bionet.analysis.reports.page import MOST_ROWS, Block, Image, Table, Text, number
-from bionet.analysis.weights import arrow
 from bionet.plan import Plan, Projection
 from bionet.topology import to_node_link
 from bionet.topology.formats import yaml_file
@@ -36,7 +35,7 @@ def _row(plan: Plan, projection: Projection) -> list[object]:
         taught = [learning.rule_name, f"{plan.rate_of(learning):.4g}", f"{learning.hebb:g}"]
     way = projection.direction + ", tied" * projection.tied
     way += "".join(f", {key} {name}" for key, name in projection.signal_keys.items())
-    return [arrow(projection), way, *taught, f"{projection.gain:g}", f"{projection.wiring.count:,}"]
+    return [projection.title, way, *taught, f"{projection.gain:g}", f"{projection.wiring.count:,}"]
 
 
 def source_table(splits: Mapping[str, Mapping[str, Any]], more: Mapping[str, list[str]]) -> Table:

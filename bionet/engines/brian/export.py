@@ -102,6 +102,7 @@ class _Export:
         if not len(values):
             return
         name, source = f"{_name(p.sender)}_to_{_name(p.receiver)}", self.groups[p.sender]
+        name += f"_{p.key}" if p.name else ""
         heard = f"{self.phase.gain_of(p) * (1 - p.sender.dropout)!r} * w * sent_pre"
         if p.receiver.unit.averages_input:
             is_counted = p.sender in self.phase.clamped

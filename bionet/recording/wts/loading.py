@@ -29,9 +29,7 @@ def weights_from_wts(plan: Plan, path: Path) -> tuple[Weights, list[str]]:
         weights = _matched(plan, listed)
     except MisfitError as error:
         raise RecordingError(f"{path} does not fit this network: {error}") from None
-    kept = [
-        f"{p.sender.name} -> {p.receiver.name}" for p in plan.projections if p.key not in weights
-    ]
+    kept = [p.title for p in plan.projections if p.key not in weights]
     if len(kept) == len(plan.projections):
         raise RecordingError(f"{path} lists no weights")
     kept += dict.fromkeys(f"the biases of {bias.layer.name}" for bias in plan.biases)
@@ -89,7 +87,7 @@ def _layer(plan: Plan, name: str) -> Layer:
 
 def _blocks(p: Projection, path: ListedPath) -> NDArray[Any]:
     """A path's weights as the blocks of a projection that has exactly the same connections."""
-    rows, title = path.rows or [], f"{p.sender.name} -> {p.receiver.name}"
+    rows, title = path.rows or [], p.title
     senders = np.fromiter(chain.from_iterable(row.senders or () for row in rows), np.intp)
     values = np.fromiter(chain.from_iterable(row.weights or () for row in rows), float)
     counts = np.array([len(row.senders or ()) for row in rows], np.intp)

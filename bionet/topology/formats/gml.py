@@ -5,6 +5,7 @@ from typing import Any
 
 import networkx as nx
 
+from bionet.topology.edges import empty_graph
 from bionet.topology.formats.attributes import from_text, to_text
 from bionet.topology.formats.foreign import without_drawing
 from bionet.topology.node_link import NodeLink
@@ -19,7 +20,7 @@ def read(content: bytes, file: str) -> tuple[NodeLink, Origin]:
     origin = Origin(file)
     try:
         text = content.decode("utf-8-sig")
-        # As a multigraph, parallel edges get through to be refused by their nodes' names.
+        # As a multigraph, parallel edges get through to be judged with their nodes' names.
         opened = re.sub(r"(?m)^\s?graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
         opened = _EXPONENT.sub(lambda x: f"{x[1]}.0{x[2]}" if x[1] else x[0], opened)
         parsed = nx.parse_gml(opened.split("\n"), label=None)
@@ -52,7 +53,7 @@ def _decoded(key: str, value: Any) -> Any:
 
 
 def write(document: NodeLink) -> str:
-    graph = nx.DiGraph() if document["directed"] else nx.Graph()
+    graph = empty_graph(document["directed"], document["multigraph"])
     graph.graph.update(_encoded(document["graph"]))
     names = {node["id"]: to_text(node["id"]) for node in document["nodes"]}
     # The writer skips the attributes id, source and target, having written its own.
