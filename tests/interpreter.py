@@ -11,6 +11,7 @@ import numpy as np
 
 from bionet import streams
 from bionet.model.formula import FUNCTIONS
+from bionet.plan.kinds import matched_kinds
 from bionet.program import lower
 from bionet.scheduler.interventions import Interventions
 
@@ -293,6 +294,8 @@ class Network(Interpreter):
         self.keys["trial"] = self.stream("dynamics", self.epoch, 0, 2 * number + (not learning))
         for layer in self.plan.visible:
             self.values[f"{layer.key}_pattern"][:] = patterns.arrays[layer.name][number]
+        if self.plan.kinds:
+            self.set(trial_matched_kind=matched_kinds(self.plan, patterns)[number])
         self.run(program.trial_start)
         found = {}
         for phase in self.plan.phases[:phases]:

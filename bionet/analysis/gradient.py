@@ -55,6 +55,7 @@ def check_differentiable(plan: Plan) -> None:
                 )
             if layer.inhibition or layer.dropout:
                 reasons.append(f"{layer.name} has {'dropout' if layer.dropout else 'inhibition'}")
+    reasons += [f"{x.name} changes its role by trial" for x in plan.layers if x.changes_role]
     if reasons:
         raise BionetError(f"the true gradient does not apply to this network: {reasons[0]}")
 

@@ -4,7 +4,7 @@ A trial can depend on more than its pattern: on those before it in its sequence,
 noise on its number. So a sample keeps the patterns that it was taken from, and is run among them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,7 +93,8 @@ def from_trials(recording: Recording, split: str, most: int | None, epoch: Epoch
     queue, trials = event_queue_at(recording), recorded_rows(recording, split, epoch)
     plans = list(plans_in_turn(recording, queue))
     plan, targets = plans[0], _kept_targets(recording, split, epoch)
-    usable = np.ones(len(trials["row"]), bool)
+    # A replay is a test, and a training trial may have been of another kind than its test.
+    usable = ~trials["learning"] if plan.kinds else np.ones(len(trials["row"]), bool)
     for layer in (x for x in plan.visible if x.name not in targets):
         usable &= _shows_pattern(plans, queue, layer, trials)
     if not usable.any():
@@ -118,11 +119,16 @@ def from_trials(recording: Recording, split: str, most: int | None, epoch: Epoch
         if layer.name in targets:
             values = recording.store.read(targets[layer.name], numbers[needed])
         else:
-            name = f"phases/{escape(_clamping_phase(plan, layer).name)}/{escape(layer.name)}"
-            values = recording.store.read(name, trials["row"][needed])
+            values = _recorded_patterns(
+                recording, plan, layer, {k: v[needed] for k, v in trials.items()}
+            )
         arrays[layer.name] = np.zeros((len(sequences), layer.size), values.dtype)
         arrays[layer.name][slots] = values.reshape(len(needed), -1)
-    whole = Patterns(arrays, f"the recorded sample of {split}", {"sequence": sequences})
+    known = {"sequence": sequences}
+    if any(kind.where for kind in plan.kinds):
+        nearest = needed[np.searchsorted(slots, np.arange(len(sequences)))]
+        known |= {k: np.where(sequences < 0, "", v[nearest].astype(str)) for k, v in labels.items()}
+    whole = Patterns(arrays, f"the recorded sample of {split}", known)
     rows = slots[np.searchsorted(needed, chosen)]
     # A label that only another split has is blank in these trials.
     own = {
@@ -140,16 +146,40 @@ def _kept_targets(recording: Recording, split: str, epoch: Epoch) -> dict[str, s
     return {layer: name for layer, name in names.items() if name in recording.store}
 
 
-def _clamping_phase(plan: Plan, layer: Layer) -> Phase:
-    """The phase that holds a layer's pattern. For backpropagation's outputs it is the last one."""
-    return next((p for p in plan.phases if layer in p.given), plan.phases[-1])
+def _clamping_phases(plan: Plan, layer: Layer, trials: Mapping[str, Array]) -> Array:
+    """The phase that holds a layer's pattern in each trial, or -1 if none does.
+
+    For backpropagation's outputs it is the last one.
+    """
+
+    def place(phases: Sequence[Phase]) -> int:
+        otherwise = phases[-1].index if phases[-1].formulas else -1
+        return next((phase.index for phase in phases if layer in phase.given), otherwise)
+
+    if not plan.kinds:
+        return np.full(len(trials["row"]), place(plan.phases))
+    places = {kind.name: place(kind.phases) for kind in plan.kinds}
+    return np.array([places[name] for name in trials["trial_kind"]], int)
+
+
+def _recorded_patterns(
+    recording: Recording, plan: Plan, layer: Layer, trials: Mapping[str, Array]
+) -> Array:
+    """A layer's pattern in each trial. It is zero in a kind of trial that never shows it."""
+    places = _clamping_phases(plan, layer, trials)
+    values = np.zeros((len(places), *layer.shape), plan.dtype)
+    for place in np.unique(places[places >= 0]):
+        name = f"phases/{escape(plan.phases[place].name)}/{escape(layer.name)}"
+        values[places == place] = recording.store.read(name, trials["row"][places == place])
+    return values
 
 
 def _shows_pattern(plans: list[Plan], queue: EventQueue, layer: Layer, trials: Any) -> Array:
     """Whether the layer's recorded activity in each trial is the pattern that it was given."""
     plan = plans[0]
-    phase = _clamping_phase(plan, layer)
-    shows = np.full(len(trials["row"]), layer in phase.given or bool(phase.formulas))
+    # A replay does not need an input's pattern in a trial that left the input free.
+    may_be_unused = layer.changes_role and not plan.is_scored(layer)
+    shows = (_clamping_phases(plan, layer, trials) >= 0) | may_be_unused
     if any(each.layer(layer.name).dropout for each in plans):
         shows &= ~trials["learning"]
     timed = [

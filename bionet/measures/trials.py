@@ -38,6 +38,8 @@ class Trials:
     """Milliseconds until some output first reached `settling.response_threshold`, or NaN."""
     variables: Mapping[str, Variables] = field(default_factory=dict)
     """By phase: those of `record.variables`, or all in a trial that is run by hand."""
+    kinds: NDArray[np.int64] | None = field(default=None, kw_only=True)
+    """Each trial's place in `Plan.kinds`, if there are any."""
 
     def __len__(self) -> int:
         return len(self.patterns)

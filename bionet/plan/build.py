@@ -14,6 +14,7 @@ from bionet.model.protocols import EVERY, Settle
 from bionet.plan.choices import Choices
 from bionet.plan.events import check_events
 from bionet.plan.grouping import as_layers
+from bionet.plan.kinds import build_kinds
 from bionet.plan.layers import build_layers
 from bionet.plan.learnability import reached
 from bionet.plan.learning import add_learning
@@ -80,6 +81,7 @@ def build_plan(
         replicate, origin, build_contexts(topology, by_name, protocol, phases), openness,
     )  # fmt: skip
     if clamp is None:
+        plan = replace(plan, kinds=build_kinds(plan))
         check_events(plan)
         recorded_variables(plan)
         return plan

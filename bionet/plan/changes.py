@@ -15,7 +15,7 @@ from bionet.topology.origin import Key, origin_of
 
 _FIXED = (
     "data", "events", "record", "precision", "training.epochs", "training.stop",
-    "training.candidates", "weights",
+    "training.candidates", "training.trials", "weights",
 )  # fmt: skip
 _STARTING = {"init", "weight", "feedback_init"}
 

@@ -59,7 +59,7 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
         carried = tuple(sorted(sent[layer.name]))
         works = bool(carried) or layer.name in read or _keeps_state(layer)
         works |= _has_teacher(layer, by_name, topology.origin)
-        unit, always = layer.unit, bool(openness) or works
+        unit, always = layer.unit, bool(openness) or works or layer.changes_role
         if at_random and (unit.when_held or unit.holds) and unit.pools_units:
             raise topology.origin.error(
                 ("nodes", layer.name, "unit"),
@@ -72,6 +72,7 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
             factors = ["alive"] * bool(openness) + ["presence"] * bool(layer.dropout)
             unit = interventions.carrying(unit, carried, " * ".join(factors) or "1")
         counts_active = scales_inputs and layer.role == "input" and "expected" not in unit.variables
+        counts_active &= not layer.changes_role  # when it is free, its pattern must not count
         for applies, extend in (
             (at_random or layer.period, interventions.clocked),
             (openness, interventions.lesionable),
@@ -167,7 +168,13 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
         noise=0.0 if is_source else node.noise,
         place=list(topology.nodes).index(name),
         teacher=node.teacher,
+        changes_role=_changes_role(name, topology),
     )
+
+
+def _changes_role(name: str, topology: Topology) -> bool:
+    role = topology.nodes[name].role
+    return any(kind.roles.get(name, role) != role for kind in topology.experiment.training.trials)
 
 
 def _inhibition_settings(
@@ -182,6 +189,7 @@ def _inhibition_settings(
         return None
     # An input that its units clamp softly, or that is left free, settles like any other layer.
     can_settle = unit.holds and (has_input(topology, name) or np.any(node.params.get("soft_clamp")))
+    can_settle = can_settle or _changes_role(name, topology)
     if node.role == "context" or (node.role == "input" and not can_settle):
         if "inhibition" in node.model_fields_set and topology.experiment.format > 1:
             problem = f"{node.role} layers are clamped, so inhibition does nothing. Remove it."

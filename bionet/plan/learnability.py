@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 
 import networkx as nx
 
-from bionet.plan.structure import Layer, Plan, Projection
+from bionet.plan.kinds import kinds_in_training
+from bionet.plan.structure import Layer, Learning, Plan, Projection, TrialKind
 
 
 def reached(sources: Collection[Layer], projections: Iterable[Projection]) -> set[Layer]:
@@ -15,36 +16,54 @@ def reached(sources: Collection[Layer], projections: Iterable[Projection]) -> se
 
 
 def check_learnable(plan: Plan) -> None:
-    """Every error-driven projection that carries a signal needs an error signal at its receiver."""
+    """Every error-driven projection that carries a signal needs an error signal at its receiver.
+
+    One kind of trial that gives it that is enough.
+    """
+    kinds = [kind for kind in kinds_in_training(plan) if kind.rate]
+    if plan.kinds and not kinds:
+        problem = "every trial has rate 0, so nothing would learn. Freeze with learning.rule: none."
+        raise plan.origin.error(("training", "trials"), problem)
+    kinds = kinds or [TrialKind("", {}, plan.phases)]
     for projection in plan.projections:
         learning = projection.learning
         if not (learning and learning.rate and learning.rule.error_driven):
             continue
-        if not any(phase.drives(projection) for phase in plan.phases):
+        if not any(phase.drives(projection) for kind in kinds for phase in kind.phases):
             if projection.direction == "lateral" and not projection.receiver.is_source:
                 problem = "no phase of this protocol sends along lateral edges. Remove this one."
                 raise plan.origin.error(projection.edge, problem)
             continue
-        minus, plus = plan.phases[learning.minus], plan.phases[learning.plus]
-        if minus.formulas or plus.formulas:
-            # A pass makes its own error, which has only to find a way from the answer.
-            taught, ways = plan.readouts[0].layers if plan.readouts else (), plan.projections
-        else:
-            nudged = [x for x in plus.free if x.role == "output" and plus.nudge != minus.nudge]
-            taught = (*nudged, *(x for x in plus.given if x not in minus.given))
-            # The activity of a clamped layer passes nothing on, but its other variables may.
-            ways = tuple(
-                p for p in plus.live if p.carries or p.sender in taught or p.sender not in plus.held
-            )
-        if projection.receiver not in (informed := reached(taught, ways)):
+        informed = {layer for kind in kinds for layer in _informed(plan, kind, learning)}
+        if projection.receiver not in informed:
             raise plan.origin.error(projection.edge, _advice(plan, projection, informed))
     if plan.protocol.two_way:
         _check_both_ways(plan)
 
 
+def _informed(plan: Plan, kind: TrialKind, learning: Learning) -> set[Layer]:
+    """The layers that an error signal reaches in this kind of trial."""
+    minus, plus = kind.phases[learning.minus], kind.phases[learning.plus]
+    if minus.formulas or plus.formulas:
+        # A pass makes its own error, which has only to find a way from the answer.
+        return reached(plan.readouts[0].layers if plan.readouts else (), plan.projections)
+    nudged = [x for x in plus.free if kind.role(x) == "output" and plus.nudge != minus.nudge]
+    taught = (*nudged, *(x for x in plus.given if x not in minus.given))
+    # The activity of a clamped layer passes nothing on, but its other variables may.
+    ways = [p for p in plus.live if p.carries or p.sender in taught or p.sender not in plus.held]
+    return reached(taught, (p for p in ways if not _is_input(p.receiver, kind)))
+
+
+def _is_input(layer: Layer, kind: TrialKind) -> bool:
+    """It is clamped throughout this kind of trial, though not in every kind."""
+    return layer.changes_role and all(layer in phase.held for phase in kind.phases)
+
+
 def _advice(plan: Plan, projection: Projection, informed: Collection[Layer]) -> str:
     receiver = projection.receiver
     problem = f"no error signal can reach {receiver.name}, so this projection would never learn."
+    if not informed and plan.kinds:
+        return f"{problem} No kind in training.trials both has an output and learns."
     if not informed:
         return f"{problem} There is no output layer: add one, or learn with rule: cpca."
     above = reached([receiver], (p for p in plan.projections if p.direction != "feedback"))

@@ -120,7 +120,7 @@ class PhaseBuilder:
             return choices.first(own, *shared, default=suited.get(key, default))
 
         step = 1 if setting("sweep", described.sweep) == "up" else -1
-        free = [layer for layer in self.layers[::step] if layer not in clamped]
+        free = [x for x in self.layers[::step] if x not in clamped or x.changes_role]
         method = setting("method", "euler")
         updated = [x for x in self.layers[::step] if x in free or x.is_always_updated]
         usual_dt = default_dt(self.projections, self.choices.topology)
@@ -191,7 +191,8 @@ class PhaseBuilder:
 
     def _check_method(self, phase: Phase) -> None:
         origin = self.choices.topology.origin
-        for layer in (x for x in phase.free if x not in phase.held or x.works_when_clamped):
+        idle = (x for x in phase.held if not (x.works_when_clamped or x.changes_role))
+        for layer in sorted({*phase.free} - {*idle}, key=phase.free.index):
             if phase.method == "iterate" and layer.unit.transfer is None:
                 problem = f"iterate needs units of the form f(net), and {layer.name}'s are not"
                 raise origin.error(("settling", "method"), f"{problem}. Use euler.")

@@ -299,7 +299,7 @@ def _bias_directions(
     """Each bias that a layer has, with the projections that it accompanies."""
     upward = [p for p in projections if p.receiver is layer and p.direction != "feedback"]
     downward = [p for p in projections if p.receiver is layer and p.direction == "feedback"]
-    if not layer.is_source:
+    if not layer.is_source or layer.changes_role:
         yield "forward", upward if upward or protocol.two_way else downward
     if downward and protocol.two_way:
         yield "feedback", downward

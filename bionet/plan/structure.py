@@ -58,6 +58,8 @@ class Layer(Sheet):
     """Its position among the graph's nodes."""
     teacher: str | None = None
     """When it is clamped, it shows what this layer held at the end of the phase before."""
+    changes_role: bool = False
+    """Some kind of trial gives it another role. It is then always updated."""
 
     @property
     def declared_unit(self) -> UnitModel:
@@ -319,6 +321,26 @@ class Readout:
 
 
 @dataclass(frozen=True, eq=False)
+class TrialKind:
+    """An entry of `training.trials`, together with the entry that applies to all trials."""
+
+    name: str
+    roles: Mapping[Layer, str]
+    phases: tuple[Phase, ...]
+    """The plan's, with the layers that are `held` under these roles."""
+    rate: float = 1.0
+    where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    chance: float = 0.0
+    is_usual: bool = False
+    """A trial is of this kind if it is of no other."""
+    shows_target: bool = False
+    """It clamps a scored layer before that has answered, so no test may be of this kind."""
+
+    def role(self, layer: Layer) -> str:
+        return self.roles.get(layer, layer.role)
+
+
+@dataclass(frozen=True, eq=False)
 class Plan:
     layers: tuple[Layer, ...]
     """From the inputs upward."""
@@ -337,6 +359,8 @@ class Plan:
     openness: Openness = Openness.CLOSED
     learns: bool = True
     """False for a plan that only settles, under clamps of the caller's choosing."""
+    kinds: tuple[TrialKind, ...] = ()
+    """None, or one with the graph's own roles followed by those of `training.trials`."""
 
     @property
     def dtype(self) -> np.dtype[Any]:

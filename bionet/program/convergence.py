@@ -23,10 +23,16 @@ def response_time(lowering: PhaseLowering) -> Iterator[Operation]:
     phase, space = lowering.phase, lowering.space
     if outputs := [x for x in phase.free if x.role == "output" and x not in phase.held]:
         space.constant("threshold", lowering.plan.settings.settling.response_threshold)
-        acts = tuple(lowering.layers[layer].units.own["act"] for layer in outputs)
-        highest = Reduce("max", acts, space.add("highest", SINGLE, "temporary"))
+        acts, masking = [], list[Operation]()
+        for own in (lowering.layers[layer] for layer in outputs):
+            acts.append(act := own.units.own["act"])
+            if own.changes_role:  # it does not respond in a trial that clamps it
+                acts[-1] = own.units.add("if_free", "unit", "temporary")
+                text = f"where({own.hold_by_kind(phase)} < 1, {act}, -1e30)"
+                masking += own.units.assign(acts[-1], text)
+        highest = Reduce("max", tuple(acts), space.add("highest", SINGLE, "temporary"))
         noting = space.statements("response = steps * int(highest >= threshold)")
-        yield When((highest, *noting), "zero", space.own["response"])
+        yield When((*masking, highest, *noting), "zero", space.own["response"])
 
 
 def stop_test(lowering: PhaseLowering, of_layers: Iterable[Operation]) -> Iterator[Operation]:

@@ -6,16 +6,24 @@ import numpy as np
 
 from bionet.model.base.layers import is_time
 from bionet.model.mechanism import Moment
-from bionet.plan import Layer, Plan
+from bionet.plan import Layer, Phase, Plan
+from bionet.plan.structure import TrialKind
+from bionet.program.kinds import KindVariables
 from bionet.program.namespace import SINGLE, TABLE, Extent, Namespace
 from bionet.program.operations import Operation
 from bionet.program.structure import FROM_ENGINE, Variable
 
 
 class LayerVariables:
-    def __init__(self, plan: Plan, layer: Layer, variables: dict[str, Variable]) -> None:
-        self.layer = layer
-        self.units = _units(plan, layer, variables)
+    def __init__(
+        self, plan: Plan, layer: Layer, variables: dict[str, Variable], kinds: KindVariables
+    ) -> None:
+        self.layer, self._kinds = layer, kinds
+        self.changes_role = layer.changes_role and bool(plan.kinds)
+        is_output = "one" if layer.role == "output" else "zero"
+        if self.changes_role:
+            is_output = kinds.by_kind(f"{layer.key}_is_output", lambda x: x.role(layer) == "output")
+        self.units = _units(plan, layer, variables, is_output)
         self.spaces = [self.units, *_inhibition(layer, self.units)]
         self.has_pattern = layer in plan.visible or layer.is_source
         self.pattern = self.units.add(
@@ -27,6 +35,15 @@ class LayerVariables:
     def at(self, moment: Moment, given: Mapping[str, str] | None = None) -> Iterator[Operation]:
         for space in self.spaces:
             yield from space.at(moment, given)
+
+    def hold_by_kind(self, phase: Phase) -> str:
+        """The variable that says how firmly the present kind of trial holds the layer."""
+
+        def hold(kind: TrialKind) -> float:
+            is_held = self.layer in kind.phases[phase.index].held
+            return 1 if is_held else phase.nudge * (kind.role(self.layer) == "output")
+
+        return self._kinds.by_kind(f"{self.layer.key}_hold_in_phase{phase.index}", hold)
 
     def declared(self, *lifetimes: str) -> Iterator[tuple[Namespace, str, str]]:
         """The namespace, the name and the key of each variable that lasts this long."""
@@ -55,9 +72,9 @@ class LayerVariables:
         }
 
 
-def _units(plan: Plan, layer: Layer, variables: dict[str, Variable]) -> Namespace:
+def _units(plan: Plan, layer: Layer, variables: dict[str, Variable], is_output: str) -> Namespace:
     unit, network = layer.unit, {name: name for name in FROM_ENGINE}
-    network |= {"alive": "one", "is_output": "one" if layer.role == "output" else "zero"}
+    network |= {"alive": "one", "is_output": is_output}
     extents: dict[str, Extent] = {"unit": ("unit", layer), "pool": ("pool", layer), "layer": SINGLE}
     space = Namespace(variables, layer.key, layer.name, extents, network, unit, unit.curves)
     # A layer that is updated once in n steps takes steps n times as long.

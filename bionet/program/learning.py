@@ -17,6 +17,8 @@ class LearningRules:
     layers: Mapping[Layer, LayerVariables]
     weights: WeightVariables
     phases: Sequence[PhaseProgram]
+    factors: Sequence[str]
+    """The variables that every change is multiplied by."""
     rules: dict[Projection, SynapseNamespace] = field(default_factory=dict)
 
     def operations(self) -> Iterator[Operation]:
@@ -61,7 +63,7 @@ class LearningRules:
             yield from rule.assign_both_ways(ways, change)
             change = f"(({ways[0]} + {ways[1]}) / 2)"
         factors = [f"({change})", f"({rule.resolved(self.plan.optimiser[0].factor)})"]
-        factors += self.weights.alive(p).values()
+        factors += [*self.weights.alive(p).values(), *self.factors]
         yield from rule.add_to(matrix.own["change"], " * ".join(factors))
 
     def _of_bias(self, bias: Bias, learning: Learning) -> Iterator[Operation]:
@@ -78,7 +80,9 @@ class LearningRules:
         change = bias.layer.unit.synapse.bias_change(learning.rule)
         alive = self.weights.alive(bias)
         factors = [self.plan.optimiser[0].factor, *alive, f"({change})"]
-        yield from space.statements(f"change = change + {' * '.join(factors)}", given | alive)
+        given |= alive | {key: key for key in self.factors}
+        text = " * ".join([*factors, *self.factors])
+        yield from space.statements(f"change = change + {text}", given)
 
     def _readable(
         self, layer: Layer, learning: Learning, side: str, index: str = ""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bionet.plan import Layer, Plan, Projection
+from bionet.program.kinds import KindVariables
 from bionet.program.layers import LayerVariables
 from bionet.program.learning import LearningRules
 from bionet.program.operations import Operation
@@ -22,13 +23,14 @@ from bionet.program.weights import WeightVariables
 
 def lower(plan: Plan) -> Program:
     variables = _network_variables()
-    layers = {layer: LayerVariables(plan, layer, variables) for layer in plan.layers}
+    kinds = KindVariables(plan, variables)
+    layers = {layer: LayerVariables(plan, layer, variables, kinds) for layer in plan.layers}
     weights = WeightVariables(plan, variables)
     phases: list[PhaseProgram] = []
     for phase in plan.phases:
-        kind = FormulaPhase if phase.formulas else SettlingPhase
-        phases.append(kind(plan, phase, variables, layers, weights.matrices, phases).program())
-    rules = LearningRules(plan, layers, weights, phases)
+        lowering = FormulaPhase if phase.formulas else SettlingPhase
+        phases.append(lowering(plan, phase, variables, layers, weights.matrices, phases).program())
+    rules = LearningRules(plan, layers, weights, phases, kinds.rate())
     trial_start = tuple(each for own in layers.values() for each in _trial_start(plan, own))
     trial_end = tuple(_trial_end(plan, layers, phases))
     learning = tuple(rules.operations())
@@ -44,7 +46,7 @@ def lower(plan: Plan) -> Program:
             draw for x, own in layers.items() for draw in own.units.draws("epoch", (x.index,))
         ),
         batch_start=tuple(weights.batch_start()),
-        trial_start=trial_start,
+        trial_start=(*kinds.trial_start(), *trial_start),
         phases=tuple(phases),
         trial_end=trial_end,
         learning=learning,
@@ -54,7 +56,7 @@ def lower(plan: Plan) -> Program:
             | {own.pattern for own in layers.values()}
             | {key for own in of_synapses.values() for key in own.values()}
             | {key for own in layers.values() for _, _, key in own.declared("trial")}
-            | {"continues"}
+            | {"continues", *kinds.reported}
         ),
     )
 

@@ -76,14 +76,13 @@ class SettlingPhase(PhaseLowering):
         """The statements for a moment, in these layers or else in all that take part in it."""
         phase, own = self.phase, self.space.own
         for layer in layers or (phase.watched if moment == "convergence" else phase.free):
-            nudge = own["nudge"] if layer.role == "output" else "zero"
             chosen = self.layers[layer].units.own.get("chosen", "one")
             # A held layer need not have a transfer function, which iteration needs.
             can_iterate = phase.method != "iterate" or layer.unit.transfer
             given = {
                 "dt": own["dt"],
                 "step": own["steps"],
-                "protocol_hold": "one" if layer in phase.held else nudge,
+                "protocol_hold": self._hold(layer),
                 "chosen": chosen if phase.order == "asynchronous" else "one",
                 "resumes": "zero" if phase.start is None else "one",
                 "method": phase.method if can_iterate else "euler",
@@ -92,6 +91,13 @@ class SettlingPhase(PhaseLowering):
                 teacher = self.layers[self.plan.layer(layer.teacher)]
                 given["pattern"] = self.earlier[-1].results[teacher.outcome]
             yield from self.layers[layer].at(moment, given)
+
+    def _hold(self, layer: Layer) -> str:
+        if self.layers[layer].changes_role:
+            return self.layers[layer].hold_by_kind(self.phase)
+        if layer in self.phase.held:
+            return "one"
+        return self.space.own["nudge"] if layer.role == "output" else "zero"
 
     def _start(self) -> Iterator[Operation]:
         """From rest, from the end of an earlier phase, or from this phase of the trial before."""
@@ -175,6 +181,12 @@ class SettlingPhase(PhaseLowering):
         """Signals stay on their way if the phase goes on from the one just before."""
         phase = self.phase
         for p in (p for p in self.plan.projections if p.delay and phase.start != phase.index - 1):
-            is_silent = p.sender in phase.given or (phase.start is None and not phase.carries)
-            silence = self.layers[p.sender].units.add("silence", "unit", "constant")
-            yield self._delay(p, silence if is_silent else self._signal(p), fills=True)
+            sender, is_at_rest = self.layers[p.sender], phase.start is None and not phase.carries
+            source = sender.units.add("silence", "unit", "constant")
+            if sender.changes_role and not is_at_rest:
+                source = sender.units.add("if_free", "unit", "temporary")
+                text = f"{self._signal(p)} * int({self._hold(p.sender)} < 1)"
+                yield from sender.units.assign(source, text)
+            elif not (is_at_rest or p.sender in phase.given):
+                source = self._signal(p)
+            yield self._delay(p, source, fills=True)

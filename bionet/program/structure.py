@@ -24,6 +24,9 @@ FROM_ENGINE = (*SCHEDULE, "share", "learning", "training", "continues", "last_er
 and `continues` is 0 in the first trial of a sequence. `last_error` is the RMSE of the last test.
 An engine also writes each visible layer's `pattern`.
 """
+MATCHED_KIND, KIND, SHOWS_TARGET = "trial_matched_kind", "trial_kind", "trial_shows_target"
+"""In a plan with kinds of trial, an engine writes the first as it does a pattern. It reads which
+kind the trial then was, and whether that kind clamped a scored layer before its answer."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,6 +113,8 @@ class RunWriter:
             "pattern": trials.patterns,
             "learning": np.full(count, learning),
         }
+        if trials.kinds is not None:
+            columns["trial_kind"] = np.array([kind.name for kind in self.plan.kinds])[trials.kinds]
         if self._keeps_positions:
             columns["sequence_position"] = sequence_positions(patterns)[trials.patterns]
         for phase in self.plan.phases:

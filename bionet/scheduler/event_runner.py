@@ -11,6 +11,7 @@ from bionet.data.scaling import warn_of_clipping
 from bionet.errors import DataError
 from bionet.measures.scores import measures
 from bionet.plan import Weights
+from bionet.plan.kinds import check_matched
 from bionet.scheduler.event_queue import SCORED, Entry, EventQueue
 from bionet.scheduler.stopping import DIVERGED, STOPPED, TRAINING
 from bionet.topology.event_schema import ScheduledEvent
@@ -46,11 +47,13 @@ class EventRunner:
         queue.check(plan, run.data, epoch, max(run.last_epoch, plan.settings.training.epochs))
         for entry in queue.entries:
             self._data_of(entry)
+        coming = (self._data_of(entry) for entry in queue.entries if entry.event.data is not None)
+        others = [data.splits["train"] for data in coming if data]
+        tested = [x for data in (run.data, *self._loaded.values()) for x in data.splits.values()]
+        check_matched(plan, [*others, run.data.splits["train"]], tested)
         if queue.switched is not None:
             run.train_on(self.switched(run.data))
         if run.recorder:
-            coming = (self._data_of(entry) for entry in queue.entries if entry.event.data)
-            others = [data.splits["train"] for data in coming if data]
             run.recorder.begin(run.data.splits["train"], queue.switched, epoch, others)
 
     def _data_of(self, entry: Entry) -> Dataset | None:

@@ -38,6 +38,8 @@ class Chunk:
     steps: NDArray[np.float64]
     accurate: NDArray[np.float64]
     """How many training trials were answered accurately, each before it was learned from."""
+    left_out: NDArray[np.float64]
+    """How many were of a kind that clamps a scored layer, and so gave no answer."""
     recorded: Trials | None
 
 

@@ -302,7 +302,8 @@ class Run:
         for phase in self.plan.phases:
             rows[f"{phase.name}_steps"] = np.maximum(chunk.steps[:, phase.index] / count, 1)
         if self.plan.readouts:
-            rows["online_accuracy"] = chunk.accurate / count
+            answered = count - chunk.left_out
+            rows["online_accuracy"] = chunk.accurate / np.where(answered > 0, answered, np.nan)
         return rows
 
     def _keep_if_best(self, scores: Scores) -> None:

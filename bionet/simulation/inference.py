@@ -11,6 +11,7 @@ from bionet.data import as_pattern
 from bionet.errors import DataError, DivergenceError, UntrainedFeedbackWarning, warn_caller
 from bionet.measures.trials import State
 from bionet.plan import Layer, Openness, Plan, Projection
+from bionet.plan.kinds import kinds_in_training
 from bionet.plan.learnability import reached
 from bionet.simulation.conversion import Conversion
 from bionet.simulation.engines import Engines
@@ -127,7 +128,8 @@ def _was_trained(plan: Plan, projection: Projection) -> bool:
     if not (learning and learning.rate):
         return False
     # A receiver that is always clamped has no error, which only some rules can do without.
-    is_ever_free = any(phase.drives(projection) for phase in plan.phases)
+    phases = [x for kind in kinds_in_training(plan) for x in kind.phases] or plan.phases
+    is_ever_free = any(phase.drives(projection) for phase in phases)
     return is_ever_free or learning.hebb > 0 or "post_plus - post_minus" not in learning.rule.change
 
 

@@ -356,7 +356,11 @@ class Simulation(ShownInNotebook):
 
     @_locked
     def learn(
-        self, pattern: Mapping[Any, ArrayLike], *, as_activity: bool = False
+        self,
+        pattern: Mapping[Any, ArrayLike],
+        *,
+        as_activity: bool = False,
+        kind: str | int | None = None,
     ) -> dict[str, State]:
         """Run one trial, and change the weights.
 
@@ -366,6 +370,9 @@ class Simulation(ShownInNotebook):
             A value for each input and output layer, in the data's units.
         as_activity
             Take and give plain activity, not values in the data's units.
+        kind
+            The name, or the position from 0, of an entry of `training.trials`. By default the trial
+            is that of a pattern which no `where` matches, so it may be chosen by chance.
 
         Returns
         -------
@@ -379,7 +386,7 @@ class Simulation(ShownInNotebook):
         """
         self._check_between_trials("learn")
         self._check_learnable()
-        return training.learn(self, pattern, as_activity)
+        return training.learn(self, pattern, as_activity, kind)
 
     @_locked
     def test(

@@ -13,6 +13,7 @@ from bionet.data.scaling import warn_of_clipping
 from bionet.errors import BionetError, DataError, DivergenceError, check_count
 from bionet.measures.trials import State
 from bionet.plan import initial_weights
+from bionet.plan.kinds import kind_number
 from bionet.recording import Recording
 from bionet.recording.parts import Parts, refuse_existing
 from bionet.recording.sources import Sources
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def learn(
-    sim: "Simulation", pattern: Mapping[Any, ArrayLike], as_activity: bool
+    sim: "Simulation", pattern: Mapping[Any, ArrayLike], as_activity: bool, kind: str | int | None
 ) -> dict[str, State]:
     """See `Simulation.learn`."""
     plan, datasets = sim.plan, sim.datasets
@@ -40,7 +41,7 @@ def learn(
     fitted = [name for name, scale in conversion.scales.items() if scale.clip]
     targets = [name for name in fitted if plan.layer(name).role == "output"]
     activity = conversion.to_activity(given, "the pattern", unclipped=targets)
-    states = sim.engine.learn(as_pattern(activity, plan.visible, targets))
+    states = sim.engine.learn(as_pattern(activity, plan.visible, targets), kind_number(plan, kind))
     sim.has_initial_weights = False
     if conversion.scales:
         datasets.keep_scales()

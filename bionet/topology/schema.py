@@ -12,6 +12,7 @@ from pydantic import (
     AfterValidator,
     Field,
     PlainSerializer,
+    PlainValidator,
     WithJsonSchema,
     WrapValidator,
     model_validator,
@@ -24,7 +25,7 @@ from bionet.model.plasticity import RULES
 from bionet.model.protocols import PROTOCOLS
 from bionet.model.units import UNITS
 from bionet.topology.connect_schema import KINDS, Connect
-from bionet.topology.data_schema import DataSettings
+from bionet.topology.data_schema import DataSettings, Names
 from bionet.topology.event_schema import Name, ScheduledEvent
 from bionet.topology.model_schema import (
     Direction,
@@ -279,6 +280,34 @@ class Stop(Section):
         return self
 
 
+def _chance(value: Any) -> Any:
+    if value == "equal" or (type(value) in (int, float) and 0 < value <= 1):
+        return value
+    raise ValueError(f"expected equal, or a number above 0 and up to 1, not {value!r:.60}")
+
+
+class TrialSettings(Section):
+    """A kind of trial. With neither `where` nor `chance`, it applies to all trials."""
+
+    name: Name | None = None
+    where: dict[Name, Names] = Field(default_factory=dict)
+    """For each label, the values that it may have, in which `*` stands for any text."""
+    chance: Annotated[
+        Any, PlainValidator(_chance, json_schema_input_type=float | Literal["equal"])
+    ] = None
+    roles: dict[Name, Annotated[str, *one_of(["input", "output", "hidden"])]] = Field(
+        default_factory=dict
+    )
+    rate: Size | None = None
+    """A factor on every learning rate."""
+
+    @model_validator(mode="after")
+    def _is_chosen_one_way(self) -> Self:
+        if self.where and self.chance:
+            raise ValueError("give a kind either `where` or `chance`, not both")
+        return self
+
+
 class Training(Section):
     epochs: Whole = 1000
     batch: Annotated[Any, *_count_or("all")] = 1
@@ -289,6 +318,7 @@ class Training(Section):
     )
     test_every: Count = 1
     candidates: Count = 1
+    trials: Annotated[list[TrialSettings], Field(max_length=64)] = Field(default_factory=list)
 
 
 class Record(Section):

@@ -18,7 +18,7 @@ class Cycles:
 
         sim.on("step_ended", note)
 
-    def learn(self, pattern):
+    def learn(self, pattern, **options):
         self.rows.clear()
-        self.sim.learn(pattern)
+        self.sim.learn(pattern, **options)
         return {key: np.array(rows) for key, rows in self.rows.items()}

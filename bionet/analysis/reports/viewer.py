@@ -198,7 +198,7 @@ def _trial(plan: Plan, frames: Frames, frame_count: int) -> dict[str, Any]:
         for layer in plan.layers:
             values = frames[phase.name][layer.name][kept]
             values = values[:1] if (values == values[0]).all() else values
-            is_clamped = layer in phase.given
+            is_clamped = layer in phase.given and not layer.changes_role
             sheets.append(_packed(values, *ranges[layer]) | {"clamped": is_clamped})
         capped = last == phase.max_steps > 1 and not phase.fixed
         timing = {"steps": last, "dt": phase.dt, "capped": capped}

@@ -28,6 +28,7 @@ from bionet.engines.integration import as_updates
 from bionet.errors import TopologyError
 from bionet.measures.trials import Activity, State, Trials, by_layer
 from bionet.plan import Plan, Weights
+from bionet.plan.kinds import UNMATCHED
 from bionet.plan.variables import NamedVariable, learned_variables
 from bionet.program import Program, lower
 from bionet.program.passes import optimise
@@ -166,7 +167,7 @@ class CompiledEngine(LoadedProgram):
     @property
     def unsettled_in_epoch(self) -> int:
         """Training phases that did not settle, in the epoch under way."""
-        return int(self.memory["tally"][:-1:2].sum())
+        return int(self.memory["tally"][:-2:2].sum())
 
     @property
     def is_finite(self) -> bool:
@@ -230,7 +231,8 @@ class CompiledEngine(LoadedProgram):
             values[:] = checkpoint.get(f"{key}_by_hand", values)
         counts = (checkpoint[name].item() for name in ("epoch", "updates", "position", "by_hand"))
         control.epoch[0], control.updates[0], control.position, carried.count_by_hand = counts
-        self.memory["tally"][:], control.prepared = checkpoint["tally"], 0
+        tally, control.prepared = self.memory["tally"], 0
+        tally[:] = np.pad(checkpoint["tally"], (0, 1))[: len(tally)]  # 0.1.0 kept one count fewer
         self._refresh()
 
     def restart_epoch(self) -> None:
@@ -277,9 +279,10 @@ class CompiledEngine(LoadedProgram):
             status=control.status[0],
             tested=(log[:, 0] > 0) & bool(self.plan.readouts),
             totals=log[:, 1 : 1 + scores],
-            unsettled=log[:, 1 + scores : -1 : 2],
-            steps=log[:, 2 + scores :: 2],
-            accurate=log[:, -1],
+            unsettled=log[:, 1 + scores : -2 : 2],
+            steps=log[:, 2 + scores : -2 : 2],
+            accurate=log[:, -2],
+            left_out=log[:, -1],
             recorded=None if wanted is None else self._recorded(len(self.plan.phases)),
         )
 
@@ -372,6 +375,7 @@ class CompiledEngine(LoadedProgram):
             self._intervene()
 
         self._present(pattern)
+        self._presenter.set_kinds(0)  # the caller has chosen the clamps, which are the graph's
         self.control.recording = 0
         starting = self._listeners.also("phase_started", begin if start else None)
         variables = self._reader.of_layers
@@ -384,9 +388,10 @@ class CompiledEngine(LoadedProgram):
         traced = {x: np.array([values[x] for _, values in steps]) for x in variables}
         return replace(state, trace=Activity(layers, variables=by_layer(traced)))
 
-    def learn(self, pattern: Patterns) -> dict[str, State]:
+    def learn(self, pattern: Patterns, kind: int = UNMATCHED) -> dict[str, State]:
         """One trial, outside any epoch. It gives the state at the end of each phase."""
         self._present(pattern)
+        self._presenter.set_kinds(kind)
         control, memory, phases = self.control, self.memory, len(self.plan.phases)
         control.testing, control.batch_size, control.phases_run = 1, 0, phases
         memory["training"][0], memory["share"][0] = 0, 1

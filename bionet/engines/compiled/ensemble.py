@@ -46,7 +46,7 @@ def fits_lanes(plan: Plan) -> bool:
         sum(projection.wiring.count for projection in plan.projections) <= MOST_WEIGHTS
         and all(layer.unit.transfer and not layer.inhibition for layer in plan.layers)
         and not any(mechanism.reduces for mechanism in (*rules, *(x.unit for x in plan.layers)))
-        and not (plan.keeps_time or plan.is_sequential or plan.settings.events)
+        and not (plan.keeps_time or plan.is_sequential or plan.settings.events or plan.kinds)
         and not any(projection.wiring.random for projection in plan.projections)
         and not (
             plan.settings.training.batch != 1 and any(p.wiring.shared for p in plan.projections)

@@ -5,13 +5,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bionet.data.patterns import Patterns
 from bionet.engines.compiled.memory import Memory
 from bionet.errors import DataError
 from bionet.measures.scores import rmse_criterion, score_kind, spans, variances
 from bionet.plan import Layer
+from bionet.plan.kinds import matched_kinds
 from bionet.topology.schema import SCORES
 
 
@@ -48,6 +49,11 @@ class Presenter:
         memory.attach("sequence_order", np.zeros(len(bounds)), np.int32)
         memory.attach("order", np.zeros(len(patterns) * self.layout.lanes), np.int32)
 
+    def set_kinds(self, numbers: ArrayLike, use: str = "test") -> None:
+        """Give each of the patterns that are presented its place in `Plan.kinds`."""
+        if self.plan.kinds:
+            self.memory.attach(f"kind.{use}", np.array(numbers, self.layout.dtype, ndmin=1))
+
     def _attach(self, patterns: Patterns, use: str) -> bool:
         """Point the table at these patterns. Return False if it pointed at them already."""
         if patterns is self._presented.get(use):
@@ -56,6 +62,8 @@ class Presenter:
             self._arrays[patterns] = [self._array(patterns, layer) for layer in self._visible]
         for layer, array in zip(self._visible, self._arrays[patterns], strict=True):
             self.memory.attach(f"{layer.key}.{use}", array)
+        if self.plan.kinds:
+            self.set_kinds(matched_kinds(self.plan, patterns), use)
         if self._is_sequential:
             starts = np.isin(np.arange(len(patterns)), sequence_bounds(patterns))
             self.memory.attach(f"{use}_starts", starts, np.uint8)

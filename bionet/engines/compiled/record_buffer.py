@@ -11,7 +11,7 @@ from bionet.engines.compiled.records import VECTOR_BYTES
 from bionet.measures.trials import Trials, by_layer
 from bionet.plan import Phase
 from bionet.plan.variables import recorded_of_layers
-from bionet.program.structure import phase_key
+from bionet.program.structure import KIND, phase_key
 
 IN_TRAINING, IN_TESTS = 1, 2
 """Which trials go to the buffer."""
@@ -24,7 +24,7 @@ class TrialRecord:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.program, self.plan = layout, layout.program, layout.program.plan
         phases, layers = self.plan.phases, self.plan.layers
-        keys = [phase_key(phase.index, name) for phase in phases for name in _FIGURES]
+        keys = [phase_key(phase.index, name) for phase in phases for name in _FIGURES] + [KIND]
         keys += [self.program.activity(x, phase.index) for phase in phases for x in layers]
         self._asked = recorded_of_layers(self.plan) if layout.lanes == 1 else []
         keys += filter(None, (self.program.result(x, y.index) for y in phases for x in self._asked))
@@ -74,4 +74,5 @@ class TrialRecord:
             )
             for column, values in zip(columns, found, strict=True):
                 column[phase.name] = values
-        return Trials(patterns, *columns)
+        kinds = records[..., self.spans[KIND].start].astype(int) if self.plan.kinds else None
+        return Trials(patterns, *columns, kinds=kinds)

@@ -15,7 +15,7 @@ from bionet.engines.compiled.table import SLOT, InPython, Row, Rows, SideBySide,
 from bionet.measures.scores import TOTALS
 from bionet.plan import Layer, Readout
 from bionet.program.operations import Learn, Send
-from bionet.program.structure import ROUTINES, phase_key
+from bionet.program.structure import MATCHED_KIND, ROUTINES, SHOWS_TARGET, phase_key
 
 
 class TrialRows:
@@ -36,13 +36,17 @@ class TrialRows:
         # An epoch's end looks at the first totals, even if nothing is scored.
         spare = 8 * layout.lanes * len(TOTALS)
         layout.add("scores", self.score_count * layout.lanes, np.float64, COMMON, spare)
-        # Over an epoch's training trials: each phase's unsettled count and steps, then the hits.
-        layout.add("tally", (2 * len(self.phases) + 1) * layout.lanes, np.float64, COMMON)
+        # Over an epoch's training trials: each phase's unsettled count and steps, then the hits,
+        # and then the trials that were shown their answer.
+        layout.add("tally", (2 * len(self.phases) + 2) * layout.lanes, np.float64, COMMON)
         layout.add("chosen", 1, np.int64)
         layout.add_reals("non_finite", 1, COMMON)
-        for layer in self.plan.visible:
+        self.fetched = {layer.key: f"{layer.key}_pattern" for layer in self.plan.visible}
+        """The variable that gets a row of each table of patterns."""
+        self.fetched |= {"kind": MATCHED_KIND} if self.plan.kinds else {}
+        for table in self.fetched:
             for use in ("train", "test"):
-                layout.add(f"{layer.key}.{use}", 1, np.int64, COMMON)
+                layout.add(f"{table}.{use}", 1, np.int64, COMMON)
         for layer in filter(self.plan.is_scored, self.plan.layers):
             layout.add(f"{layer.key}.scoring", 1, SCORING, COMMON)
             layout.add_reals(f"{layer.key}.span", layer.size, COMMON)
@@ -57,9 +61,9 @@ class TrialRows:
         return [choose, *self.fetch("trials.fetch", use)]
 
     def fetch(self, kernel: str, use: str, **arguments: Any) -> Iterator[Row]:
-        for layer in self.plan.visible:
-            ends = {"table": f"{layer.key}.{use}", "target": f"{layer.key}_pattern"}
-            yield self.kernel(kernel, size=layer.size, **ends, **arguments)
+        for table, target in self.fetched.items():
+            ends = {"table": f"{table}.{use}", "target": target}
+            yield self.kernel(kernel, size=self.layout.size(target), **ends, **arguments)
 
     def side_by_side(self, branches: Sequence[Rows], trials: Word, first: int) -> SideBySide:
         row = self.kernel("sending.side_by_side", trials=trials, first=first, most=len(branches))
@@ -130,6 +134,10 @@ class TrialRows:
         for readout in self.plan.readouts[:1]:
             yield from self._score(readout)
             answers = [f"{layer.key}.scores" for layer in readout.layers]
-        accurate = self.total("tally", 2 * count)
+        accurate, left_out = (self.total("tally", 2 * count + k) for k in (0, 1))
+        if answers and any(kind.shows_target for kind in self.plan.kinds):
+            yield self.kernel(
+                "trials.leave_out", shown=SHOWS_TARGET, total=left_out, found=answers[0]
+            )
         yield self.kernel("trials.count_trial", answers, accurate=accurate, layers=len(answers))
         yield self._record(IN_TRAINING)

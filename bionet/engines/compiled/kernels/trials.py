@@ -143,6 +143,13 @@ def tally(like: Reals, totals: Totals, count: int, rest: Words) -> None:
 
 
 @kernel
+def leave_out(shown: Reals, total: Totals, found: Reals) -> None:
+    """A trial that was `shown` its answer is counted apart, and not as accurate."""
+    total[0] += shown[0]
+    found[1] *= 1 - shown[0]
+
+
+@kernel
 def count_trial(control: Control, accurate: Totals, like: Reals, layers: int, rest: Words) -> None:
     """`rest` holds the address of each answering layer's scores."""
     is_accurate = layers > 0
