@@ -8,13 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from bionet.analysis.canvas import ACTIVITY, Mosaic, axes, finish
+from bionet.analysis.canvas import ACTIVITY, Mosaic, axes, finish, upright
 from bionet.analysis.samples import settled, take
 from bionet.analysis.sources import (
     Array,
     Network,
+    is_bottom_up,
     layer_of,
     network_of,
+    opened,
     unit_names,
 )
 from bionet.data import Patterns
@@ -64,7 +66,7 @@ def backward_images(
     --------
     >>> analysis.backward_images("run.h5")
     """
-    network = network_of(source, epoch)
+    network = network_of(source := opened(source), epoch)
     plan = network.plan
     output, sheet = layer_of(plan, None, "output"), layer_of(plan, onto, "input")
     if sheet.role == "input" and not reaches_input(plan):
@@ -85,7 +87,9 @@ def backward_images(
         ["output", "row", "column"],
         "backward_image",
         {"layer": output.name, "onto": sheet.name, "range": sheet.range},
-    ).assign_attrs(count=output.size if targets is None else len(names))
+    ).assign_attrs(
+        count=output.size if targets is None else len(names), is_bottom_up=int(is_bottom_up(source))
+    )
 
 
 def _images(network: Simulation, output: Layer, clamps: Array, sheet: Layer) -> Array:
@@ -107,7 +111,7 @@ def plot_backward_images(
     images = backward_images(source, *args, most_units=most_units, **options)
     count, rows, _ = images.shape
     across = None if count > 10 or rows == 1 else min(count, 5)
-    mosaic = Mosaic(images.values, across, gap=max(9, rows // 3))
+    mosaic = Mosaic(upright(images.values, images.is_bottom_up), across, gap=max(9, rows // 3))
     low, high = (end if np.isfinite(end) else None for end in images.range)
     ax = axes(ax, *mosaic.inches(1.2))
     mosaic.show(ax, "activity", cmap=ACTIVITY, vmin=low, vmax=high)

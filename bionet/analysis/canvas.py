@@ -112,10 +112,24 @@ def enlarge(images: NDArray[Any], height: int, width: int) -> NDArray[Any]:
     return images[:, rows[:, None], np.arange(width) * images.shape[2] // width]
 
 
-class Mosaic:
-    """Images of one size, side by side in one picture, with gaps between them."""
+def upright(images: NDArray[Any], is_bottom_up: bool) -> NDArray[Any]:
+    """Sheets as (..., rows, columns), with the row that is drawn at the top first."""
+    return np.flip(images, -2) if is_bottom_up else images
 
-    def __init__(self, images: NDArray[Any], columns: int | None = None, gap: int = 0) -> None:
+
+class Mosaic:
+    """Images of one size, side by side in one picture, with gaps between them.
+
+    They fill it row by row, from the top or, `from_bottom`, upward.
+    """
+
+    def __init__(
+        self,
+        images: NDArray[Any],
+        columns: int | None = None,
+        gap: int = 0,
+        from_bottom: bool = False,
+    ) -> None:
         count, height, width = images.shape
         self.columns = columns or max(1, min(count, round(math.sqrt(1.5 * count * height / width))))
         self.rows = math.ceil(count / self.columns)
@@ -124,6 +138,7 @@ class Mosaic:
         self.height, self.width = height * zoom, width * zoom
         gap = gap or max(2, max(self.height, self.width) // 14)
         down, across = np.divmod(np.arange(count), self.columns)
+        down = self.rows - 1 - down if from_bottom else down
         self.tops, self.lefts = down * (self.height + gap), across * (self.width + gap)
         shape = self.tops.max() + self.height, self.lefts.max() + self.width
         self.picture = np.full(shape, np.nan, "f4")

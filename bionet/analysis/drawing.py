@@ -15,8 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, Polygon, Rectangle
 
 from bionet.analysis.canvas import GREY, Picture, plain
+from bionet.analysis.sources import is_bottom_up
 from bionet.plan import Layer, Plan, Projection, build_plan
-from bionet.recording import open_recording
+from bionet.recording import Recording, open_recording
+from bionet.simulation import Simulation
+from bionet.simulation.orientation import first_row
 from bionet.topology import read_topology
 from bionet.topology.connectivity import as_grid
 
@@ -37,6 +40,7 @@ class _Box:
     depth: int = 0
     left: float = 0.0
     top: float = 0.0
+    is_bottom_up: bool = False
 
     @property
     def width(self) -> float:
@@ -53,6 +57,7 @@ class _Box:
     def around(self, units: Any) -> tuple[float, float, float, float]:
         """The left, bottom, width and height of the rectangle that holds these units."""
         rows, columns = np.divmod(units, self.columns)
+        rows = self.rows - 1 - rows if self.is_bottom_up else rows
         corner = self.left + columns.min() * self.cell, self.top - (rows.max() + 1) * self.cell
         return *corner, (np.ptp(columns) + 1) * self.cell, (np.ptp(rows) + 1) * self.cell
 
@@ -209,21 +214,25 @@ def _draw_arrow(ax: Axes, projection: Projection, one: _Box, other: _Box, label:
     ax.text(x, y + (-0.05 if down else 0.03), label, size=8, color=ink, rotation=tilt, **text)  # type: ignore[arg-type]
 
 
-def _plan_of(source: Any) -> Plan:
+def _plan_of(source: Any) -> tuple[Plan, bool]:
+    """With whether its sheets have row 0 at the bottom."""
     if isinstance(source, str | PathLike):
         recorded = Path(source).suffix in (".h5", ".hdf5", ".parts")
         source = open_recording(source) if recorded else read_topology(source)
-    if isinstance(source, nx.DiGraph | Plan):
-        return source if isinstance(source, Plan) else build_plan(source)
-    return source.plan if hasattr(source, "plan") else build_plan(source.graph())
+    if isinstance(source, Recording | Simulation):
+        return source.plan, is_bottom_up(source)
+    if not isinstance(source, Plan):
+        source = build_plan(source if isinstance(source, nx.DiGraph) else source.graph())
+    return source, first_row(source) == "bottom"
 
 
 def plot_network(source: Any, *, ax: Axes | None = None) -> Figure:
     """Draw a graph, a graph file, a bundled topology, a simulation or a recording."""
-    plan = _plan_of(source)
+    plan, turned = _plan_of(source)
     boxes, own = _arrange(plan), ax is None
     ax = ax or Picture().add_axes((0, 0, 1, 1))
     for box in boxes.values():
+        box.is_bottom_up = turned and len(box.layer.shape) == 2
         _draw_sheet(ax, box, 10 if len(boxes) <= MOST_LABELS else 8)
     # Backpropagation reads its weights backward, but sends no activity that way.
     shown = [

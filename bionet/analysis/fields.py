@@ -8,7 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from bionet.analysis.canvas import ACTIVITY, Mosaic, axes, enlarge, finish, plain, plain_names
+from bionet.analysis.canvas import (
+    ACTIVITY,
+    Mosaic,
+    axes,
+    enlarge,
+    finish,
+    plain,
+    plain_names,
+    upright,
+)
 from bionet.analysis.sources import (
     Array,
     Data,
@@ -48,7 +57,7 @@ def receptive_fields(
     source
         A recording, its path, a simulation, or the result of `responses`.
     pool
-        A number, row by row from the top left, or (row, column). By default the whole layer.
+        A number, counted row by row, or (row, column). By default the whole layer.
     data, split
         As in `responses`.
     onto
@@ -156,23 +165,27 @@ def plot_fields(
     outputs = [x for x in found.plan.layers if x.role == "output"][:1]
     height = rows * -(-48 // rows)
     width = min(columns, WIDEST_TILE) * max(1, min(height // rows, 72 // columns))
-    tiles = [enlarge(_scaled(fields.values, sheet), height, width)]
+    turned, in_places = found.is_bottom_up, not across and len(chosen.shape) == 2
+    tiles = [enlarge(upright(_scaled(fields.values, sheet), turned), height, width)]
     names: list[Any] = []
     for output in outputs:
         ahead = _fields(found, chosen, shown, output)
         names = found.unit_names[output.name] * (len(output.shape) == 1 and output.size <= 12)
         strips = _scaled(ahead.values.reshape(len(ahead), output.shape[0], -1), output)
+        strips = upright(strips, turned and len(output.shape) == 2)
         wide = max(height * strips.shape[2] // strips.shape[1], height // 8, strips.shape[2])
         tiles += [np.full((len(ahead), height, 2), np.nan)]
         tiles += [enlarge(strips, height, wide if len(output.shape) == 2 else height // 7)]
     pictures = np.concatenate(tiles, 2)
     pictures[fields.lesioned.values] = np.nan
-    mosaic = Mosaic(pictures, across or columns_of(chosen, pool), gap=6)
+    mosaic = Mosaic(pictures, across or columns_of(chosen, pool), 6, turned and in_places)
     ax = axes(ax, *mosaic.inches(1.3 if len(fields) > 8 else 1.9))
     mosaic.show(ax, "share of the field's peak", cmap=ACTIVITY, vmin=0, vmax=1)
 
     outlines, crosses = [], []
     bounds = _bounds(found.plan, chosen, sheet)[shown]
+    if turned:
+        bounds[:, :2] = rows - bounds[:, [1, 0]]
     states = fields.dead.values, fields.lesioned.values
     for y, x, box, dead, gone in zip(mosaic.tops, mosaic.lefts, bounds, *states, strict=True):
         (top, bottom), (left, right) = y + box[:2] * height / rows, x + box[2:] * width / columns

@@ -51,7 +51,14 @@ def take(patterns: Patterns, rows: Any) -> Sample:
     )
     labels = {name: v[rows] for name, v in {"pattern": numbers, **patterns.labels}.items()}
     arrays = {name: values[rows] for name, values in patterns.arrays.items()}
-    return Sample(arrays, patterns.source, labels, whole=whole, rows=places[rows])
+    return Sample(
+        arrays,
+        patterns.source,
+        labels,
+        first_row=patterns.first_row,
+        whole=whole,
+        rows=places[rows],
+    )
 
 
 def settled(engine: Engine, patterns: Sample, phases: Mapping[Layer, Phase]) -> dict[str, Array]:

@@ -22,6 +22,8 @@ from bionet.recording.reader import Epoch
 from bionet.recording.resuming import is_this_version
 from bionet.recording.weights import engine_weights, living
 from bionet.simulation import Simulation
+from bionet.simulation.datasets import DataHistory
+from bionet.simulation.orientation import first_row
 from bionet.simulation.persistence import NetworkState
 
 Array = NDArray[Any]
@@ -61,6 +63,14 @@ def weights_of(source: Recording | Simulation, epoch: Epoch) -> Weights:
     _check_present(epoch)
     with source.lock:
         return living(source.engine.weights(), source.engine.interventions.alive)
+
+
+def is_bottom_up(source: Recording | Simulation, patterns: Patterns | None = None) -> bool:
+    """Whether pictures of this network's sheets, with these patterns, have row 0 at the bottom."""
+    history = DataHistory.of(source) if isinstance(source, Recording) else source.datasets.history
+    of_patterns = None if patterns is None else patterns.first_row
+    found = source.plan.settings.first_row or of_patterns or first_row(source.plan, history)
+    return found == "bottom"
 
 
 def through_training(recording: Recording, most: int | None = None) -> Iterator[Simulation]:
@@ -234,6 +244,8 @@ class Responses:
     unit_names: dict[str, list[Any]]
     lesioned: dict[str, Array]
     """For each layer, whether each unit is lesioned."""
+    is_bottom_up: bool = False
+    """Pictures of the sheets have row 0 at the bottom."""
 
     @cached_property
     def classes(self) -> Array:
@@ -286,4 +298,5 @@ def responses(
     plan, chosen = network.plan, phase_of(network.plan, phase)
     activity = settled(network.engine, patterns, dict.fromkeys(plan.layers, chosen))
     names = {x.name: unit_names(source, x) for x in plan.layers}
-    return Responses(plan, patterns, activity, names, lesioned_units(network, chosen))
+    lesioned = lesioned_units(network, chosen)
+    return Responses(plan, patterns, activity, names, lesioned, is_bottom_up(source, patterns))

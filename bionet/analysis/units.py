@@ -17,6 +17,7 @@ from bionet.analysis.canvas import (
     finish,
     legend,
     name_ticks,
+    upright,
     whole_ticks,
 )
 from bionet.analysis.sources import Array, Data, Responses, Source, layer_of, responses
@@ -79,7 +80,7 @@ def selectivity(
     layer
         By default the first hidden layer.
     pool
-        A number, row by row from the top left, or (row, column). By default the whole layer.
+        A number, counted row by row, or (row, column). By default the whole layer.
     data, split
         As in `responses`.
     **options
@@ -124,7 +125,7 @@ def dead_units(
     layer
         By default the first hidden layer.
     pool
-        A number, row by row from the top left, or (row, column). By default the whole layer.
+        A number, counted row by row, or (row, column). By default the whole layer.
     data, split
         As in `responses`.
     **options
@@ -209,7 +210,8 @@ def plot_dead_units(
     chosen = layer_of(found.plan, layer, "hidden")
     lesioned, grid = found.lesioned[chosen.name], as_grid(chosen.shape)
     peaks = np.where(lesioned, np.nan, found.strength(chosen).max(axis=0)).reshape(1, *grid)
-    mosaic, (rows, columns) = Mosaic(peaks), np.nonzero(is_dead(found, chosen).reshape(grid))
+    mosaic = Mosaic(upright(peaks, found.is_bottom_up))
+    rows, columns = np.nonzero(upright(is_dead(found, chosen).reshape(grid), found.is_bottom_up))
     mosaic.show(ax := axes(ax), "greatest activity", cmap=ACTIVITY, vmin=0, vmax=1)
     ax.plot((columns + 0.5) * mosaic.zoom, (rows + 0.5) * mosaic.zoom, "wx", markersize=4)
     title = f"{chosen.name}: {len(rows)} of {(~lesioned).sum()} units are dead (×)"

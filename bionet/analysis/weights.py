@@ -14,8 +14,9 @@ from bionet.analysis.canvas import (
     curves,
     finish,
     name_ticks,
+    upright,
 )
-from bionet.analysis.sources import Array, Network, opened, unit_names, weights_of
+from bionet.analysis.sources import Array, Network, is_bottom_up, opened, unit_names, weights_of
 from bionet.analysis.units import Pool, columns_of, units_of
 from bionet.errors import BionetError
 from bionet.plan import Projection, Weights
@@ -42,7 +43,7 @@ def weight_sheets(
     source
         A recording, its path, or a simulation.
     pool
-        A number, row by row from the top left, or (row, column). By default the whole layer.
+        A number, counted row by row, or (row, column). By default the whole layer.
     epoch
         Whose weights, as in `responses`.
     name
@@ -106,7 +107,8 @@ def plot_weight_sheets(
         return finish(ax, title, f"unit of {sender}", f"unit of {receiver}")
     named = len(projection.receiver.shape) == 1 and len(units) <= 20
     gap = max(9, images.shape[1] // 3) * named
-    mosaic = Mosaic(images, columns_of(projection.receiver, pool), gap)
+    turned, across = is_bottom_up(source), columns_of(projection.receiver, pool)
+    mosaic = Mosaic(upright(images, turned), across, gap, turned and bool(across))
     mosaic.show(ax := axes(ax, *mosaic.inches(0.6 + 0.3 * named, 6)), "weight", **colours)
     if named:
         mosaic.name(ax, [names[unit] for unit in sheets.unit.values])

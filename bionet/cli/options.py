@@ -112,7 +112,7 @@ _ENDINGS = {
     "HDF5": (".h5", ".hdf5"),
     "CSV": (".csv", ".txt"),
     "other": (
-        *(".tsv", ".xls", ".xlsx", ".ods", ".npy", ".npz", ".mat", ".parquet", ".py"),
+        *(".tsv", ".xls", ".xlsx", ".ods", ".npy", ".npz", ".mat", ".parquet", ".py", ".wts"),
         *(".yaml", ".yml", ".json", ".graphml", ".gml", ".html", ".png", ".svg", ".pdf"),
     ),
 }

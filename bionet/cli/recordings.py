@@ -1,5 +1,6 @@
 """`show` and `export`."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +16,7 @@ from bionet.cli.output import (
     print_result,
     print_sources,
     say,
+    warn,
 )
 from bionet.cli.sweeps import print_sweep
 from bionet.errors import RecordingError
@@ -113,7 +115,12 @@ def export(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="By default RECORDING-TABLE.csv."),
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="By default RECORDING-TABLE.csv. A .wts is for emergent.",
+        ),
     ] = None,
     layer: Annotated[list[str] | None, _choice("layer", "Only this layer.")] = None,
     phase: Annotated[list[str] | None, _choice("phase", "Only this phase.")] = None,
@@ -123,15 +130,23 @@ def export(
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
-    """Write a table of a recording as tidy CSV."""
+    """Write a table of a recording as tidy CSV, or its weights for emergent."""
     from bionet.recording import Recording, open_recording
     from bionet.recording.export import write_csv
     from bionet.recording.tidy import tidy
+    from bionet.recording.wts import is_wts
 
     recorded = open_recording(recording)
     epochs = epoch and list(map(options.parse_epoch, epoch))
     given = {"layer": layer, "phase": phase, "epoch": epochs, "split": split, "classes": classes}
     selection = {key: value for key, value in given.items() if value}
+    if output is not None and is_wts(output):
+        _export_wts(recorded, table, selection, output, overwrite)
+        if json:
+            print_json({"output": str(output), "table": "weights"})
+        else:
+            say(f"Wrote the weights to {output}")
+        return
     if isinstance(recorded, Recording):
         frames: Any = tidy(recorded, table := table or "epochs", **selection)
     else:
@@ -148,3 +163,21 @@ def export(
         print_json({"output": str(path), "table": table, "rows": rows})
     else:
         say(f"Wrote {counted(rows, 'row')} to {path}")
+
+
+def _export_wts(
+    recorded: Any, table: str | None, selection: dict[str, Any], path: Path, overwrite: bool
+) -> None:
+    from bionet.recording import Recording
+    from bionet.simulation import Simulation
+    from bionet.writing import check_free
+
+    epoch, *others = selection.pop("epoch", [None])
+    if not isinstance(recorded, Recording) or table not in (None, "weights") or selection or others:
+        raise RecordingError(f"{path} takes all the weights of a single run, at one --epoch")
+    check_free(path, overwrite)
+    simulation = Simulation.from_recording(recorded, epoch, "compiled")
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        simulation.save(path, overwrite=overwrite)
+    for each in caught:
+        warn(str(each.message))

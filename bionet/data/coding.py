@@ -110,7 +110,9 @@ def as_patterns(samples: Samples, layers: Sequence[Visible], fitted: Mapping[str
             check_range(replace(samples, values=arrays), layer)
         elif layer.role == "input":  # a target is not clipped, which would hide some of the error
             clipped += clip(values, layer)
-    return Patterns(arrays, samples.source, samples.labels, scales, clipped)
+    return Patterns(
+        arrays, samples.source, samples.labels, scales, clipped, first_row=fitted.get("first_row")
+    )
 
 
 def _one_hot(

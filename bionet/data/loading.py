@@ -89,6 +89,8 @@ def _prepare(
         settings = _with_paper_defaults(settings, layers)
     splits = _in_order(read_source(source, settings, layers, seed, fitted, whole))
     drawn = any(samples.pictures for samples in splits.values())
+    if drawn:
+        fitted["first_row"] = "top"
     for name, samples in splits.items():
         samples = with_sequences(samples, settings.sequence)
         splits[name] = select_classes(

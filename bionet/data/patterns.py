@@ -46,6 +46,8 @@ class Patterns:
     """How many times an epoch of training presents each, if not once. A fraction is a chance."""
     originals: NDArray[np.intp] | None = None
     """In an epoch that was made by frequencies, each trial's position in the training split."""
+    first_row: str | None = None
+    """Where an upright picture of a pattern has row 0, `top` or `bottom`, if that is known."""
 
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values()), [None]))  # no arrays count as one pattern

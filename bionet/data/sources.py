@@ -64,14 +64,14 @@ def _read(
         )
     try:
         if isinstance(source, str) and source in BUILT_IN_DATA:
-            return _built_in(source, settings, layers, seed)
+            return _built_in(source, settings, layers, seed, fitted)
         return _read_path(table_path(source, settings), settings, layers, fitted, whole)
     except OSError as why:
         raise DataError(f"{why.filename or source}: {why.strerror or why}") from None
 
 
 def _built_in(
-    name: str, settings: DataSettings, layers: Sequence[Visible], seed: int
+    name: str, settings: DataSettings, layers: Sequence[Visible], seed: int, fitted: dict[str, Any]
 ) -> dict[str, Samples]:
     if name in TASKS:
         return {"train": TASKS[name](layers, seed)}
@@ -82,7 +82,7 @@ def _built_in(
     from bionet.data import downloads
 
     path = downloads.fetch_mnist() if name == "mnist" else downloads.fetch_uji()
-    return _read_path(path, settings, layers, {}, False)
+    return _read_path(path, settings, layers, fitted, False)
 
 
 def _read_path(
@@ -98,6 +98,7 @@ def _read_path(
         advice = advice if advice.startswith("Did") else suggest(path.name, BUILT_IN_DATA)
         raise DataError(f"{path}: there is no such file, folder or built-in source. {advice}")
     if any(IDX_NAME.fullmatch(file.name) for file in (path.iterdir() if path.is_dir() else [path])):
+        fitted["first_row"] = "top"
         return read_idx_folder(path, layers, _reshapes(settings))
     if path.suffix.lower() in (".npz", ".npy") and path.is_file():
         return read_arrays(load_npz(path), layers, settings, fitted, str(path))

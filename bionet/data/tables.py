@@ -69,6 +69,8 @@ def table_samples(
             chosen.pop(layer.name, None)
         elif layer.name not in chosen:
             raise _no_targets(table, layer)
+    if any(columns[place].tensor for each in chosen.values() for place in each):
+        fitted["first_row"] = "bottom"
     values, headers = _values(table, chosen, layers, settings, fitted.get("classes", {}))
     used = {column for each in chosen.values() for column in each if len(each) > 1}
     used |= {each[0] for name, each in chosen.items() if values[name].ndim > 1}

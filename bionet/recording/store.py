@@ -22,6 +22,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bionet.errors import RecordingError
 from bionet.recording.checksums import ChangedError, CheckedFile, DamageError, Keep
+from bionet.recording.wts import is_wts
 from bionet.writing import retry_if_held
 
 FORMAT_VERSION = 2
@@ -83,6 +84,11 @@ class Store:
             source, self.in_parts = CheckedFile(self._place, BETWEEN_READS), False
             if not h5py.is_hdf5(self._place):
                 source.close()
+                if is_wts(self.path):
+                    raise RecordingError(
+                        f"{self.path} is a weight file, which needs a graph. Give it to "
+                        "`bionet run GRAPH --weights`, or to `Simulation.load_weights`."
+                    ) from None
                 raise RecordingError(
                     f"{self.path} is not a recording: it is not HDF5, or its start is damaged"
                 ) from None

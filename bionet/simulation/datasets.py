@@ -55,6 +55,10 @@ class Datasets:
     def note_recording(self, recorded: Recording) -> None:
         self.history = DataHistory.of(recorded)
 
+    def note_first_row(self, first_row: str) -> None:
+        fitted = {**(self.history.fitted or {}), "first_row": first_row}
+        self.history = replace(self.history, fitted=fitted)
+
     def keep_scales(self) -> None:
         """Fix the scales that are in use, since the weights have now learned with them."""
         if "scale" not in (self.history.fitted or {}):
@@ -169,6 +173,8 @@ class Datasets:
             for key in ("classes", "columns", "ranges"):
                 if value := found.get(key, {}).get(layer.name):
                     fitted[key][layer.name] = value
+        if row := recorded.plan.settings.first_row or {**own, **theirs}.get("first_row"):
+            fitted["first_row"] = row
         seed = theirs.get("seed", recorded.seed) if before.seed is None else before.seed
         if settings.seed is None and seed != plan.seed:
             fitted["seed"] = seed

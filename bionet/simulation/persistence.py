@@ -21,6 +21,7 @@ from bionet.recording.wts.saving import write_wts
 from bionet.scheduler.event_queue import Row
 from bionet.scheduler.interfaces import Checkpoint, SavedWeights
 from bionet.simulation.engines import Clamps
+from bionet.simulation.orientation import first_row
 from bionet.simulation.transfer import redrawn, transfer
 
 if TYPE_CHECKING:
@@ -95,9 +96,17 @@ def save(sim: "Simulation", path: str | PathLike[str], overwrite: bool) -> None:
 
 def save_wts(sim: "Simulation", path: Path, overwrite: bool) -> None:
     """`Simulation.save`, as one of emergent's files."""
-    actions = [event.action for _, event in sim.event_manager.queue.history]
-    for note in write_wts(sim.plan, sim.engine.living_weights(), actions, path, overwrite):
-        warn_caller(note, UserWarning)
+    row = first_row(sim.plan, sim.datasets.history)
+    write_wts(sim.plan, sim.engine.living_weights(), row, path, overwrite)
+    lacking = dict.fromkeys(
+        f"what events did with `{event.action}`"
+        for _, event in sim.event_manager.queue.history
+        if event.action in ("set", "clamp", "input", "noise", "lesion")
+    )
+    if (sim.datasets.history.fitted or {}).get("scale"):
+        lacking["the scales of the data"] = None
+    if lacking:
+        warn_caller(_listed(f"{path} holds only weights. It lacks", [*lacking]), UserWarning)
 
 
 def restore_recorded(sim: "Simulation", recorded: Recording, epoch: Epoch) -> None:
@@ -143,10 +152,11 @@ def load_wts(sim: "Simulation", path: Path, epoch: Epoch) -> list[str]:
     """`Simulation.load_weights`, from one of emergent's files."""
     if epoch not in (None, "last"):
         raise RecordingError(f"{path} holds one set of weights, so there is no epoch to choose")
-    weights, notes = weights_from_wts(sim.plan, path)
-    sim.engine.set_weights(weights)
+    loaded = weights_from_wts(sim.plan, path)
+    sim.engine.set_weights(loaded.weights)
     sim.has_initial_weights = False
-    return _warned(path, notes)
+    sim.datasets.note_first_row(loaded.first_row)
+    return _warned(path, loaded.left_out)
 
 
 def _warned(path: Path, notes: list[str]) -> list[str]:

@@ -706,9 +706,8 @@ class Simulation(ShownInNotebook):
 
         Examples
         --------
-        >>> graph = bionet.with_settings(sim.graph, {"node_defaults.unit": "leabra"})
-        >>> leabra = bionet.Simulation(graph)
-        >>> leabra.harmony(leabra.settle({"input": [0, 1, 0, 0]}, trace=True).trace)
+        >>> leabra = bionet.Simulation("course/pat_assoc")
+        >>> leabra.harmony(leabra.settle({"Input": [0, 1, 0, 0]}, trace=True).trace)
         """
         return evaluation.harmony_of(self.engines, self.datasets, state, as_activity)
 

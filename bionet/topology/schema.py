@@ -338,6 +338,8 @@ class Experiment(Section):
     precision: Annotated[str, *one_of(["float64", "float32"])] = "float64"
     weights: str | None = None
     """A file of weights to start from, which `Simulation.load_weights` reads."""
+    first_row: Annotated[str, *one_of(["top", "bottom"])] | None = None
+    """Where pictures have row 0 of a sheet. By default it is at the bottom for emergent's files."""
     node_defaults: Node = Field(default_factory=Node)
     edge_defaults: Edge = Field(default_factory=Edge)
     settling: Settling = Field(default_factory=Settling)

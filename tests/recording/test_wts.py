@@ -136,6 +136,7 @@ REFUSED = {
     r"layer Out: Paths\[0\].From is missing": changed(2, Paths=[{}]),
     "not a whole weight file.*line": JSON[:-40].encode(),
     "not a whole weight file.*recursion": b"[" * 10**6,
+    "is empty": b"",
     "lists no `Layers`": b"[1]",
     "lists no weights": b'{"Layers": [{"Layer": "In"}]}',
     "not UTF-8 text": gzip.compress(JSON.encode()),
@@ -227,7 +228,7 @@ def test_what_the_format_cannot_hold_is_refused_or_said(sim, tmp_path):
         other.save(path)
     assert not list(tmp_path.iterdir())
     sim.do(lesion={"layer": "Hid", "fraction": 0.5})
-    with pytest.warns(UserWarning, match=r"nothing else.*\(lesion\)"):
+    with pytest.warns(UserWarning, match="(?s)only weights.*`lesion`"):
         sim.save(path)
 
 

@@ -19,13 +19,13 @@ def simulation_html(simulation: Simulation) -> str:
         f"{counted(plan.weight_count, 'weight')}; protocol {plan.protocol_name}, seed "
         f"{simulation.seed}, {simulation.engine_name} engine, epoch {simulation.epoch:,}."
     )
-    return fragment([Text(words), Image.of(plot_network(plan))])
+    return fragment([Text(words), Image.of(plot_network(simulation))])
 
 
 def recording_html(recording: Recording) -> str:
     if recording.status == "saved":
         words = f"{recording.path.name}: a network saved at epoch {recording.epoch:,}."
-        return fragment([Text(words), Image.of(plot_network(recording.plan))])
+        return fragment([Text(words), Image.of(plot_network(recording))])
     blocks = result_blocks(recording)
     if recording.network["readouts"]:
         blocks.append(attempt("", plot_learning_curves, recording))

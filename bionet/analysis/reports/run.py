@@ -42,7 +42,7 @@ def run_page(run: Recording, data: Data) -> Page:
 
 
 def run_network_blocks(run: Recording) -> list[Block]:
-    blocks = network_blocks(run.graph, run.plan)
+    blocks = network_blocks(run.graph, run.plan, run)
     if any(x.has_fired and x.event.action in ("set", "freeze", "lesion") for x in events_of(run)):
         blocks.insert(0, Text("This is the network before its events changed it.", "note"))
     return blocks

@@ -8,11 +8,12 @@ import networkx as nx
 from bionet.analysis.drawing import plot_network
 from bionet.analysis.reports.page import MOST_ROWS, Block, Image, Table, Text, number
 from bionet.plan import Plan, Projection
+from bionet.recording import Recording
 from bionet.topology import to_node_link
 from bionet.topology.formats import yaml_file
 
 
-def network_blocks(graph: nx.DiGraph, plan: Plan) -> list[Block]:
+def network_blocks(graph: nx.DiGraph, plan: Plan, run: Recording | None = None) -> list[Block]:
     header = ["projection", "direction", "rule", "rate", "Hebbian", "gain", "weights"]
     rows = [_row(plan, projection) for projection in plan.projections[:MOST_ROWS]]
     title = f"Protocol {plan.protocol_name}, with the phases "
@@ -22,7 +23,7 @@ def network_blocks(graph: nx.DiGraph, plan: Plan) -> list[Block]:
     if len(rows) < len(plan.projections):
         title += f"; the first {len(rows)} of {len(plan.projections):,} projections"
     return [
-        Image.of(plot_network(plan)),
+        Image.of(plot_network(run or plan)),
         Table(title, header, rows, left=3),
         Text(yaml_file.write(to_node_link(graph)), "code", "Every setting, as a graph file"),
     ]

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from bionet import analysis
-from bionet.analysis.canvas import SIGNED, Mosaic, Picture, finish, plain
+from bionet.analysis.canvas import SIGNED, Mosaic, Picture, finish, plain, upright
 from bionet.experiments.studies.description import Figure
 from bionet.experiments.studies.tables import Names, Rows
 from bionet.simulation import Simulation
@@ -102,7 +102,7 @@ def backward(described: Figure, rows: Rows, names: Names) -> figure.Figure:
         with row.recording() as recorded:
             analysis.plot_backward_images(recorded, ax=ax)
             images = analysis.backward_images(recorded)
-        own = images.values - images.values.mean(axis=0)
+        own = upright(images.values - images.values.mean(axis=0), images.is_bottom_up)
         most = float(np.abs(own).max()) or 1.0
         mosaic = Mosaic(own, None if len(own) > 10 else min(len(own), 5), gap=9)
         mosaic.show(beside, "difference", cmap=SIGNED, vmin=-most, vmax=most)

@@ -15,6 +15,8 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from bionet.errors import RecordingError
 from bionet.writing import explain
 
+FIRST_ROW = "FirstRow"
+"""Our own key in the network's `MetaData`. emergent always draws row 0 at the bottom."""
 Unit = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
@@ -47,9 +49,10 @@ class ListedLayer(BaseModel):
     """Only the C++ form has any."""
 
 
-def read_wts(path: Path, most_bytes: int) -> list[ListedLayer]:
-    """The layers of a file whose text is no longer than this."""
-    text = _text(path, most_bytes)
+def read_wts(path: Path, most_bytes: int) -> tuple[list[ListedLayer], str]:
+    """The layers of a file whose text is no longer than this, and where their row 0 is drawn."""
+    if not (text := _text(path, most_bytes)).strip():
+        raise RecordingError(f"{path} is empty")
     try:
         document = _from_cpp(text) if text.lstrip().startswith("<") else json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -57,7 +60,9 @@ def read_wts(path: Path, most_bytes: int) -> list[ListedLayer]:
     layers = document.get("Layers") if isinstance(document, dict) else None
     if not (layers and isinstance(layers, list) and all(isinstance(x, dict) for x in layers)):
         raise RecordingError(f"{path} is not a weight file of emergent: it lists no `Layers`")
-    return [_checked(path, layer) for layer in layers]
+    about = document.get("MetaData")
+    is_top = isinstance(about, dict) and about.get(FIRST_ROW) == "top"
+    return [_checked(path, layer) for layer in layers], "top" if is_top else "bottom"
 
 
 def _text(path: Path, most_bytes: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +21,16 @@ SPARE_BYTES, BYTES_A_WEIGHT = 32_000_000, 100
 """How much text is read. The first lets a larger network's file be refused by a layer's name."""
 
 
-def weights_from_wts(plan: Plan, path: Path) -> tuple[Weights, list[str]]:
-    """The file's weights, and a line for each part of the network that it leaves as it is."""
+class Loaded(NamedTuple):
+    weights: Weights
+    first_row: str
+    left_out: list[str]
+    """A line for each part of the network that keeps its weights, and for any unused biases."""
+
+
+def weights_from_wts(plan: Plan, path: Path) -> Loaded:
     count = sum(p.wiring.count for p in plan.projections)
-    listed = read_wts(path, SPARE_BYTES + BYTES_A_WEIGHT * count)
+    listed, first_row = read_wts(path, SPARE_BYTES + BYTES_A_WEIGHT * count)
     try:
         weights = _matched(plan, listed)
     except MisfitError as error:
@@ -36,7 +42,7 @@ def weights_from_wts(plan: Plan, path: Path) -> tuple[Weights, list[str]]:
     notes = [f"Not loaded: {text} (the file has none)" for text in kept]
     if biased := [layer.name for layer in listed if layer.has_biases]:
         notes.append(f"Not used: the biases of {', '.join(biased)} (emergent drops them too)")
-    return weights, notes
+    return Loaded(weights, first_row, notes)
 
 
 def average_keys(plan: Plan) -> dict[Layer, str]:

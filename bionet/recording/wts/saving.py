@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,12 @@ from numpy.typing import NDArray
 
 from bionet.errors import RecordingError
 from bionet.plan import Layer, Plan, Projection, Weights
+from bionet.recording.wts.files import FIRST_ROW
 from bionet.recording.wts.loading import average_keys
 from bionet.writing import whole_file
 
 
-def write_wts(
-    plan: Plan, weights: Weights, actions: Collection[str], path: Path, overwrite: bool
-) -> list[str]:
-    """Write the file, and say what it lacks of a network that these `actions` have changed."""
+def write_wts(plan: Plan, weights: Weights, first_row: str, path: Path, overwrite: bool) -> None:
     advice = "A recording (.h5) holds everything."
     for bias in (bias for bias in plan.biases if weights[bias.key].any()):
         raise RecordingError(f"{path} cannot hold the biases of layer {bias.layer.name}. {advice}")
@@ -29,17 +26,12 @@ def write_wts(
                 f"{p.receiver.name} has others. {advice}"
             )
     layers = [_layer(plan, x, weights) for x in sorted(plan.layers, key=lambda x: x.place)]
-    text = json.dumps({"Network": plan.settings.name or "", "Layers": layers})
+    about = {"Network": plan.settings.name or "", "MetaData": {FIRST_ROW: first_row}}
+    text = json.dumps({**about, "Layers": layers})
     content = text.replace('{"Ri": ', '\n{"Ri": ').encode() + b"\n"
     with whole_file(path, overwrite, RecordingError) as temporary:
         is_gzipped = path.suffix.lower() == ".gz"
         temporary.write_bytes(gzip.compress(content, 6, mtime=0) if is_gzipped else content)
-    if not actions:
-        return []
-    return [
-        f"{path} holds only weights, with 0 for a lesioned connection, and nothing else that "
-        f"events have done to the network ({', '.join(dict.fromkeys(actions))})"
-    ]
 
 
 def _layer(plan: Plan, layer: Layer, weights: Weights) -> dict[str, Any]:

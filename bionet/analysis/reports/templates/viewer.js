@@ -35,10 +35,15 @@ class Sheet {
     }
   }
 
+  // From a row of units to the row of the picture, counted from its top, and back.
+  turned(row) {
+    return this.layer.bottomUp ? this.rows - 1 - row : row;
+  }
+
   unitUnder(event) {
     const box = this.canvas.getBoundingClientRect(), columns = this.layer.columns;
     const place = (share, count) => Math.max(0, Math.min(count - 1, Math.floor(share * count)));
-    const row = place((event.clientY - box.top) / box.height, this.rows);
+    const row = this.turned(place((event.clientY - box.top) / box.height, this.rows));
     const unit = row * columns + place((event.clientX - box.left) / box.width, columns);
     return Math.min(unit, this.layer.size - 1);
   }
@@ -57,7 +62,7 @@ class Sheet {
     this.marker.hidden = unit === null;
     Object.assign(this.marker.style, {
       left: `${(100 * (unit % columns)) / columns}%`,
-      top: `${(100 * Math.floor(unit / columns)) / this.rows}%`,
+      top: `${(100 * this.turned(Math.floor(unit / columns))) / this.rows}%`,
       width: `${100 / columns}%`,
       height: `${100 / this.rows}%`,
     });
@@ -69,7 +74,9 @@ class Sheet {
     if (first === this.first) return;
     this.first = first;
     const inner = side - (side > 12 ? 1 : 0), scale = 10 ** packed.decimals;
-    const corner = (unit) => [(unit % columns) * side, Math.floor(unit / columns) * side];
+    const corner = (unit) => [
+      (unit % columns) * side, this.turned(Math.floor(unit / columns)) * side,
+    ];
     pen.clearRect(0, 0, side * columns, side * rows);
     for (let unit = 0; unit < layer.size; unit++) {
       const whole = this.values[first + unit];
@@ -125,7 +132,7 @@ function startViewer(root) {
     canvas.addEventListener("click", (event) => pick(sheet.unitUnder(event)));
     canvas.addEventListener("focus", () => picked?.layer === layer || pick(0));
     canvas.addEventListener("keydown", (event) => {
-      const down = layer.columns;
+      const down = layer.bottomUp ? -layer.columns : layer.columns;
       const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -down, ArrowDown: down }[event.key];
       if (!move || event.altKey || event.metaKey) return;
       event.preventDefault();
