@@ -5,6 +5,7 @@ import gzip
 import json
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pytest
 from networks import all_weights, chain, graph_of
@@ -274,3 +275,23 @@ def test_go_and_we_answer_alike_with_each_others_weights(go, tmp_path, trained, 
                 assert ours.max() > 0.3  # so that this is no comparison of silence
             harmony = sum((found[x, "Act"] * found[x, "Ge"]).sum(1) for x in ("In", "Hid", "Out"))
             np.testing.assert_allclose(sim.harmony(trace), harmony[:75] / 42, atol=1e-4)
+
+
+def test_the_courses_v1_has_two_lateral_paths_and_scales(real_data, tmp_path):
+    graph = nx.MultiDiGraph(node_defaults={"unit": "leabra"})
+    graph.add_nodes_from(["LGNon", "LGNoff"], shape=[12, 12], role="input")
+    graph.add_node("V1", shape=[14, 14])
+    graph.add_edges_from([("LGNon", "V1"), ("LGNoff", "V1")])
+    graph.add_edge("V1", "V1", connect={"radius": 4, "wrap": True, "scale": {"sigma": 0.75}})
+    graph.add_edge("V1", "V1", "inhibition", into="g_i")
+    sim, path = Simulation(graph, 1, "compiled"), real_data / "course/ch6/v1rf/v1rf_rec2.wts.gz"
+    assert sim.load_weights(path) == []
+    with pytest.warns(UserWarning, match="into V1 in this order: from LGNon, LGNoff, V1, V1"):
+        sim.save(again := tmp_path / "again.wts.gz")
+    theirs, ours = (
+        json.loads(gzip.decompress(x.read_bytes()))["Layers"][2]["Paths"] for x in (path, again)
+    )
+    for one, other in zip(theirs, ours, strict=True):
+        for key in ("Si", "Wt"):
+            rows = ([row[key] for row in each["Rs"]] for each in (one, other))
+            np.testing.assert_allclose(*rows, atol=1e-4)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bionet.errors import RecordingError
+from bionet.errors import RecordingError, warn_caller
 from bionet.plan import Layer, Plan, Projection, Weights
 from bionet.recording.wts.files import FIRST_ROW
 from bionet.recording.wts.loading import average_keys
@@ -22,8 +22,7 @@ def write_wts(plan: Plan, weights: Weights, first_row: str, path: Path, overwrit
     for p in plan.projections:
         if not ((weights[p.key] >= 0) & (weights[p.key] <= 1)).all():
             raise RecordingError(
-                f"{path} can hold only weights within [0, 1], and {p.sender.name} -> "
-                f"{p.receiver.name} has others. {advice}"
+                f"{path} can hold only weights within [0, 1], and {p.title} has others. {advice}"
             )
     layers = [_layer(plan, x, weights) for x in sorted(plan.layers, key=lambda x: x.place)]
     about = {"Network": plan.settings.name or "", "MetaData": {FIRST_ROW: first_row}}
@@ -32,6 +31,12 @@ def write_wts(plan: Plan, weights: Weights, first_row: str, path: Path, overwrit
     with whole_file(path, overwrite, RecordingError) as temporary:
         is_gzipped = path.suffix.lower() == ".gz"
         temporary.write_bytes(gzip.compress(content, 6, mtime=0) if is_gzipped else content)
+    for layer in plan.layers:
+        senders = [p.sender.name for p in plan.projections if p.receiver is layer]
+        if 1 < len(set(senders)) < len(senders):
+            order = ", ".join(senders)
+            problem = f"emergent must make the paths into {layer.name} in this order: from {order}"
+            warn_caller(f"{path}: {problem}", UserWarning)
 
 
 def _layer(plan: Plan, layer: Layer, weights: Weights) -> dict[str, Any]:
