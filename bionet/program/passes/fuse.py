@@ -19,7 +19,8 @@ def fuse(program: Program) -> Program:
         target = program.variables[operation.statements[0][0]]
         # A loop that reads a pool's values goes pool by pool, which is slow if pools are small.
         by_pool = any(program.variables[key].scope == "pool" for key in operation.reads)
-        return operation.owner, target.scope, target.of, by_pool and target.scope == "unit"
+        owner = operation.owner.removesuffix("_inhibition")  # which belongs to its layer
+        return owner, target.scope, target.of, by_pool and target.scope == "unit"
 
     def fused(operations: Operations) -> list[Operation]:
         done: list[Operation] = []
@@ -29,11 +30,14 @@ def fuse(program: Program) -> Program:
             # Reading a curve starts a new loop, since a processor overlaps only short turns.
             reads_curve = any(program.variables[key].scope == "table" for key in later.reads)
             if own is not None and own in extents and not reads_curve:
+                # The earliest that it can reach is best, since it then stands in nobody's way.
+                free = next((k for k in range(place)[::-1] if not commute(done[k], later)), 0)
+                if own in extents[free:]:
+                    place = extents.index(own, free)
+                    done[place] = _joined(done[place], later)
+                    continue
                 place = len(done) - 1 - extents[::-1].index(own)
                 earlier, between = done[place], done[place + 1 :]
-                if all(commute(each, later) for each in between):
-                    done[place] = _joined(earlier, later)
-                    continue
                 if all(commute(earlier, each) for each in between):
                     del done[place], extents[place]
                     later = _joined(earlier, later)

@@ -138,7 +138,10 @@ def _send(rows: Words, count: int, like: Reals) -> None:
 @kernel
 def send(row: int, like: Reals) -> None:
     """The row is a `records.SEND`."""
-    rows = at(at(row, SEND).staged - 8, WORDS)
+    own = at(row, SEND)
+    if own.adds and is_silent(at(own.source, like), at(own.matrix, MATRIX).sender_count):
+        return  # as in most steps of a network that sends its changes and has nearly settled
+    rows = at(own.staged - 8, WORDS)
     rows[0] = row
     _send(rows, 1, like)
 
