@@ -12,6 +12,7 @@ import numpy as np
 from bionet import streams
 from bionet.model.formula import FUNCTIONS
 from bionet.plan.kinds import matched_kinds
+from bionet.plan.variables import learned_variables
 from bionet.program import lower
 from bionet.scheduler.interventions import Interventions
 
@@ -227,14 +228,14 @@ class Network(Interpreter):
         self.impose()
 
     def weights(self):
-        """The effective weights, lesioned or not, and the biases."""
+        """The effective weights, lesioned or not, the biases and the learned variables."""
         formulas = {p.key: p.synapse.effective for p in self.plan.projections}
         formulas |= {bias.key: "w" for bias in self.plan.biases}
         return {
             key: eval(text, {"w": self.values[f"{key}_w"]})
             * self.values.get(f"{key}_topography", 1)
             for key, text in formulas.items()
-        }
+        } | {key: self.number(key) for key in learned_variables(self.plan)}
 
     def set(self, **values):
         for key, value in values.items():
