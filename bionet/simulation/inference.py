@@ -126,7 +126,7 @@ def _was_trained(plan: Plan, projection: Projection) -> bool:
         return True
     learning = projection.learning
     if not (learning and learning.rate):
-        return False
+        return plan.settings.weights is not None
     # A receiver that is always clamped has no error, which only some rules can do without.
     phases = [x for kind in kinds_in_training(plan) for x in kind.phases] or plan.phases
     is_ever_free = any(phase.drives(projection) for phase in phases)

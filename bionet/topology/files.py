@@ -58,7 +58,8 @@ def read_topology(source: str | os.PathLike[str]) -> nx.DiGraph:
     try:
         if not path.is_file():
             problem = "this is a folder" if path.is_dir() else "there is no such file"
-            name = f"course/{path.stem}" if path.parent.name == "course" else path.stem
+            in_course = path.parent.name == "course" or f"course/{path.stem}" in bundled
+            name = f"course/{path.stem}" if in_course else path.stem
             advice = "`bionet list` shows them." if path.suffix else suggest(name, bundled)
             for similar in (
                 x for suffix in FORMATS if path.name and (x := path.with_suffix(suffix)).is_file()

@@ -32,8 +32,8 @@ def test_each_simulation_reproduces(course, name):
 
 def test_both_engines_find_the_dog(course, engine):
     sim = bionet.Simulation(course.graph("cats_dogs"), 1, engine)
-    cue = {x.name: np.zeros(x.size) for x in sim.plan.visible}
-    state = sim.settle(cue | {"Species": [1, 0], "Size": [0, 0, 1]})
+    state = sim.settle({"Species": [1, 0], "Size": [0, 0, 1]})
+    assert state.notes == ()
     np.testing.assert_allclose(state["Identity"].ravel(), 0.8883 * np.eye(10)[5], atol=1e-4)
 
 

@@ -1,4 +1,4 @@
-"""Chapter 3: networks. Go's figures that depend on chance are from 40 networks."""
+"""Chapter 3: networks. Go's means and medians are over 40 networks."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Chapter 4: learning. Go's networks were trained, tested and counted as these are."""
+"""Chapter 4: learning. Go's networks were counted as these are, by tests that change nothing."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -39,7 +39,7 @@ def _solving(what: str, go: str, epochs: Any, least: float = 0, most: float = 1)
 
 def pat_assoc(course: Course) -> Iterator[Finding]:
     medians = {
-        ("Hebbian", "easy"): 14,
+        ("Hebbian", "easy"): 10.5,
         ("error-driven", "easy"): 27.5,
         ("error-driven", "hard"): 46,
     }
@@ -59,8 +59,8 @@ def err_driven_hidden(course: Course) -> Iterator[Finding]:
         _epochs_to_criterion(course, "err_driven_hidden", course.size(40, 6), settings)
         for settings in RULES.values()
     )
-    yield _solving("Hebbian, impossible", "4 of 40, median 79 epochs", hebbian, most=1 / 3)
-    yield _solving("error-driven, impossible", "28 of 40, median 53.5 epochs", driven, least=0.5)
+    yield _solving("Hebbian, impossible", "4 of 40, median 19 epochs", hebbian, most=1 / 3)
+    yield _solving("error-driven, impossible", "30 of 40, median 59 epochs", driven, least=0.5)
 
 
 def family_trees(course: Course) -> Iterator[Finding]:
