@@ -231,6 +231,26 @@ class _Drawing:
             copies = {"layer": source, **self.some(0.3, phase="plus")}
             graph.add_node("context", role="context", copies=copies, **sheet)
             graph.add_edge("context", names[1], **self.edge("full", feedback="none"))
+        return self.with_another_edge(graph) if self.chance(0.4) else graph
+
+    def with_another_edge(self, graph):
+        """One beside an edge that is there, or in its place, wired by position or by pools."""
+        sender, receiver, old = self.pick(*graph.edges.data())
+        place = {"start": self.pick(-1, 0, [0, -2]), "wrap": self.chance(0.5)}
+        scale = self.some(0.7, scale={"sigma": 0.6, "low": 0.2})
+        window = {"window": [self.pick(1, 2), self.pick(2, 3, 9)], "stride": 1, **place}
+        connect = self.pick(
+            *[window | scale] * 3,
+            {"radius": self.pick(1, 3), "step": self.pick(1, 0.5), **place, **scale},
+            {"rectangle": [1, 2], **place},
+            "pool_to_pool",
+            *[] if self.plain else [{"fraction": 0.3}],
+        )
+        if self.chance(0.3):
+            old["connect"] = connect
+            return graph
+        graph = nx.MultiDiGraph(graph)
+        graph.add_edge(sender, receiver, "other", **self.edge(connect, old["feedback"]))
         return graph
 
     def sheet(self, pools=None):
@@ -403,7 +423,7 @@ class _Drawing:
         layer = self.pick(*plan.layers)
         where = {"layer": layer.name, **self.pick({}, {"units": [0]}, {"fraction": 0.4})}
         p = self.pick(*plan.projections)
-        cut = {"sender": p.sender.name, "layer": p.receiver.name, "fraction": 0.5}
+        cut = {"sender": p.sender.name, "layer": p.receiver.name, "name": p.name, "fraction": 0.5}
         others = [{"release": where}, {"restore": where}] if in_phase else []
         return self.pick(
             {"lesion": {"layer": layer.name, "fraction": self.pick(0.2, 0.5, 0.9)}},
@@ -419,8 +439,8 @@ class _Drawing:
         phase = self.pick(*(phase for phase in plan.phases if not phase.formulas))
         at = {"phase": phase.name, "time": self.pick(0, 1, 2, 5) * phase.dt}
         if self.chance(0.2) and not self.of_single_units:
-            _, sender, receiver = self.pick(*plan.projections).edge
-            settings = f"edges.{sender}.{receiver}.gain", f"nodes.{receiver}.params.tau"
+            ends = self.pick(*plan.projections).ends
+            settings = f"edges.{'.'.join(ends)}.gain", f"nodes.{ends[1]}.params.tau"
             return {"at": at, "set": {self.pick(*settings): 3.5}}
         return {"at": at, **self.action(plan, in_phase=True)}
 
