@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 from bionet import Simulation, TopologyError, open_recording, with_settings
+from bionet.data import Patterns
+from bionet.engines.compiled.ensemble import Ensemble
 from bionet.plan import build_plan, initial_weights
+from bionet.scheduler.stopping import Goal
 
 BELL = {"sigma": 0.6, "pool_sigma": 0.6, "low": 0.8}
 
@@ -186,6 +189,19 @@ def test_a_scale_multiplies_the_signal_and_what_the_delta_rule_adds(connect, eng
     change = 0.5 * INPUTS.T @ (PATTERNS["b"] - 1 / (1 + np.exp(-INPUTS @ before))) / 3
     scale = wiring.to_matrix(wiring.scale * wiring.connected)
     assert sim.weights("a", "b") == pytest.approx(before + scale * change)
+
+
+@pytest.mark.parametrize("connect", SCALED)
+def test_networks_side_by_side_use_their_scales_from_the_first_trial(connect):
+    graph = graph_of(connect, (6, 2), (6, 3), feedback="tied")
+    graph.graph.update(precision="float32", training={"stop": "never"})
+    alone = Simulation(graph, 0, "compiled", replicate=1)
+    alone.train(PATTERNS, epochs=2)
+    ensemble, replicates = Ensemble(alone.plan), np.arange(3)
+    networks = ensemble.start(replicates, initial_weights(alone.plan, replicates))
+    ensemble.train(networks, Patterns(PATTERNS, ""), 2, 2, Goal())
+    for key, weights in alone.engine.weights().items():
+        assert np.array_equal(ensemble.weights(networks)[key][1], weights)
 
 
 def test_a_table_of_weights_lists_only_the_connections_of_windows_that_are_cut_off(tmp_path):

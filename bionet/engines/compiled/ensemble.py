@@ -109,7 +109,11 @@ class Ensemble(LoadedProgram):
         networks = Networks(
             np.tile(self._fresh, (count, 1)), np.zeros((count, len(PROGRESS)), np.int64)
         )
-        for key, values in self._as_learned(weights).items():
+        learned = self._as_learned(weights)
+        for p in self.plan.projections:
+            if (key := f"{p.key}_effective") in self.layout.fields:
+                learned[key] = p.to_effective(learned[f"{p.key}_w"].astype(self.plan.dtype))
+        for key, values in learned.items():
             networks.values[:, self._span(key)] = self.layout.pack(key, values)
         for name, keys in self._stream_keys(replicates).items():
             networks[name][:] = keys.view(np.int64)
