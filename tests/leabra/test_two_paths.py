@@ -6,7 +6,7 @@ import pytest
 from leabra.cycles import Cycles
 from leabra.test_figures import PATTERNS, alike, close, network_a, one_to_one
 
-from bionet import Simulation
+from bionet import Simulation, with_settings
 
 
 def test_the_figures_of_emergents_own_test(engine):
@@ -28,12 +28,13 @@ def lateral(inhibition_first=False):
     for key, edge in edges[:: -1 if inhibition_first else 1]:
         graph.add_edge("Hid", "Hid", key, **edge)
     graph.add_edge("Out", "Out", into="g_i", absolute_gain=0.05)
-    return graph
+    # Rounding can tip these thresholds, and part two runs for a reason that is not the edges'.
+    return with_settings(graph, {f"node_defaults.params.send_{x}": 0 for x in ("above", "change")})
 
 
 @pytest.mark.parametrize("inhibition_first", [False, True])
 def test_both_kinds_of_lateral_edge_beside_go(go, inhibition_first):
-    sim = Simulation(lateral(inhibition_first), engine="compiled")
+    sim = Simulation(lateral(inhibition_first), 1 + inhibition_first, "compiled")
     cycles, before = Cycles(sim, "act", "g_i"), sim.engine.weights()
     with go(sim.plan, before) as other:
         for trial in range(9):
@@ -51,7 +52,8 @@ def test_both_kinds_of_lateral_edge_beside_go(go, inhibition_first):
 
 def test_a_weight_file_holds_both(tmp_path):
     sim, other = (Simulation(lateral(), seed, "compiled") for seed in (1, 2))
-    sim.save(tmp_path / "both.wts")
+    with pytest.warns(UserWarning, match="in this order"):
+        sim.save(tmp_path / "both.wts")
     other.load_weights(tmp_path / "both.wts")
     for name in (None, "inhibition"):
         close(other.weights("Hid", "Hid", name), sim.weights("Hid", "Hid", name), 1e-9)

@@ -183,7 +183,7 @@ def test_a_scale_multiplies_the_signal_and_what_the_delta_rule_adds(connect, eng
     graph = graph_of(connect, (6, 2), (6, 3), rule="generec", rate=0.5)
     graph.nodes["b"]["bias"] = "none"
     graph.graph.update(settling={"method": "iterate"}, training={"batch": "all", "stop": "never"})
-    sim = Simulation(graph, engine=engine)
+    sim = Simulation(graph, 0, engine)
     wiring, before = sim.plan.projections[0].wiring, sim.weights("a", "b")
     sim.train(PATTERNS, epochs=1)
     change = 0.5 * INPUTS.T @ (PATTERNS["b"] - 1 / (1 + np.exp(-INPUTS @ before))) / 3
@@ -205,7 +205,7 @@ def test_networks_side_by_side_use_their_scales_from_the_first_trial(connect):
 
 
 def test_a_table_of_weights_lists_only_the_connections_of_windows_that_are_cut_off(tmp_path):
-    sim = Simulation(graph_of(SCALED[0], (6, 2), (6, 3)), engine="compiled")
+    sim = Simulation(graph_of(SCALED[0], (6, 2), (6, 3)), 0, "compiled")
     sim.save(tmp_path / "run.h5")
     with open_recording(tmp_path / "run.h5") as recording:
         table = recording.tidy("weights")
@@ -218,7 +218,7 @@ def test_a_table_of_weights_lists_only_the_connections_of_windows_that_are_cut_o
 def test_scaled_weights_are_set_recorded_and_loaded_as_they_act(tmp_path):
     graph = graph_of(SCALED[0], (6, 2), (6, 3))
     graph.graph.update(node_defaults={"unit": "leabra"}, precision="float32")
-    sim = Simulation(graph, engine="compiled")
+    sim = Simulation(graph, 0, "compiled")
     wiring = sim.plan.projections[0].wiring
     scale = wiring.to_matrix(wiring.scale * wiring.connected)
     sim.set_weights("a", "b", scale.round(4))

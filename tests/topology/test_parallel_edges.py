@@ -199,7 +199,7 @@ def test_two_edges_act_and_learn_as_one_with_their_sum(read, engine, protocol, f
 
 
 def test_events_choose_one(read):
-    sim = Simulation(read(), engine="compiled")
+    sim = Simulation(read(), 0, "compiled")
     sim.do(freeze=["h", "b", "second"])
     sim.do(lesion={"sender": "a", "layer": "h", "name": "slow"})
     before = {place: sim.weights(*place) for place in PLACES}
@@ -219,7 +219,7 @@ def test_recordings_keep_them_apart(read, tmp_path):
         with_settings(read(), {"record.variables": ["a->h.slow.theta"]}),
         tmp_path / "r.h5",
     )
-    sim = Simulation(graph, engine="compiled")
+    sim = Simulation(graph, 0, "compiled")
     sim.train(PATTERNS, epochs=2, record=path)
     with bionet.open_recording(path) as recording:
         table = recording.tidy("weights").groupby(["sender", "receiver", "edge"])["weight"].sum()
