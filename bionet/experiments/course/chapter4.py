@@ -68,7 +68,7 @@ def family_trees(course: Course) -> Iterator[Finding]:
         epochs = np.where(swept.column("success"), swept.column("epochs"), np.nan)
     yield Finding(
         "all 104 relations learned",
-        "Go: 19 of 20, median 40 epochs",
+        "Go: 19 of 20, median 43 epochs",
         _solved(epochs),
         "the course's 20 to 50 epochs, as a median",
         20 <= np.median(np.nan_to_num(epochs, nan=np.inf)) <= 50,
