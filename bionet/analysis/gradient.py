@@ -56,6 +56,9 @@ def check_differentiable(plan: Plan) -> None:
             if layer.inhibition or layer.dropout:
                 reasons.append(f"{layer.name} has {'dropout' if layer.dropout else 'inhibition'}")
     reasons += [f"{x.name} changes its role by trial" for x in plan.layers if x.changes_role]
+    for p in plan.projections:
+        if any(each.in_tests != each.gain for each in p.phase_gains.values()):
+            reasons.append(f"{p.title} has another gain in tests than in training")
     if reasons:
         raise BionetError(f"the true gradient does not apply to this network: {reasons[0]}")
 
@@ -64,14 +67,14 @@ def _settling(phase: Phase) -> list[Layer]:
     return [layer for layer in phase.free if layer not in phase.held]
 
 
-def _matrix(projection: Projection, blocks: Array) -> Any:
+def _matrix(projection: Projection, gain: float, blocks: Array) -> Any:
     from scipy.sparse import coo_array
 
     wiring = projection.wiring
     if blocks.size > 0.05 * np.prod(wiring.matrix_shape):
-        return projection.gain * wiring.to_matrix(blocks.astype(float))
+        return gain * wiring.to_matrix(blocks.astype(float))
     ends = np.broadcast_arrays(wiring.senders[:, :, None], wiring.receivers[:, None, :])
-    entries = projection.gain * blocks.astype(float).ravel(), (ends[0].ravel(), ends[1].ravel())
+    entries = gain * blocks.astype(float).ravel(), (ends[0].ravel(), ends[1].ravel())
     return coo_array(entries, wiring.matrix_shape).tocsr()
 
 
@@ -91,7 +94,8 @@ def _gradients(
         x: trials.activity[phase.name][x.name].reshape(count, -1).astype(float)
         for x in (*phase.given, *free)
     }
-    matrices = {p: _matrix(p, weights[p.key]) for p in phase.live if p.receiver in free}
+    gains = {p: phase.gain_of(p) for p in phase.live if p.receiver in free}
+    matrices = {p: _matrix(p, gain, weights[p.key]) for p, gain in gains.items()}
     loops = {p: matrix for p, matrix in matrices.items() if p.sender in free}
     fixed = {x: np.zeros_like(act[x]) for x in free}
     for bias in (b for b in phase.biases if b.layer in fixed):
@@ -138,7 +142,7 @@ def _gradients(
     delta, found = by_layer(solution), {}
     for p in matrices:
         pre, post = act[p.sender][:, p.wiring.senders], delta[p.receiver][:, p.wiring.receivers]
-        found[p] = p.gain * pre.transpose(1, 2, 0) @ post.transpose(1, 0, 2)
+        found[p] = gains[p] * pre.transpose(1, 2, 0) @ post.transpose(1, 0, 2)
     return found
 
 

@@ -50,5 +50,6 @@ def energy(plan: Plan, weights: Weights, activity: Mapping[Layer, Array], free: 
         # A one-way connection from an input is a field, like a bias, and is not counted twice.
         share = 1 if p.sender.is_source and (p.receiver, p.sender) not in joined else 0.5
         received = activity[p.receiver][..., p.wiring.receivers]
-        total = total - share * p.gain * (net * received).sum(axis=(-1, -2))
+        gain = plan.phases[0].gain_of(p, in_tests=True)
+        total = total - share * gain * (net * received).sum(axis=(-1, -2))
     return np.asarray(total)

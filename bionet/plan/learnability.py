@@ -10,7 +10,7 @@ from bionet.plan.structure import Layer, Learning, Plan, Projection, TrialKind
 
 def reached(sources: Collection[Layer], projections: Iterable[Projection]) -> set[Layer]:
     """The sources, and every layer that their activity gets to."""
-    graph = nx.DiGraph((p.sender, p.receiver) for p in projections if p.gain)
+    graph = nx.DiGraph((p.sender, p.receiver) for p in projections if p.has_gain)
     graph.add_nodes_from(sources)
     return {layer for level in nx.bfs_layers(graph, list(sources)) for layer in level}
 

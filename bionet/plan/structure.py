@@ -120,6 +120,10 @@ class Gains:
     in_tests: float
     """What takes the place of `gain` when nothing learns."""
 
+    def __str__(self) -> str:
+        tested = f" ({self.in_tests:g} in tests)" * (self.in_tests != self.gain)
+        return f"{self.gain:g}{tested}" + f" × {self.absolute:g}" * (self.absolute != 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Projection:
@@ -228,7 +232,23 @@ class Projection:
         return f"within [{low:g}, {high:g}]{' times their scale' * (scale is not None)}"
 
     def gains(self, phase: str) -> Gains:
-        return self.phase_gains.get(phase) or Gains(self.gain, self.absolute_gain, self.gain)
+        return self.phase_gains.get(phase) or self.usual_gains
+
+    @property
+    def usual_gains(self) -> Gains:
+        return Gains(self.gain, self.absolute_gain, self.gain)
+
+    @property
+    def has_gain(self) -> bool:
+        """Its gain is other than 0 in some phase."""
+        return any(x.gain or x.in_tests for x in (self.usual_gains, *self.phase_gains.values()))
+
+    @property
+    def gains_text(self) -> str:
+        """Its gain times its absolute gain, and then those of the phases in which they differ."""
+        usual = self.usual_gains
+        others = (f"{name}: {x}" for name, x in self.phase_gains.items() if x != usual)
+        return "; ".join([str(usual), *others])
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,7 +134,9 @@ def unit_graph(plan: Plan, graph: nx.Graph, weights: Weights) -> nx.DiGraph:
             expanded.add_nodes_from([(name, plain(attributes))])
     for p in plan.projections:
         senders, receivers, values = (x.tolist() for x in p.wiring.connections(weights[p.key]))
-        shared = {"gain": p.gain} | ({} if plan.units else {"direction": p.direction})
+        gains = p.gains(plan.phases[0].name)
+        shared = {"gain": gains.in_tests} | ({} if plan.units else {"direction": p.direction})
+        shared |= {} if gains.absolute == 1 else {"absolute_gain": gains.absolute}
         shared |= p.signal_keys
         sending, receiving = names[p.sender], names[p.receiver]
         if p.beside(plan.projections)[0] is not p and any(

@@ -103,7 +103,8 @@ class _Export:
             return
         name, source = f"{_name(p.sender)}_to_{_name(p.receiver)}", self.groups[p.sender]
         name += f"_{p.key}" if p.name else ""
-        heard = f"{self.phase.gain_of(p) * (1 - p.sender.dropout)!r} * w * sent_pre"
+        gain = self.phase.gain_of(p, in_tests=True)
+        heard = f"{gain * (1 - p.sender.dropout)!r} * w * sent_pre"
         if p.receiver.unit.averages_input:
             is_counted = p.sender in self.phase.clamped
             heard += f" / (N_incoming * {'expected_pre' if is_counted else p.sender.expected})"
