@@ -175,7 +175,11 @@ def _describe(projection: Projection) -> str:
         words.append(f"{wiring.count / math.prod(wiring.matrix_shape):.0%} at random")
     elif projection.sender.size * projection.receiver.size > 1:
         words.append("full" if wiring.shape[0] == 1 else "one to one")
-    words += [f"gain {projection.gain:g}"] * (projection.gain != 1)
+    words += [f"into {name}" for key, name in projection.signal_keys.items() if key == "into"]
+    if any(each != projection.usual_gains for each in projection.phase_gains.values()):
+        words.append("gain by phase")
+    elif projection.gains_text != "1":
+        words.append(f"gain {projection.gains_text}")
     return ": ".join(filter(None, [projection.name, ", ".join(words)]))
 
 

@@ -187,8 +187,12 @@ def _shows_pattern(plans: list[Plan], queue: EventQueue, layer: Layer, trials: A
     # A replay does not need an input's pattern in a trial that left the input free.
     may_be_unused = layer.changes_role and not plan.is_scored(layer)
     shows = (_clamping_phases(plan, layer, trials) >= 0) | may_be_unused
-    if any(each.layer(layer.name).dropout for each in plans):
+    forms = [each.layer(layer.name) for each in plans]
+    if any(x.dropout for x in forms):
         shows &= ~trials["learning"]
+    shows &= not any(
+        x.teacher or any(np.any(x.parameters[name]) for name in x.unit.loosen_clamp) for x in forms
+    )
     timed = [
         (e.event.at.epoch or 0, e.event) for e in queue.entries if e.event.at and e.event.in_phase
     ]
@@ -219,6 +223,9 @@ def _draws_by_number(plans: list[Plan], queue: EventQueue) -> bool:
     """Whether a trial draws random numbers, which depend on its pattern's number."""
     events = [*(event for _, event in queue.history), *(e.event for e in queue.entries)]
     return any(event.noise or (event.set and event.in_phase) for event in events) or any(
-        any(x.noise for x in plan.layers) or any(p.order == "asynchronous" for p in plan.phases)
+        any(
+            x.noise or any(v.drawn for v in x.declared_unit.variables.values()) for x in plan.layers
+        )
+        or any(p.order == "asynchronous" for p in plan.phases)
         for plan in plans
     )

@@ -197,10 +197,18 @@ def print_result(result: Mapping[str, Any], network: Mapping[str, Any]) -> None:
     in_tests = unsettled_in_tests(splits, network)
     say(f"Unsettled phases: {in_training} in training, {in_tests} in the last tests.")
     if result["unsettled"] or any(split["unsettled"] for split in splits.values()):
-        say(
+        say(_why_unsettled(network))
+
+
+def _why_unsettled(network: Mapping[str, Any]) -> str:
+    fixed = network.get("fixed_steps", {})  # which bionet 0.1.0 did not record
+    if len(fixed) < len(network["phases"]):
+        return (
             "These were still moving at their last step, which settling.max_steps or "
             "settling.steps sets."
         )
+    lengths = ", ".join(f"{counted(steps, 'step')} of {name}" for name, steps in fixed.items())
+    return f"These were still moving when their set time was up ({lengths}), which is no error."
 
 
 def unsettled_in_tests(splits: Mapping[str, Mapping[str, Any]], network: Mapping[str, Any]) -> str:

@@ -74,13 +74,14 @@ def check(
             p["direction"]
             + ", tied" * p["tied"]
             + "".join(f", {key} {p[key]}" for key in ("carries", "into") if key in p),
-            f"{p['gain']:g}",
+            p["rule"] or "-",
+            planned.gains_text,
             "-" if p["rate"] is None else f"{p['rate']:g}",
             f"{p['weights']:,}",
         ]
-        for p in found["projections"]
+        for p, planned in zip(found["projections"], plan.projections, strict=True)
     ]
-    print_table(["projection", "direction", "gain", "rate", "weights"], projections, left=2)
+    print_table(["projection", "direction", "rule", "gain", "rate", "weights"], projections, left=3)
     say()
     print_sources(found.get("splits", {}))
     say(f"Protocol {found['protocol']}, with the phases {', '.join(found['phases'])}.")
@@ -139,6 +140,10 @@ def _sizes(graph: "nx.DiGraph", plan: "Plan") -> dict[str, Any]:
 
 
 def _projection(plan: "Plan", projection: "Projection") -> dict[str, Any]:
+    by_phase = {
+        name: {"gain": x.gain, "absolute_gain": x.absolute, "test_gain": x.in_tests}
+        for name, x in projection.phase_gains.items()
+    }
     return {
         "sender": projection.sender.name,
         "receiver": projection.receiver.name,
@@ -146,6 +151,8 @@ def _projection(plan: "Plan", projection: "Projection") -> dict[str, Any]:
         "direction": projection.direction,
         "tied": projection.tied,
         "gain": projection.gain,
+        **({} if projection.absolute_gain == 1 else {"absolute_gain": projection.absolute_gain}),
+        **({"phases": by_phase} if by_phase else {}),
         **projection.signal_keys,
         "rule": projection.learning.rule_name if projection.learning else None,
         "rate": plan.rate_of(projection.learning) if projection.learning else None,

@@ -142,6 +142,8 @@ def _layer(index: int, name: str, topology: Topology) -> Layer:
         problem = "these units scale their input by whole layers. Give the nodes a `shape`."
         raise origin.error((*here, "unit"), problem)
     settings = _inhibition_settings(name, unit, topology)
+    if settings and math.prod(pools) == 1:
+        settings = _without_pools(settings, name, topology)
     pool_size = math.prod(node.shape) // math.prod(pools)
     inhibition, constants, k = _inhibition(settings, unit, pool_size, (*here, "inhibition"), origin)
     if isinstance(node.unit, str):
@@ -199,6 +201,19 @@ def _inhibition_settings(
     return settings.model_copy(update={"kind": own_form}) if own_form else settings
 
 
+def _without_pools(
+    settings: InhibitionSettings, name: str, topology: Topology
+) -> InhibitionSettings:
+    """Switch off what a layer without pools inherits for pools. It may not ask for that itself."""
+    switches = INHIBITIONS[settings.kind].for_pools if settings.kind else ()
+    inherited = topology.experiment.node_defaults.inhibition
+    for key in switches:
+        if getattr(settings, key) and getattr(settings, key) != getattr(inherited, key, None):
+            problem = "this has no effect: the layer has no pools. Give it `pools`, or use `gain`."
+            raise topology.origin.error(("nodes", name, "inhibition", key), problem)
+    return settings.model_copy(update=dict.fromkeys(switches, 0.0))
+
+
 def _unit(node: Node, here: Key, origin: Origin) -> UnitModel:
     if isinstance(own := node.unit, str):
         return UNITS[own]
@@ -232,6 +247,9 @@ def _unit_parameters(
         for value in (values.min(), values.max()):
             check_bounds(unit.bounds.get(ours, {}), value, here, origin)
         parameters[ours] = values if values.size > 1 else values.item()
+    for low, high in unit.ascending:
+        if np.any(parameters[low] >= parameters[high]):
+            raise origin.error(key, f"{low} must be below {high}")
     return parameters
 
 

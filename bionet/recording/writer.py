@@ -289,6 +289,7 @@ def describe_network(plan: Plan) -> dict[str, Any]:
             for p in plan.projections
         ],
         "phases": [phase.name for phase in plan.phases],
+        "fixed_steps": {phase.name: phase.max_steps for phase in plan.phases if phase.fixed},
         "readouts": {
             r.name: {"phase": r.phase.name, "layers": [x.name for x in r.layers]}
             for r in plan.readouts

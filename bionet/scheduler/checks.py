@@ -5,6 +5,7 @@ import networkx as nx
 from bionet.data import Dataset
 from bionet.plan import Plan, check_learnable
 from bionet.plan.changes import check_change
+from bionet.plan.kinds import check_matched
 from bionet.scheduler.event_queue import EventQueue
 from bionet.scheduler.stopping import Stopping
 
@@ -17,3 +18,6 @@ def check_run(graph: nx.DiGraph, plan: Plan, data: Dataset | None = None) -> Non
     queue.check(plan, data, 0, plan.settings.training.epochs)
     if data is not None:
         Stopping(plan, data)
+        # The patterns that a `where` asks for may be among those that an event brings.
+        if not any(x.data is not None or (x.test and x.test.data) for x in plan.settings.events):
+            check_matched(plan, [data.splits["train"]], [*data.splits.values()])

@@ -8,9 +8,12 @@ import networkx as nx
 from pydantic import TypeAdapter, ValidationError
 
 from bionet.errors import TopologyError, choose_edge, suggest, title_of
+from bionet.model.base.layers import UnitModel
+from bionet.model.protocols import PROTOCOLS
+from bionet.model.units import UNITS
 from bionet.topology.connect_schema import PATTERNS
 from bionet.topology.edges import Ends, keyed_edges, named_edges, with_name
-from bionet.topology.model_schema import Chosen
+from bionet.topology.model_schema import Chosen, InhibitionSettings, RuleSettings
 from bionet.topology.native import is_of_units, native
 from bionet.topology.origin import Key, Origin, origin_of, split_key
 from bionet.topology.schema import Edge, Experiment, Node
@@ -60,11 +63,31 @@ def with_settings(graph: nx.DiGraph, settings: Mapping[str, Any]) -> nx.DiGraph:
         inherited = changed.graph.get(f"{section.__name__.lower()}_defaults") or {}
         if len(path) > 1 and given.get(path[0]) is None and path[0] in inherited:
             given[path[0]] = plain(inherited[path[0]])
-        _Change(value, keys, origin).apply(given, section, owner, path)
+        unasked = None if value is None else _kind_in_use(changed, given, path)
+        _Change(value, keys, origin, unasked).apply(given, section, owner, path)
         if len(path) > 1 and given.get(path[0]) == {} and path[0] not in inherited:
             del given[path[0]]
     validate(changed)
     return changed
+
+
+def _kind_in_use(graph: nx.DiGraph, given: Mapping[str, Any], path: list[str]) -> Any:
+    """If the path ends in a parameter of a rule or of inhibition, the one that applies unasked."""
+    node_defaults, learning = (graph.graph.get(x) for x in ("node_defaults", "learning"))
+    usual_unit = node_defaults.get("unit") if isinstance(node_defaults, dict) else None
+    learning = learning if isinstance(learning, dict) else {}
+
+    def unit_of(node: Mapping[str, Any]) -> UnitModel | None:
+        return UNITS.get(str(node.get("unit") or usual_unit))
+
+    match path[-2:]:
+        case ["inhibition", name] if name in InhibitionSettings.PARAMETERS:
+            return unit.inhibition if (unit := unit_of(given)) else None
+        case ["rule", name] if name in RuleSettings.PARAMETERS:
+            suited = (x.protocol for x in map(unit_of, graph.nodes.values()) if x and x.protocol)
+            protocol = PROTOCOLS.get(str(learning.get("protocol") or next(suited, None)))
+            return plain(learning.get("rule")) or (protocol.rule if protocol else None)
+    return None
 
 
 def _keys(key: Key, value: Any) -> Iterator[Key]:
@@ -141,8 +164,10 @@ def _check_edge_name(setting: str, rest: str, edges: list[Ends]) -> None:
 
 
 class _Change:
-    def __init__(self, value: Any, changed: set[Key], origin: Origin) -> None:
+    def __init__(self, value: Any, changed: set[Key], origin: Origin, unasked: Any) -> None:
         self.value, self.changed, self.origin = value, changed, origin
+        self.unasked = unasked
+        """What stands for the mapping that takes the value, if the graph does not give it."""
 
     def apply(self, given: Any, annotation: Any, key: Key, path: list[str]) -> None:
         """Set the value at `path` within `given`, which lies at `key` and has this type."""
@@ -159,7 +184,10 @@ class _Change:
             entries = section.model_fields[step].rebuild_annotation()
         present = isinstance(given, list) or step in given
         if len(path) > 1:
-            inner = given[step] = self._spelled_out(given[step] if present else None, entries, here)
+            written = given[step] if present else None
+            if written is None and len(path) == 2:
+                written = self.unasked
+            inner = given[step] = self._spelled_out(written, entries, here)
             self.apply(inner, entries, here, path[1:])
             if inner == {} and isinstance(given, dict) and split_key(key)[1]:
                 del given[step]

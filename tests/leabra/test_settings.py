@@ -142,6 +142,9 @@ def test_clamping_the_output_alone_settles_for_as_long_as_the_minus_phase():
         ({"settling.order": "asynchronous"}, "step together"),
         ({"nodes.h1.params.decay": 2}, "params.decay: it must be at most 1"),
         ({"nodes.h1.params.smoothing": 0}, "must be above 0"),
+        ({"nodes.h1.params.long_gain": 0.2}, "long_min must be below long_gain"),
+        ({"nodes.h1.params.theta": 1}, "theta must be below E_e"),
+        ({"nodes.h1.inhibition": {"kind": "fffb", "pool_gain": 2}}, "the layer has no pools"),
         ({"nodes.h1.params.Gain": 50}, "unknown parameter.*gain"),
         ({"nodes.h1.inhibition": {"kind": "kwta", "k": 2}}, "no g_theta"),
         ({"nodes.input.inhibition": "fffb"}, "inhibition does nothing"),
@@ -158,6 +161,41 @@ def test_clamping_the_output_alone_settles_for_as_long_as_the_minus_phase():
 def test_what_cannot_work_is_refused(settings, message):
     with pytest.raises(TopologyError, match=message):
         compiled(network(**settings)).train(PAIRS, epochs=1)
+
+
+def test_a_layer_without_pools_passes_over_inherited_pool_inhibition():
+    pooled = {"node_defaults.inhibition": {"kind": "fffb", "pool_gain": 3}}
+    own = {"nodes.h1.inhibition.gain": 1.5}
+    one, other = (compiled(network(**x, **own)).predict(PAIRS) for x in (pooled, {}))
+    np.testing.assert_array_equal(one["output"], other["output"])
+    in_pools = compiled(network(**pooled, **own, **{"nodes.h1.pools": 2})).predict(PAIRS)
+    assert in_pools["h1"].sum() < one["h1"].sum() / 2
+
+
+def test_a_parameter_of_the_usual_inhibition_or_rule_is_set_without_its_kind():
+    settings = {
+        "node_defaults.inhibition.lag": 3,
+        "nodes.h1.inhibition.gain": 2,
+        "learning.rule.momentum": 0,
+        "edges.input.h1.rule.balance": 1,
+    }
+    plan = compiled(network(**settings)).plan
+    inhibition = [plan.layer(name).inhibition_parameters for name in ("h1", "output")]
+    assert [(x["gain"], x["lag"]) for x in inhibition] == [(2, 3), (1.8, 3)]
+    rule = network(**settings).edges["input", "h1"]["rule"]
+    assert rule == {"kind": "xcal", "momentum": 0, "balance": 1}
+    sim = compiled(network())
+    sim.do(set={"nodes.h1.inhibition.gain": 2})
+    assert sim.plan.layer("h1").inhibition_parameters["gain"] == 2
+
+
+def test_switching_a_part_on_within_a_phase_is_refused_with_a_way_round_that_works():
+    event = {"at": {"time": 5}, "set": {"nodes.h1.params.adaptation": 1}}
+    with pytest.raises(TopologyError, match=r"switch a part of a model on or off.*tiny value"):
+        compiled(network(events=[event])).predict(PAIRS)
+    tiny = network(events=[event], **{"nodes.h1.params.adaptation": 1e-9})
+    adapted, usual = (compiled(x).predict(PAIRS)["h1"] for x in (tiny, network()))
+    assert adapted.sum() < 0.95 * usual.sum()
 
 
 def test_an_absolute_gain_is_refused_where_gains_are_absolute_already():

@@ -97,7 +97,7 @@ def _responses(run: Recording, data: Data, epoch: int) -> tuple[Responses, Text]
 
 
 def _settling(run: Recording, epoch: int) -> list[Block]:
-    kept, limit = _kept(run, epoch), "A phase is unsettled if it reaches its limit of steps."
+    kept, limit = _kept(run, epoch), "A phase is unsettled if it still moves at its last step."
     blocks = [
         attempt("A line for each unit.", settling.plot_settling_traces, run, x.name, epoch=kept)
         for x in [x for x in run.plan.phases[0].free if x not in run.plan.phases[0].held][-2:]

@@ -36,7 +36,7 @@ def _row(plan: Plan, projection: Projection) -> list[object]:
         taught = [learning.rule_name, f"{plan.rate_of(learning):.4g}", f"{learning.hebb:g}"]
     way = projection.direction + ", tied" * projection.tied
     way += "".join(f", {key} {name}" for key, name in projection.signal_keys.items())
-    return [projection.title, way, *taught, f"{projection.gain:g}", f"{projection.wiring.count:,}"]
+    return [projection.title, way, *taught, projection.gains_text, f"{projection.wiring.count:,}"]
 
 
 def source_table(splits: Mapping[str, Mapping[str, Any]], more: Mapping[str, list[str]]) -> Table:

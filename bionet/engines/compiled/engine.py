@@ -101,8 +101,11 @@ class CompiledEngine(LoadedProgram):
                 for each in (self.program, other)
             )
             if ours != theirs:
-                problem = "within a phase, an event can set numbers such as gains, but not dt"
-                raise TopologyError(problem)
+                raise TopologyError(
+                    "within a phase, an event can set numbers such as gains, but not dt, and it "
+                    "cannot switch a part of a model on or off. For that, start the parameter "
+                    "at a tiny value in place of 0, or set it between trials."
+                )
             self._constants[plan] = _constants(other)
         old, self._tuned = self._constants[self._tuned], plan
         # A rate that is changed within a phase is put back before any learning.

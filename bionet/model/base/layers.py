@@ -73,6 +73,10 @@ class UnitModel(Mechanism):
     clamp: str = "pattern"
     """The activity of a clamped unit."""
     clamped_output: str = "act"
+    loosen_clamp: tuple[str, ...] = ()
+    """Unless these parameters are 0, a clamped unit's activity does not tell its pattern."""
+    ascending: tuple[tuple[str, str], ...] = ()
+    """Pairs of parameters of which the first must be below the second."""
     residuals: tuple[str, ...] = ("residual",)
     """The values that are 0 in a unit that has settled."""
     transfer: str | None = None
@@ -166,6 +170,8 @@ class Inhibition(Mechanism):
 
     unit_parameters: Mapping[str, float] = field(default_factory=dict)
     """The defaults of the units for which the constants were chosen."""
+    for_pools: tuple[str, ...] = ()
+    """The switches that are off in a layer without pools."""
     is_own: bool = False
     """A graph file wrote it, so users know only the variables that are `written_as` others."""
 

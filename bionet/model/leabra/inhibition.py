@@ -33,6 +33,7 @@ FFFB = Inhibition(
         **{name: {"gt": 0} for name in ("lag", "pool_lag", "self_lag")},
     },
     switches=("gain", "peak_share", "pool_gain", "pool_peak_share", "self_gain"),
+    for_pools=("pool_gain",),
     variables={
         "level": Variable("layer"),
         "feedback": Variable("layer", "sequence"),

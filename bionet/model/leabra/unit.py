@@ -240,6 +240,8 @@ LEABRA = UnitModel(
     },
     inputs=("net", "g_i"),
     output="sent",
+    loosen_clamp=("soft_clamp", "g_e_noise", "V_noise", "act_noise"),
+    ascending=(("long_min", "long_gain"), ("theta", "E_e")),
     sparse=True,
     shares_gains=True,
     synapse=SYNAPSE,
