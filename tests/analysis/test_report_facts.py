@@ -22,7 +22,7 @@ SHORT = {"training.epochs": 4, "training.stop": "never"}
 def without_figures(monkeypatch):
     """These tests read words and tables, and drawing takes most of a report's time."""
     monkeypatch.setattr(run_report, "analyses", lambda run, data: {})
-    monkeypatch.setattr(run_report, "network_blocks", lambda graph, plan: [])
+    monkeypatch.setattr(run_report, "network_blocks", lambda graph, plan, run: [])
     monkeypatch.setattr(comparison, "MOST_IN_FULL", 0)
 
 

@@ -105,7 +105,7 @@ def test_an_inhibitions_temporary_leaves_the_units_variable_of_that_name_alone(m
 @pytest.mark.parametrize(
     ("declare", "message"),
     [
-        (lambda: Rule("w", "", statements={"trial_end": "x = 1"}), "learning, not 'trial_end'"),
+        (lambda: Rule("w", "", statements={"trial_end": "x = 1"}), "periodic, not 'trial_end'"),
         (lambda: Rule("w", "", variables={"x": Variable("unit", "run")}), "`per` of x must be"),
         (lambda: Rule("w", "", variables={"x": Variable("sender")}), "trial, run, not 'step'"),
         (lambda: Inhibition(statements={"inhibit": "g_i = 1"}), "a moment must be one of"),
