@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 from bionet.cli.output import print_table, say
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bionet.data import Patterns
+    from bionet.plan import Layer, Plan
+    from bionet.recording import Recording
     from bionet.simulation import Simulation
 
 MOST_PATTERNS, MOST_UNITS = 10, 8
@@ -14,8 +18,7 @@ MOST_PATTERNS, MOST_UNITS = 10, 8
 
 def print_activity(simulation: "Simulation", patterns: "Patterns") -> None:
     """For the first patterns, the units that are active in each layer that some edge reaches."""
-    receivers = {projection.receiver for projection in simulation.plan.projections}
-    layers = [layer for layer in simulation.plan.layers if layer in receivers]
+    layers = _receivers(simulation.plan)
     arrays, labels = (
         {name: values[:MOST_PATTERNS] for name, values in each.items()}
         for each in (patterns.arrays, patterns.labels)
@@ -29,6 +32,25 @@ def print_activity(simulation: "Simulation", patterns: "Patterns") -> None:
     ]
     say("\nThere is no output to score. Each layer's mean activity, and its active units:")
     print_table(["pattern", *(layer.name for layer in layers)], rows, left=1 + len(layers))
+
+
+def print_last_sequence(recorded: "Recording", trials: "pd.DataFrame", plan: "Plan") -> None:
+    """The same for the last trials of training, where a test would find the network changed."""
+    trials = trials[trials["epoch"] == trials["epoch"].max()]
+    trials = trials[trials["sequence"] == trials["sequence"].iloc[-1]].tail(MOST_PATTERNS)
+    layers, phase = _receivers(plan), plan.phases[-1].name
+    activity = {x: recorded.activity(x.name, phase).sel(trial=trials.index).values for x in layers}
+    rows = [
+        [name, *(_described(activity[x][row].ravel(), x.unit.midpoint) for x in layers)]
+        for row, name in enumerate(trials.get("name", trials["pattern"]))
+    ]
+    say("\nAt the end of training, each layer's mean activity, and its active units:")
+    print_table(["pattern", *(layer.name for layer in layers)], rows, left=1 + len(layers))
+
+
+def _receivers(plan: "Plan") -> list["Layer"]:
+    receivers = {projection.receiver for projection in plan.projections}
+    return [layer for layer in plan.layers if layer in receivers]
 
 
 def _described(activity: Any, midpoint: float) -> str:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bionet.cli import options
-from bionet.cli._activity import print_activity
+from bionet.cli._activity import print_activity, print_last_sequence
+from bionet.cli._probes import print_response_times, print_tests
 from bionet.cli.options import app
 from bionet.cli.output import (
     interruptible,
@@ -125,9 +126,16 @@ def run(
         for epochs in extensions:
             result = extend(path, epochs=epochs, progress=progress)
     _report(result, json)
-    if not (json or plan.readouts or plan.units):
-        trained = Simulation.from_recording(path) if extensions else simulation
-        print_activity(trained, dataset.splits["train"])
+    if json or plan.units:
+        return
+    trained = Simulation.from_recording(path) if extensions else simulation
+    with Recording(path) as recorded:
+        if plan.readouts:
+            print_response_times(trained, dataset.splits["train"])
+        elif "sequence" in (trials := recorded.select(learning=True)) and len(trials):
+            print_last_sequence(recorded, trials, plan)
+        else:
+            print_activity(trained, dataset.splits["train"])
 
 
 @app.command()
@@ -203,4 +211,5 @@ def _report(result: "Result", json: bool) -> None:
     else:
         with Recording(result["recording"]) as recorded:
             print_result(result, recorded.network)
-        say(f"Recording: {result.recording}")
+            say(f"Recording: {result.recording}")
+            print_tests(recorded)
