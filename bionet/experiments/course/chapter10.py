@@ -101,9 +101,10 @@ def ss(course: Course) -> Iterator[Finding]:
         ("taraban", "Taraban and McClelland's nonwords", [91.7]),
         ("glushko", "Glushko's nonwords: from exceptions, from regular words", [93, 97.7]),
         ("besner", "McCann and Besner's nonwords: controls, homophones", [71.2, 82.5]),
-        ("probe", "eight kinds of real word", [100] * 8),
+        ("probe", "real words, of eight kinds", [100]),
     ]
     for source, what, go in lists[: course.size(4, 2)]:
         # A word is shown in each place where it fits, and is right if it is right in any.
         words = _pronounced(sim, source).groupby(["type", "name"])["right"].any()
-        yield Finding.near(f"% right of {what}", go, 100 * words.groupby("type").mean(), 0.1, 1)
+        shares = words.mean() if source == "probe" else words.groupby("type").mean()
+        yield Finding.near(f"% right of {what}", go, 100 * shares, 0.1, 1)

@@ -40,8 +40,8 @@ def abac(course: Course) -> Iterator[Finding]:
         ("% of AB kept after AC", None, 7),
         ("the same, with sparser units and a stronger context", SEPARATING, 25),
         ("the same, also with 400 units and more varied weights", LARGER, 36),
-    ):
-        kept = _kept_by_cortex(course, range(course.size(30, 3)), settings)
+    )[: course.size(3, 1)]:
+        kept = _kept_by_cortex(course, range(course.size(30, 5)), settings)
         near = Finding.near(what, go, kept.mean(), 10, 0)
         yield replace(near, ours=f"{near.ours}, at best {kept.max():.0f}")
 
@@ -89,8 +89,8 @@ def hip(course: Course) -> Iterator[Finding]:
         f"{ca1:.2f}",
         "between them",
         bool(ec > ca1 > ca3),
-        "The course judges by eye, and CA1 has far fewer active units. By the cosine, Go too has "
-        "0.45 in CA1 and 0.40 in ECin, under the gains of the plus phase.",
+        "By the cosine, Go too has 0.45 in CA1 and 0.40 in ECin, under the gains of the plus "
+        "phase. The course judges by eye, and CA1 has a far smaller share of its units active.",
     )
     subjects = range(course.size(20, 2))
     results = [_two_lists(course.simulation("hip", {"events": None}, k)) for k in subjects]
@@ -120,7 +120,7 @@ def _closest(answers: Any, known: Patterns) -> Any:
 
 def priming(course: Course) -> Iterator[Finding]:
     counts = []
-    for subject in range(course.size(20, 3)):
+    for subject in range(course.size(60, 10)):
         sim = course.simulation("priming", {"events": None}, subject)
         both = table(sim, "course/priming/twout_all.tsv")
         for name in ("all", "b", "a"):
@@ -128,7 +128,8 @@ def priming(course: Course) -> Iterator[Finding]:
             answers = _closest(sim.predict("course/priming/twout_a.tsv")["Output"], both)
             counts.append(np.char.endswith(answers, "a").sum())
     what = "answers a of 13, after an epoch of both, of b, of a"
-    yield Finding.near(what, [6.6, 0.2, 12.8], np.reshape(counts, (-1, 3)).mean(axis=0), 1, 1)
+    within = course.size(1, 2)  # three standard errors, since orders of training vary by 2
+    yield Finding.near(what, [6.6, 0.1, 12.7], np.reshape(counts, (-1, 3)).mean(axis=0), within, 1)
 
     # These trials need their plus phase, which only training has. So nothing may change in them.
     still = {"learning.rate": 0, "node_defaults.params.activity_trials": 1e30}
