@@ -453,6 +453,11 @@ class Plan:
         )
 
     @property
+    def changes_gains(self) -> bool:
+        """Some gain differs from phase to phase."""
+        return any(x != p.usual_gains for p in self.projections for x in p.phase_gains.values())
+
+    @property
     def keeps_time(self) -> bool:
         """Something happens in a step besides the units' equations."""
         return (

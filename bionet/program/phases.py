@@ -60,8 +60,10 @@ class PhaseLowering:
 
     def _scale(self, p: Projection, gain: str) -> Iterator[Operation]:
         # Layers start a trial in the graph's order, so a later sender has not yet had its turn.
+        # Gains that change by phase are worked out after all of them have.
         sender, matrix = self.layers[p.sender].units.own, self.matrices[p]
         is_later = p.sender.place > p.receiver.place and "earlier_expected" in sender
+        is_later &= not self.plan.changes_gains
         given = {"gain": gain, "pre_expected": sender[f"{'earlier_' * is_later}expected"]}
         space = Namespace(self.variables, matrix.key, matrix.label, {"": SINGLE}, given, p.synapse)
         space.constant("senders", p.sender.size)

@@ -85,6 +85,7 @@ class SettlingPhase(PhaseLowering):
                 "protocol_hold": self._hold(layer),
                 "chosen": chosen if phase.order == "asynchronous" else "one",
                 "resumes": "zero" if phase.start is None else "one",
+                "rescaled": "one" if self.plan.changes_gains else "zero",
                 "method": phase.method if can_iterate else "euler",
             }
             if layer.teacher and layer in phase.held and phase.index:

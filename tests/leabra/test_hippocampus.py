@@ -183,6 +183,19 @@ def test_a_leabra_layer_shares_out_the_gains_of_each_phase(engine):
     assert nets == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("gain", [1, 2])
+def test_activity_is_sent_afresh_in_each_phase_only_where_gains_change(gain):
+    """A unit holds back a change of under 0.005, until emergent's scales are worked out again."""
+    nodes = {"cue": {"role": "input"}, "unit": {"params": {"tau": 20}}}
+    edges = [("cue", "unit", {"weight": 0.8, "phases": {"plus": {"gain": gain}}})]
+    layers = {"unit": "leabra", "shape": 1, "inhibition": "none"}
+    sim = Simulation(graph_of(nodes, edges, node_defaults=layers, learning={"rule": "none"}))
+    gaps = []
+    sim.on("phase_started", lambda e: gaps.append((e["unit"] - e.variable("unit", "sent")).item()))
+    sim.learn({"cue": [1]})
+    assert gaps[1] == 0 if gain == 2 else 0 < gaps[1] <= 0.005
+
+
 def test_logistic_units_take_the_gains_of_each_phase_as_factors(engine):
     nodes = {"cue": {"role": "input"}, "unit": {}, "answer": {"role": "output"}}
     changing = {"minus": {"gain": 2, "test_gain": 5}}

@@ -57,6 +57,12 @@ for_trial = where(noise_each_step, 0, where(uniform_noise, 2 * trial_uniform - 1
 steady = where({_NOISE}, for_trial, steady)
 """
 
+# Where gains change within a trial, every unit sends its activity afresh in each phase.
+_PHASE_START = """
+act_before = act
+sent = where(rescaled, 0, sent)
+"""
+
 # A target is clamped in the course of the plus phase's first step, and an input before its first.
 _INTERVENTION = f"""
 foot = 0.33 * (gain * smoothing) ** 0.8
@@ -232,7 +238,7 @@ LEABRA = UnitModel(
     },
     statements={
         "trial_start": _TRIAL_START,
-        "phase_start": "act_before = act",
+        "phase_start": _PHASE_START,
         "intervention": _INTERVENTION,
         "input": _INPUT,
         "step": _STEP,
