@@ -96,6 +96,12 @@ def _trial_end(
 ) -> Iterator[Operation]:
     # A test may end after any phase and must see no target, so it reads only the first.
     first = phases[0].results
+    if (answered := max(plan.scored_phases, 1)) < len(phases):
+        # A test that runs the later phases too, to record them, leaves nothing of them behind.
+        at_answer = phases[answered - 1].results
+        for own in layers.values():
+            for space, _, key in (x for x in own.declared("sequence") if x[2] in at_answer):
+                yield from space.assign(key, f"where(learning, {key}, {at_answer[key]})")
     for own in layers.values():
         kept = {name: first[key] for _, name, key in own.declared("step", "phase") if key in first}
         yield from own.at("trial_end", kept)

@@ -59,6 +59,7 @@ Count = Annotated[int, Field(ge=1, lt=2**63), _NUMERIC]
 
 
 def _finite_numbers(value: Any) -> Any:
+    _not_a_switch(value)
     try:
         numbers = np.asarray(value)
     except ValueError:

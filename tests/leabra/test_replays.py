@@ -33,3 +33,18 @@ def test_a_replay_ends_where_the_recorded_test_did(settings, tmp_path):
         recorded = run.activity("h1", "minus", epoch=2, learning=False)
         assert recorded.pattern.max() > 1 and recorded.max() > 0.3
         np.testing.assert_allclose(analysis.hidden_paths(run)[-1], recorded, atol=1e-9)
+
+
+@pytest.mark.parametrize("protocol", ["leabra", "hippocampus"])
+def test_no_target_reaches_the_next_test_trial_through_state_that_lasts(protocol, engine, tmp_path):
+    units = {"unit": "leabra", "params": {"decay": 0}}
+    graph = chain(3, 12, 3, edge={"feedback": "free"}, first={}, node_defaults=units)
+    sim = Simulation(with_settings(graph, {"learning.protocol": protocol}), 1, engine)
+    pairs = {"input": np.eye(3), "output": np.eye(3)}
+    sim.train(pairs, epochs=1, record=tmp_path / "run.h5")
+    with Recording(tmp_path / "run.h5") as run:
+        for phase in run.phases[:-1]:
+            recorded = run.activity("output", phase, learning=False)
+            found = analysis.responses(run, pairs, phase=phase).activity["output"]
+            np.testing.assert_allclose(found, recorded, atol=1e-9)
+    np.testing.assert_allclose(sim.predict(pairs)["output"], recorded, atol=1e-9)

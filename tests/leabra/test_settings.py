@@ -145,6 +145,7 @@ def test_clamping_the_output_alone_settles_for_as_long_as_the_minus_phase():
         ({"nodes.h1.params.long_gain": 0.2}, "long_min must be below long_gain"),
         ({"nodes.h1.params.theta": 1}, "theta must be below E_e"),
         ({"nodes.h1.inhibition": {"kind": "fffb", "pool_gain": 2}}, "the layer has no pools"),
+        ({"nodes.h1.params.fixed_activity": True}, "expected a number, not true"),
         ({"nodes.h1.params.Gain": 50}, "unknown parameter.*gain"),
         ({"nodes.h1.inhibition": {"kind": "kwta", "k": 2}}, "no g_theta"),
         ({"nodes.input.inhibition": "fffb"}, "inhibition does nothing"),
@@ -196,6 +197,11 @@ def test_switching_a_part_on_within_a_phase_is_refused_with_a_way_round_that_wor
     tiny = network(events=[event], **{"nodes.h1.params.adaptation": 1e-9})
     adapted, usual = (compiled(x).predict(PAIRS)["h1"] for x in (tiny, network()))
     assert adapted.sum() < 0.95 * usual.sum()
+
+
+def test_the_export_to_brian2_is_refused_in_one_sentence():
+    with pytest.raises(bionet.BionetError, match=r"the units of input, h1, output, whose state"):
+        compiled(network()).to_brian2()
 
 
 def test_an_absolute_gain_is_refused_where_gains_are_absolute_already():

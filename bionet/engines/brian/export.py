@@ -262,6 +262,9 @@ def _reductions(groups: tuple[int, ...], units: tuple[int, ...]) -> dict[str, An
 
 
 def _refuse_others(plan: Plan, phase: Phase) -> None:
+    if lasting := ", ".join(x.name for x in plan.layers if x.unit.is_continuous):
+        problem = "whose state lasts from phase to phase and from trial to trial"
+        raise BionetError(f"to_brian2 cannot export the units of {lasting}, {problem}")
     found = [f"the context layer {context.layer.name}" for context in plan.contexts]
     for layer in plan.layers:
         unit = _unit(layer)

@@ -346,8 +346,10 @@ class CompiledEngine(LoadedProgram):
         if spans and self.plan.is_sequential:
             starts = np.zeros(1, int) if self._carried.in_run else sequence_bounds(patterns)
             spans = [(starts[starts <= chosen.min()].max(), chosen.max() + 1)]
+        # Where a trial goes on from the last, that must have run for as long as a test does.
+        least = self.plan.scored_phases * self.plan.is_sequential
         for first, last in spans:
-            self._test(first, last, phases)
+            self._test(first, last, max(phases, least))
         return self._recorded(phases)
 
     @contextmanager
