@@ -23,7 +23,7 @@ SEND = np.dtype(_integers(f"{ROW} source target weights matrix adds lists rows s
 
 MATRIX = np.dtype(
     _integers(
-        "blocks rows columns padded is_shared is_whole is_contiguous sender_count "
+        "blocks rows columns padded is_shared is_whole is_contiguous is_small sender_count "
         "receiver_count in_order senders receivers runs first_runs"
     )
 )

@@ -93,7 +93,10 @@ class Tiles(Storage):
         breaks[:, self.tile - 1 :: self.tile] = False
         is_contiguous = is_whole or (self.columns == self.padded and not breaks.any())
         shape = self.blocks, self.rows, self.columns, self.padded
-        kinds = self.wiring.shared, is_whole, is_contiguous
+        # A small matrix has one run, from the first sender, and its sums fit one kind of vector.
+        is_small = is_whole and len(row) == 1 and self.senders[0, 0] == 0
+        is_small &= self.padded // self.step in (1, 2, 4)
+        kinds = self.wiring.shared, is_whole, is_contiguous, is_small
         addresses = (array.ctypes.data for array in self._arrays.values())
         return np.array([(*shape, *kinds, *sizes, *addresses)], MATRIX)
 

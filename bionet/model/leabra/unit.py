@@ -12,11 +12,11 @@ def _noisy_xx1(rate: str, x: str) -> str:
     """x / (x + 1) with a gain, joined by a straight line to a sigmoid foot below the threshold."""
     return f"""
     {rate}_x = clip({x}, 0.01, 1e30)
-    {rate}_u = gain * {rate}_x * (1 - 0.1 * clip(1 - {rate}_x / (10 * smoothing), 0, 1))
+    {rate}_u = gain * {rate}_x * clip(0.9 + {rate}_x * (0.01 / smoothing), 0.9, 1)
     {rate}_top = {rate}_u / ({rate}_u + 1)
     {rate}_line = foot / 2 + 100 * {x} * ({rate}_top - foot / 2)
-    {rate}_depth = -3 * {x} / smoothing
-    {rate}_tail = where({rate}_depth > 50, 0, foot / (1 + exp(clip({rate}_depth, 0, 50))))
+    {rate}_z = {x} * (3 / smoothing)
+    {rate}_tail = where({rate}_z < -50, 0, foot * (1 / (1 + exp(-clip({rate}_z, -50, 0)))))
     {rate} = where({x} < 0, {rate}_tail, where({x} < 0.01, {rate}_line, {rate}_top))
     """
 

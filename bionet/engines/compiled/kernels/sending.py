@@ -135,11 +135,40 @@ def _send(rows: Words, count: int, like: Reals) -> None:
             _send_group(rows, kept - 1, 1, matrix, block, like)
 
 
+@helper
+def _add_active(weights: Reals, width: int, signals: Reals, active: int, target: int) -> None:
+    """Add the rows whose bits are set, each times its sender's signal, to the target."""
+    total = at(target, weights)[0]
+    while active:
+        i, active = lowest_bit(active), active & (active - 1)
+        total = multiply_add(signals[i], weights[i * width], total)
+    at(target, weights)[0] = total
+
+
+@helper
+def _add_small(own: Any, matrix: Matrix, like: Reals) -> None:
+    """Listing the senders of a small matrix would take as long as adding their rows."""
+    signals, weights = at(own.source, like), at(own.weights, like)
+    active = active_in_run(signals, at(matrix.runs, INT32S), 0)
+    if not active:
+        return
+    if matrix.padded == like.step:
+        _add_active(in_vectors(weights, 1), matrix.padded, signals, active, own.target)
+    elif matrix.padded == 2 * like.step:
+        _add_active(in_vectors(weights, 2), matrix.padded, signals, active, own.target)
+    else:
+        _add_active(in_vectors(weights, 4), matrix.padded, signals, active, own.target)
+
+
 @kernel
 def send(row: int, like: Reals) -> None:
     """The row is a `records.SEND`."""
     own = at(row, SEND)
-    if own.adds and is_silent(at(own.source, like), at(own.matrix, MATRIX).sender_count):
+    matrix = at(own.matrix, MATRIX)
+    if own.adds and matrix.is_small:
+        _add_small(own, matrix, like)
+        return
+    if own.adds and is_silent(at(own.source, like), matrix.sender_count):
         return  # as in most steps of a network that sends its changes and has nearly settled
     rows = at(own.staged - 8, WORDS)
     rows[0] = row

@@ -32,6 +32,9 @@ class Function:
 
     def __init__(self, module: Any, name: str, bits: int, lanes: int) -> None:
         function = ir.Function(module, ir.FunctionType(I64, [I64]), f"{native.EXPORTED}{name}")
+        function.attributes.add("nounwind")  # llvmlite writes the next only beside a plain one
+        # A register that is saved across two cache lines is slow to read back.
+        function.attributes.alignstack = native.REGISTER_BYTES
         self.builder = ir.IRBuilder(function.append_basic_block())
         self.argument, self.real, self.lanes = function.args[0], REALS[bits], lanes
         self.step = 1 if lanes > 1 else VECTOR_BYTES * 8 // bits

@@ -102,8 +102,9 @@ class _Emitter:
             value = evaluator.number(values[x.name])
             if (mask := self.going if x.is_masked else inside) is not None:
                 old = code.load(starts[x], index, self.units)
-                if native.REGISTER_BYTES < 64:
-                    maths.fence(self.builder)  # or it becomes a masked store, which is slow there
+                # Avoid a masked store, which is slow to read back, and slow without AVX-512.
+                if native.REGISTER_BYTES < 64 or not x.is_masked:
+                    maths.fence(self.builder)
                 value = self.builder.select(mask, value, old)
             code.store(starts[x], index, value)
 
