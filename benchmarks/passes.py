@@ -8,6 +8,7 @@ from benchmarks.ours import ONLY_TRAINING, Lanes, Training, problem_of
 from benchmarks.problem import Problem, Program
 from benchmarks.workloads.digits import digits_problem
 from benchmarks.workloads.ensembles import ensembles
+from benchmarks.workloads.leabra import associator
 from benchmarks.workloads.vision import images, later_letters
 from bionet.engines.compiled.base import LoadedProgram
 from bionet.program.passes import PASSES
@@ -33,6 +34,7 @@ def main() -> None:
         "`mnist`, online": (Training, digits_problem(data, online, 1, 3200)),
         "`mnist`, batches": (Training, digits_problem(data, {}, 1, 6400)),
         "4-2-4 ensemble": (Lanes, next(ensembles(data)).problem),
+        "Leabra": (Training, associator(100, 100, 200)),
     }
     print("| Without |", " | ".join(work), "|\n" + "|---" * (len(work) + 1) + "|")
     for name in PASSES:

@@ -9,7 +9,7 @@ import numpy as np
 
 import bionet
 from benchmarks.harness import Comparison, Contender, Target
-from benchmarks.ours import ONLY_TRAINING, SEED, exported, graph_of, imported
+from benchmarks.ours import ONLY_TRAINING, SEED, Training, exported, graph_of, imported
 from benchmarks.peers.go_leabra import Go
 from benchmarks.problem import Arrays, Problem, Program
 from benchmarks.workloads.scaling import speed_up
@@ -19,6 +19,21 @@ GRAPH = str(Path(__file__).with_suffix(".yaml"))
 PATTERNS = 25
 SIZES = {(25, 49): (1000, 12), (100, 100): (500, None), (625, 625): (25, 60)}
 """By the units of the visible and of the hidden layers: the trials to time, and the target."""
+EARLY = 20
+"""The cycles whose activity is compared. Later, the larger networks oscillate, and Go parts even
+from itself when the weights' last digit is changed. So only the smallest's weights are compared."""
+
+
+def _checked(problem: Problem, activity: Any, weights: Arrays) -> Arrays:
+    return {"activity": activity[:EARLY]} | (weights if problem.inputs.shape[1] == 25 else {})
+
+
+class InBionet(Training):
+    def result(self) -> Arrays:
+        weights = super().result()
+        self.reset()
+        trace = self.sim.settle({"input": self.problem.inputs[0]}, trace=True).trace
+        return _checked(self.problem, trace and trace["output"], weights)
 
 
 class InGo(Program):
@@ -36,7 +51,10 @@ class InGo(Program):
         self.seconds = count * self.go.seconds_a_trial(patterns, count)
 
     def result(self) -> Arrays:
-        return exported(self.plan, {key: x[None] for key, x in self.go.weights().items()})
+        weights = exported(self.plan, {key: x[None] for key, x in self.go.weights().items()})
+        self.reset()
+        pattern = {"input": self.problem.inputs[0], "output": self.problem.targets[0]}
+        return _checked(self.problem, self.go.trial(pattern, ["Act"])["output", "Act"], weights)
 
 
 class Subjects(Program):
@@ -59,26 +77,30 @@ def _patterns(size: int, count: int) -> list[Any]:
     return list(drawn[:, np.arange(count) % PATTERNS])
 
 
+def associator(visible: int, hidden: int, count: int) -> Problem:
+    sizes = {"input": visible, "hidden1": hidden, "hidden2": hidden, "output": visible}
+    settings = ONLY_TRAINING | {f"nodes.{name}.shape": size for name, size in sizes.items()}
+    plan = build_plan(graph_of(GRAPH, settings), SEED)
+    weights = exported(plan, {key: w[0] for key, w in initial_weights(plan, 0).items()})
+    return Problem(GRAPH, settings, 2, count, {}, weights, *_patterns(visible, count))
+
+
 def leabra(_: Path | None) -> Iterator[Comparison]:
     for (visible, hidden), (count, target) in SIZES.items():
-        sizes = {"input": visible, "hidden1": hidden, "hidden2": hidden, "output": visible}
-        settings = ONLY_TRAINING | {f"nodes.{name}.shape": size for name, size in sizes.items()}
-        plan = build_plan(graph_of(GRAPH, settings), SEED)
-        weights = exported(plan, {key: w[0] for key, w in initial_weights(plan, 0).items()})
         yield Comparison(
             f"Leabra with {visible} visible and {hidden} hidden units: {count:,} training trials",
             "trial",
-            Problem(GRAPH, settings, 2, count, {}, weights, *_patterns(visible, count)),
+            associator(visible, hidden, count),
             [
-                Contender("bionet, compiled", "ours:Training"),
-                Contender("bionet, brian2", "ours:Training", {"engine": "brian2"}),
+                Contender("bionet, compiled", "workloads.leabra:InBionet"),
+                Contender("bionet, brian2", "workloads.leabra:InBionet", {"engine": "brian2"}),
                 Contender("Go", "workloads.leabra:InGo", variable="BIONET_GO_LEABRA"),
             ],
             [
                 Target("Go / compiled", ["Go"], "bionet, compiled", at_least=target),
                 Target("Go / brian2 engine", ["Go"], "bionet, brian2"),
             ],
-            tolerance=0.02,  # rounding tips a few units over the threshold for sending
+            tolerance=0.002,
         )
     subjects = "workloads.leabra:Subjects"
     yield Comparison(

@@ -18,6 +18,7 @@ from bionet.data import Dataset, load_data
 from bionet.data.course import located
 from bionet.errors import BionetError, DataError, TopologyError, check_count
 from bionet.plan import Plan, build_plan
+from bionet.program import Program
 from bionet.recording.sources import Sources
 from bionet.topology import parse_setting, with_settings
 from bionet.topology.data_paths import is_built_in, named_data
@@ -122,6 +123,9 @@ class Design:
         self.sources = Sources(*map(self._located, self.sources))
         self._loaded: dict[str, Dataset] = {}
         self._loading = threading.Lock()
+        # The latest cell's, for its other replicates
+        self._plans: dict[int, Plan] = {}
+        self.programs: dict[int, Program | None] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Design, tuple(getattr(self, name) for name in self.__dataclass_fields__)
@@ -144,7 +148,8 @@ class Design:
                 f"this sweep was started with bionet {self.bionet}, and this machine has "
                 f"{version('bionet')}. Install the same version, so that results do not mix."
             )
-        plan = build_plan(self.cell_graph(cell), self.seed)
+        plan = self._plans.get(cell) or build_plan(self.cell_graph(cell), self.seed)
+        self._plans = {cell: plan}
         settings, (source, test) = plan.settings.data, self.sources
         key = repr((settings, [(x.name, x.shape, x.role, x.range) for x in plan.visible]))
         with self._loading:

@@ -159,7 +159,9 @@ def _alone(
     design: Design, plan: Plan, data: Dataset, finished: Finished, check: Callable[..., None]
 ) -> Outcome:
     job = finished.job
-    simulation = Simulation(design.cell_graph(job.cell), design.seed, "compiled", job.first)
+    graph, program = design.cell_graph(job.cell), design.programs.get(job.cell)
+    simulation = Simulation.with_program(graph, design.seed, job.first, program)
+    design.programs = {job.cell: simulation.engines.reusable_program()}
     if plan.settings.weights:  # those of a recording decide how the data are scaled and split
         data = simulation.load_data(*design.sources)
     engine = simulation.engine

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -10,6 +11,7 @@ from bionet.engines import engine_named
 from bionet.plan import Openness, Plan, build_plan, initial_weights
 from bionet.plan.changes import check_change
 from bionet.plan.events import check_event, openness_for
+from bionet.program import Program
 from bionet.scheduler.events import Callback
 from bionet.scheduler.interventions import Interventions
 from bionet.topology.event_schema import ScheduledEvent
@@ -31,8 +33,12 @@ class Engines:
     engine is built to take interventions only when some event needs that, since it costs speed.
     """
 
-    def __init__(self, graph: nx.DiGraph, seed: int, replicate: int, engine: str) -> None:
-        self.plan = build_plan(graph, seed, replicate)
+    def __init__(
+        self, graph: nx.DiGraph, seed: int, replicate: int, engine: str, like: Program | None = None
+    ) -> None:
+        """`like` is what `reusable_program` gave for another replicate."""
+        program = like and replace(like, plan=replace(like.plan, replicate=replicate))
+        self.plan = program.plan if program else build_plan(graph, seed, replicate)
         self.initial_graph = self.graph = copy.deepcopy(native(graph))
         self.interventions = Interventions()
         """Those that last from trial to trial."""
@@ -42,8 +48,14 @@ class Engines:
         for number, event in enumerate(events):
             self.check(event, ("events", number))
         self.openness = max(map(openness_for, events), default=Openness.CLOSED)
-        self.main = engine_named(engine)(self.plan_for(self.graph) if self.openness else self.plan)
+        source = self.plan_for(self.graph) if self.openness else program or self.plan
+        self.main = engine_named(engine)(source)
         self.main.set_weights({k: v[0] for k, v in initial_weights(self.plan, replicate).items()})
+
+    def reusable_program(self) -> Program | None:
+        """The main engine's Program, if every replicate of the graph would have the same."""
+        is_random = any(projection.wiring.random for projection in self.plan.projections)
+        return None if is_random or self.openness else self.main.program
 
     def check(self, event: ScheduledEvent, key: Key) -> None:
         """Refuse an event that this network cannot take."""

@@ -111,6 +111,17 @@ class Simulation(ShownInNotebook):
     ) -> None:
         graph = read_topology(graph) if isinstance(graph, str | PathLike) else graph
         self._start(graph, seed, engine, replicate)
+        self._load_named_weights()
+
+    @classmethod
+    def with_program(cls, graph: nx.Graph, seed: int, replicate: int, like: Program | None) -> Self:
+        """A sweep's network. Making a Program anew can take longer than training a small one."""
+        simulation = cls.__new__(cls)
+        simulation._start(graph, seed, "compiled", replicate, like)
+        simulation._load_named_weights()
+        return simulation
+
+    def _load_named_weights(self) -> None:
         if (file := self.plan.settings.weights) is not None:
             self.load_weights(file)
             self.has_initial_weights = True
@@ -122,16 +133,23 @@ class Simulation(ShownInNotebook):
         simulation._start(graph, seed, engine, replicate)
         return simulation
 
-    def _start(self, graph: nx.Graph, seed: int | None, engine: str, replicate: int) -> None:
+    def _start(
+        self,
+        graph: nx.Graph,
+        seed: int | None,
+        engine: str,
+        replicate: int,
+        like: Program | None = None,
+    ) -> None:
         self.seed, self.replicate, self.engine_name = choose_seed(seed), replicate, engine
         self.has_initial_weights = True
         """Whether the weights are still those that the graph and the seed gave."""
         self._is_known_learnable = False
-        self._build(graph)
+        self._build(graph, like)
 
-    def _build(self, graph: nx.Graph) -> None:
+    def _build(self, graph: nx.Graph, like: Program | None = None) -> None:
         self.lock = threading.RLock()
-        self.engines = Engines(graph, self.seed, self.replicate, self.engine_name)
+        self.engines = Engines(graph, self.seed, self.replicate, self.engine_name, like)
         self.engine = self.engines.main
         self.event_manager = EventManager(self.engines)
         self.datasets = Datasets(self.engines, self.event_manager)

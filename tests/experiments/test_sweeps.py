@@ -59,6 +59,19 @@ def test_lanes_give_what_each_network_gives_alone_with_a_full_recording(settings
     assert bionet.open_recording(tmp_path / "cell0-replicate7.h5").epoch == rerun.epochs
 
 
+@pytest.mark.parametrize("connect", ["full", {"probability": 0.7}])
+def test_networks_that_train_alone_have_their_own_wiring_weights_and_noise(connect, tmp_path):
+    graph = with_settings(
+        bionet.read_topology("encoder"),
+        {"edges.input.hidden.connect": connect, "settling.noise": 0.1, "training.epochs": 5},
+    )
+    found = bionet.sweep(graph, 4, {"learning.rate": [0.1, 1]}, seed=3, cores=1, runs=tmp_path)
+    for row in found.replicates.itertuples():
+        alone = bionet.Simulation(found.graph(row.cell), 3, "compiled", replicate=row.replicate)
+        assert alone.train()["train"]["sse"] == row.train_sse
+    assert found.replicates.train_sse.nunique() == 8
+
+
 def test_candidates_start_with_hidden_points_on_their_hull_and_far_apart():
     graph = bal(**{"training.epochs": 0, "record.features": ["dist_H", "in_triangle"]})
     plain, chosen = (

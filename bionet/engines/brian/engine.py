@@ -95,8 +95,8 @@ class BrianEngine(CompiledEngine):
     target: Any = None
     """One of Brian2's own classes of code object, to use in place of ours. It is far slower."""
 
-    def __init__(self, plan: Plan, shares: CompiledEngine | None = None) -> None:
-        super().__init__(plan, shares)
+    def __init__(self, source: Plan | Program, shares: CompiledEngine | None = None) -> None:
+        super().__init__(source, shares)
         for each in self._brian.groups.values():
             for name, key in each.keys.items():
                 private.use_array(each.group, name, self.memory[key])

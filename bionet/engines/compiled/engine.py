@@ -45,8 +45,9 @@ class CompiledEngine(LoadedProgram):
     cores = threads.available_cores()
     """How many its tests and batches may use."""
 
-    def __init__(self, plan: Plan, shares: "CompiledEngine | None" = None) -> None:
-        layout = Layout(self._program(plan), 1, shares.layout if shares else None)
+    def __init__(self, source: Plan | Program, shares: "CompiledEngine | None" = None) -> None:
+        program = source if isinstance(source, Program) else self._program(source)
+        plan, layout = program.plan, Layout(program, 1, shares.layout if shares else None)
         self._listeners = Listeners()
         schedule = Schedule(TrialRows(self._linker(layout)))
         super().__init__(schedule, shares.memory if shares else None)
