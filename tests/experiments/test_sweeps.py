@@ -63,7 +63,7 @@ def test_lanes_give_what_each_network_gives_alone_with_a_full_recording(settings
 def test_networks_that_train_alone_have_their_own_wiring_weights_and_noise(connect, tmp_path):
     graph = with_settings(
         bionet.read_topology("encoder"),
-        {"edges.input.hidden.connect": connect, "settling.noise": 0.1, "training.epochs": 5},
+        {"edges.input.hidden.connect": connect, "learning.noise": 0.01, "training.epochs": 5},
     )
     found = bionet.sweep(graph, 4, {"learning.rate": [0.1, 1]}, seed=3, cores=1, runs=tmp_path)
     for row in found.replicates.itertuples():
