@@ -207,3 +207,16 @@ def test_the_export_to_brian2_is_refused_in_one_sentence():
 def test_an_absolute_gain_is_refused_where_gains_are_absolute_already():
     with pytest.raises(TopologyError, match="absolute already"):
         compiled(chain(2, 2, edge={"absolute_gain": 2}))
+
+
+@pytest.mark.quick
+def test_the_longest_formulas_agree_in_both_precisions():
+    """Their loops take over a page of stack, for which Windows calls a function of its own."""
+    parts = {"node_defaults.params.adaptation": 1, "node_defaults.params.g_e_noise": 1e-9}
+    pattern = {name: rows[0] for name, rows in PAIRS.items()}
+    single, double = (
+        compiled(network(precision=precision, **parts)).learn(pattern)["plus"]["h1"]
+        for precision in ("float32", "float64")
+    )
+    assert double.max() > 0.5
+    assert single == pytest.approx(double, abs=1e-3)
