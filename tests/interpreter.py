@@ -245,7 +245,7 @@ class Network(Interpreter):
         return drawn(streams.keys(self.plan.seed, self.plan.replicate, name), *path)
 
     def impose(self):
-        for layer in self.plan.layers if self.plan.openness else ():
+        for layer in self.plan.layers if self.plan.intervention_level else ():
             own = self.interventions.of(layer)
             hold = np.where(own.alive, own.hold, 1)  # a lesioned unit is clamped at zero
             constants = {

@@ -137,8 +137,10 @@ def _draw_sheet(ax: Axes, box: _Box, size: float) -> None:
 def _draw_window(ax: Axes, projection: Projection, sender: _Box, receiver: _Box) -> None:
     """Draw every window faintly, and one of them with lines to the pool that it feeds."""
     ink, wiring = WINDOW_INKS[sender.depth % 2], projection.wiring
-    heard = np.asarray(wiring.connected.any(axis=2))
-    windows = {b: units[heard[b]] for b, units in enumerate(wiring.senders) if heard[b].any()}
+    is_connected = np.asarray(wiring.connected.any(axis=2))
+    windows = {
+        b: units[is_connected[b]] for b, units in enumerate(wiring.senders) if is_connected[b].any()
+    }
     # A window that wraps is in pieces, and has no outline.
     windows = {b: units for b, units in windows.items() if _is_whole(units, projection.sender)}
     if not windows:

@@ -128,10 +128,10 @@ def _bounds(plan: Plan, layer: Layer, sheet: Layer) -> Array:
     for projection in sorted(plan.projections, key=lambda p: p.receiver.index):
         if projection.direction == "forward":
             wiring = projection.wiring
-            heard = wiring.connected.any(axis=2, keepdims=True)
-            of_blocks = np.where(heard, boxes[projection.sender][wiring.senders], np.inf).min(
-                axis=1
-            )
+            is_connected = wiring.connected.any(axis=2, keepdims=True)
+            of_blocks = np.where(
+                is_connected, boxes[projection.sender][wiring.senders], np.inf
+            ).min(axis=1)
             np.minimum.at(boxes[projection.receiver], wiring.receivers, of_blocks[:, None, :])
     found = boxes[layer]
     return np.where(np.isfinite(found), found * signs, [0, height, 0, width]).astype(int)

@@ -2,14 +2,23 @@
 
 from bionet.plan.build import build_plan
 from bionet.plan.learnability import check_learnable
-from bionet.plan.structure import Bias, Layer, Learning, Openness, Phase, Plan, Projection, Readout
+from bionet.plan.structure import (
+    Bias,
+    InterventionLevel,
+    Layer,
+    Learning,
+    Phase,
+    Plan,
+    Projection,
+    Readout,
+)
 from bionet.plan.weights import Weights, initial_weights
 
 __all__ = [
     "Bias",
+    "InterventionLevel",
     "Layer",
     "Learning",
-    "Openness",
     "Phase",
     "Plan",
     "Projection",

@@ -23,7 +23,7 @@ from bionet.plan.parameters import parameters_of
 from bionet.plan.phases import PhaseBuilder
 from bionet.plan.projections import build_biases, build_projections, error_strengths
 from bionet.plan.signals import feedback_of
-from bionet.plan.structure import Layer, Openness, Phase, Plan, Readout
+from bionet.plan.structure import InterventionLevel, Layer, Phase, Plan, Readout
 from bionet.plan.timing import add_delays, build_contexts
 from bionet.plan.variables import recorded_variables
 from bionet.topology.validation import Topology, validate
@@ -35,7 +35,7 @@ def build_plan(
     seed: int = 0,
     replicate: int = 0,
     clamp: Collection[str] | None = None,
-    openness: Openness = Openness.CLOSED,
+    intervention_level: InterventionLevel = InterventionLevel.NONE,
 ) -> Plan:
     """Check that a graph's settings fit together, and freeze them.
 
@@ -45,7 +45,7 @@ def build_plan(
     topology = with_usual_protocol(as_layers(validate(graph)))
     settings, origin = topology.experiment, topology.origin
     protocol, parameters = protocol_of(topology)
-    layers = build_layers(topology, protocol, openness)
+    layers = build_layers(topology, protocol, intervention_level)
     by_name = {layer.name: layer for layer in layers}
     _check_memory(topology, by_name, protocol.rule)
 
@@ -78,7 +78,7 @@ def build_plan(
             raise origin.error(("nodes", layer.name), f"no input reaches this output. {mend}")
     plan = Plan(
         layers, projections, biases, phases, readouts, protocol, parameters, settings, seed,
-        replicate, origin, build_contexts(topology, by_name, protocol, phases), openness,
+        replicate, origin, build_contexts(topology, by_name, protocol, phases), intervention_level,
     )  # fmt: skip
     if clamp is None:
         plan = replace(plan, kinds=build_kinds(plan))

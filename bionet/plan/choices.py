@@ -67,9 +67,9 @@ class Choices:
         if key[0] == "nodes" and topology.nodes[str(key[1])].role in ("input", "context"):
             # Some units do their own work while they are clamped.
             unit = topology.nodes[str(key[1])].unit
-            is_heard = not isinstance(unit, str) or UNITS[unit].holds
-            is_heard |= has_input(topology, str(key[1]))
-            if name in (("params",), ("bias",), ("period",), ("inhibition",)) and not is_heard:
+            is_updated = not isinstance(unit, str) or UNITS[unit].holds
+            is_updated |= has_input(topology, str(key[1]))
+            if name in (("params",), ("bias",), ("period",), ("inhibition",)) and not is_updated:
                 return "this layer is always clamped."
         if name in (("feedback_gain",), ("feedback_absolute_gain",), ("feedback_init",)):
             edges = [

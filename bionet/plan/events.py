@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bionet import streams
 from bionet.errors import TopologyError, suggest, title_of
 from bionet.plan.layers import CLAMPED_DEAF
-from bionet.plan.structure import Layer, Openness, Phase, Plan, Projection
+from bionet.plan.structure import InterventionLevel, Layer, Phase, Plan, Projection
 from bionet.plan.timing import whole_steps
 from bionet.topology.event_schema import Clamp, Input, ScheduledEvent, Tissue, Units
 from bionet.topology.origin import Key
@@ -17,11 +17,15 @@ WITHIN_PHASES = ("set", "clamp", "release", "input", "noise", "lesion", "restore
 """The actions that make sense partway through a phase."""
 
 
-def openness_for(event: ScheduledEvent) -> Openness:
+def level_for(event: ScheduledEvent) -> InterventionLevel:
     target = getattr(event, event.action)
     if isinstance(target, Tissue) and target.sender is not None:
-        return Openness.CONNECTIONS
-    return Openness.UNITS if isinstance(target, Units) or event.in_phase else Openness.CLOSED
+        return InterventionLevel.CONNECTIONS
+    return (
+        InterventionLevel.UNITS
+        if isinstance(target, Units) or event.in_phase
+        else InterventionLevel.NONE
+    )
 
 
 def by_layer(plan: Plan, event: ScheduledEvent) -> list[ScheduledEvent]:
@@ -133,7 +137,7 @@ def check_event(plan: Plan, event: ScheduledEvent, key: Key) -> None:
             raise plan.origin.error((*key, event.action), problem)
     try:
         for target in (getattr(part, event.action) for part in by_layer(plan, event)):
-            if openness_for(event) == Openness.CONNECTIONS:
+            if level_for(event) == InterventionLevel.CONNECTIONS:
                 chosen_connections(plan, target)
             elif isinstance(target, Clamp | Input):
                 chosen_values(plan, target)

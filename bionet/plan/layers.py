@@ -18,7 +18,7 @@ from bionet.model.protocols import Protocol
 from bionet.model.units import UNITS
 from bionet.plan.parameters import check_bounds, declared, located, parameters_of, with_defaults
 from bionet.plan.signals import carried_variables, direction_of, has_input, read_by_rules
-from bionet.plan.structure import Layer, Openness
+from bionet.plan.structure import InterventionLevel, Layer
 from bionet.topology.connectivity import as_grid
 from bionet.topology.model_schema import InhibitionSettings
 from bionet.topology.origin import Key, Origin
@@ -31,7 +31,9 @@ CLAMPED_DEAF = (
 )
 
 
-def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> tuple[Layer, ...]:
+def build_layers(
+    topology: Topology, protocol: Protocol, level: InterventionLevel
+) -> tuple[Layer, ...]:
     forward = {e[:2]: e for e in topology.edges if direction_of(topology, e) == "forward"}
     upward = nx.DiGraph()
     upward.add_nodes_from(topology.nodes)
@@ -59,7 +61,7 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
         carried = tuple(sorted(sent[layer.name]))
         works = bool(carried) or layer.name in read or _keeps_state(layer)
         works |= _has_teacher(layer, by_name, topology.origin)
-        unit, always = layer.unit, bool(openness) or works or layer.changes_role
+        unit, always = layer.unit, bool(level) or works or layer.changes_role
         if at_random and (unit.when_held or unit.holds) and unit.pools_units:
             raise topology.origin.error(
                 ("nodes", layer.name, "unit"),
@@ -69,14 +71,14 @@ def build_layers(topology: Topology, protocol: Protocol, openness: Openness) -> 
         if always or (nudges and layer.role == "output"):
             unit = interventions.holdable(unit, works)
         if carried:
-            factors = ["alive"] * bool(openness) + ["presence"] * bool(layer.dropout)
+            factors = ["alive"] * bool(level) + ["presence"] * bool(layer.dropout)
             unit = interventions.carrying(unit, carried, " * ".join(factors) or "1")
         counts_active = scales_inputs and layer.role == "input" and "expected" not in unit.variables
         counts_active &= not layer.changes_role  # when it is free, its pattern must not count
         for applies, extend in (
             (at_random or layer.period, interventions.clocked),
-            (openness, interventions.lesionable),
-            (openness or layer.noise, interventions.noisy),
+            (level, interventions.lesionable),
+            (level or layer.noise, interventions.noisy),
             (layer.dropout, interventions.with_dropout),
             (counts_active, interventions.counting_active),
         ):

@@ -76,8 +76,8 @@ def _advice(plan: Plan, projection: Projection, informed: Collection[Layer]) -> 
 
 
 def _check_both_ways(plan: Plan) -> None:
-    heard = {projection.receiver for projection in plan.projections}
+    receivers = {projection.receiver for projection in plan.projections}
     for projection in plan.projections:
-        if projection.sender.role == "input" and projection.sender not in heard:
+        if projection.sender.role == "input" and projection.sender not in receivers:
             problem = f"this protocol also runs backward to {projection.sender.name}"
             raise plan.origin.error(projection.edge, f"{problem}. Give it feedback: free or tied.")

@@ -21,10 +21,10 @@ from bionet.topology.origin import Key, Origin
 from bionet.topology.schema import Experiment, Init
 
 
-class Openness(IntEnum):
+class InterventionLevel(IntEnum):
     """What an experimenter can interfere with. Each costs speed, so a plan has what it needs."""
 
-    CLOSED = 0
+    NONE = 0
     UNITS = 1
     CONNECTIONS = 2
 
@@ -376,7 +376,7 @@ class Plan:
     replicate: int
     origin: Origin
     contexts: tuple[Context, ...] = ()
-    openness: Openness = Openness.CLOSED
+    intervention_level: InterventionLevel = InterventionLevel.NONE
     learns: bool = True
     """False for a plan that only settles, under clamps of the caller's choosing."""
     kinds: tuple[TrialKind, ...] = ()
@@ -461,7 +461,7 @@ class Plan:
     def keeps_time(self) -> bool:
         """Something happens in a step besides the units' equations."""
         return (
-            self.openness > Openness.CLOSED
+            self.intervention_level > InterventionLevel.NONE
             or any(layer.noise or layer.unit.is_clocked for layer in self.layers)
             or any(projection.delay for projection in self.projections)
         )
@@ -502,10 +502,12 @@ class Plan:
         ends = self.layer(sender).name, self.layer(receiver).name
         if found := [p for p in self.projections if (p.sender.name, p.receiver.name) == ends]:
             return found[choose_edge(name, [p.name for p in found], ends, TopologyError)]
-        heard = dict.fromkeys(p.sender.name for p in self.projections if p.receiver.name == ends[1])
+        senders = dict.fromkeys(
+            p.sender.name for p in self.projections if p.receiver.name == ends[1]
+        )
         raise TopologyError(
             f"there is no projection {sender} -> {receiver}. "
-            f"{receiver} has input from {', '.join(heard) or 'nothing'}."
+            f"{receiver} has input from {', '.join(senders) or 'nothing'}."
         )
 
     def bias(self, name: Hashable, direction: str = "forward") -> Bias:

@@ -82,7 +82,7 @@ def _units(plan: Plan, layer: Layer, variables: dict[str, Variable], is_output: 
     for name, value in layer.parameters.items():
         value = value / period / 1000 if is_time(name) else value
         # An event within a phase may give each unit its own value.
-        if plan.openness and name not in unit.layer_parameters:
+        if plan.intervention_level and name not in unit.layer_parameters:
             value = np.broadcast_to(value, layer.size)
         space.constant(name, value, is_time=is_time(name))
     for name, curve in unit.curves.items():

@@ -26,7 +26,7 @@ class SettlingPhase(PhaseLowering):
             *self._step(),
             *convergence.response_time(self),
             *(() if phase.exact else convergence.stop_test(self, self._at("convergence"))),
-            When((ended,), steps, space.own["pause"]) if self.plan.openness else ended,
+            When((ended,), steps, space.own["pause"]) if self.plan.intervention_level else ended,
         )
         dt = None if phase.method == "iterate" else space.own["dt"]
         loop = Loop(body, steps, space.own["max_steps"], space.own["unsettled"], dt)

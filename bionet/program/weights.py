@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bionet.model.optimisers import DECAY, SHAPES
-from bionet.plan import Bias, Learning, Openness, Plan, Projection
+from bionet.plan import Bias, InterventionLevel, Learning, Plan, Projection
 from bionet.program.namespace import SINGLE, Extent, Namespace
 from bionet.program.operations import Draw, Learn, Operation, Update
 from bionet.program.structure import FROM_ENGINE, Variable
@@ -34,7 +34,7 @@ class WeightVariables:
     def _matrix(self, p: Projection) -> Namespace:
         space = SynapseNamespace.of(p, self.variables, self.network)
         space.add("w", "synapse", "run")
-        if self.plan.openness == Openness.CONNECTIONS:
+        if self.plan.intervention_level == InterventionLevel.CONNECTIONS:
             space.add("alive", "synapse", "constant", 1)
         if p.wiring.scale is not None:
             space.add("topography", "synapse", "constant", p.wiring.scale)
@@ -67,7 +67,7 @@ class WeightVariables:
         text = p.synapse.effective
         if p.wiring.scale is not None:
             text = f"({text}) * topography"
-        if self.plan.openness == Openness.CONNECTIONS:
+        if self.plan.intervention_level == InterventionLevel.CONNECTIONS:
             text = f"({text}) * alive"
         return "" if text == "w" else f"effective = {text}"
 
@@ -110,8 +110,10 @@ class WeightVariables:
     def alive(self, owner: Projection | Bias) -> dict[str, str]:
         """The keys of the factors that a lesion makes 0 for these weights, by name."""
         if isinstance(owner, Bias):
-            return {"post_alive": f"{owner.layer.key}_alive"} if self.plan.openness else {}
-        if not self.plan.openness:
+            return (
+                {"post_alive": f"{owner.layer.key}_alive"} if self.plan.intervention_level else {}
+            )
+        if not self.plan.intervention_level:
             return {}
         pre, post = f"{owner.sender.key}_alive[i]", f"{owner.receiver.key}_alive[j]"
         own = self.matrices[owner].own

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import networkx as nx
 
 from bionet.engines import engine_named
-from bionet.plan import Openness, Plan, build_plan, initial_weights
+from bionet.plan import InterventionLevel, Plan, build_plan, initial_weights
 from bionet.plan.changes import check_change
-from bionet.plan.events import check_event, openness_for
+from bionet.plan.events import check_event, level_for
 from bionet.program import Program
 from bionet.scheduler.events import Callback
 from bionet.scheduler.interventions import Interventions
@@ -43,19 +43,19 @@ class Engines:
         self.interventions = Interventions()
         """Those that last from trial to trial."""
         self.callbacks_for: CallbacksFor = lambda engine, clamps: {}
-        self.inference: dict[tuple[Clamps, Openness], CompiledEngine] = {}
+        self.inference: dict[tuple[Clamps, InterventionLevel], CompiledEngine] = {}
         events = self.plan.settings.events
         for number, event in enumerate(events):
             self.check(event, ("events", number))
-        self.openness = max(map(openness_for, events), default=Openness.CLOSED)
-        source = self.plan_for(self.graph) if self.openness else program or self.plan
+        self.intervention_level = max(map(level_for, events), default=InterventionLevel.NONE)
+        source = self.plan_for(self.graph) if self.intervention_level else program or self.plan
         self.main = engine_named(engine)(source)
         self.main.set_weights({k: v[0] for k, v in initial_weights(self.plan, replicate).items()})
 
     def reusable_program(self) -> Program | None:
         """The main engine's Program, if every replicate of the graph would have the same."""
         is_random = any(projection.wiring.random for projection in self.plan.projections)
-        return None if is_random or self.openness else self.main.program
+        return None if is_random or self.intervention_level else self.main.program
 
     def check(self, event: ScheduledEvent, key: Key) -> None:
         """Refuse an event that this network cannot take."""
@@ -63,16 +63,16 @@ class Engines:
         check_change(self.graph, self.plan, event, key)
 
     def plan_for(self, graph: nx.DiGraph, clamps: Clamps = None, least: int = 0) -> Plan:
-        """The plan of an engine with these clamps, which has at least this openness."""
-        openness = Openness(max(self.openness, least))
-        return build_plan(graph, self.plan.seed, self.plan.replicate, clamps, openness)
+        """The plan of an engine with these clamps, which has at least this `InterventionLevel`."""
+        level = InterventionLevel(max(self.intervention_level, least))
+        return build_plan(graph, self.plan.seed, self.plan.replicate, clamps, level)
 
-    def for_inference(self, clamps: frozenset[str], openness: Openness) -> "CompiledEngine":
+    def for_inference(self, clamps: frozenset[str], level: InterventionLevel) -> "CompiledEngine":
         """An engine whose first phase has these layers clamped."""
         usual = {layer.name for layer in self.plan.phases[0].given if layer.role != "context"}
-        if clamps == usual and openness <= self.openness:
+        if clamps == usual and level <= self.intervention_level:
             return self.main
-        key = clamps, max(openness, self.openness)
+        key = clamps, max(level, self.intervention_level)
         if key not in self.inference:
             self.inference[key] = type(self.main)(self.plan_for(self.graph, *key), self.main)
             self.inference[key].impose(self.interventions)
@@ -86,10 +86,10 @@ class Engines:
         for (clamps, _), engine in self.inference.items():
             engine.listen(self.callbacks_for(engine, clamps))
 
-    def open_to(self, openness: Openness) -> None:
+    def allow(self, level: InterventionLevel) -> None:
         """Rebuild the engines if they cannot yet take this kind of intervention."""
-        if openness > self.openness:
-            self.openness = openness
+        if level > self.intervention_level:
+            self.intervention_level = level
             self._replan()
 
     def change_graph(self, graph: nx.DiGraph) -> None:

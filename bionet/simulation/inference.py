@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bionet.data import as_pattern
 from bionet.errors import DataError, DivergenceError, UntrainedFeedbackWarning, warn_caller
 from bionet.measures.trials import State
-from bionet.plan import Layer, Openness, Plan, Projection
+from bionet.plan import InterventionLevel, Layer, Plan, Projection
 from bionet.plan.kinds import kinds_in_training
 from bionet.plan.learnability import reached
 from bionet.simulation.conversion import Conversion
@@ -52,7 +52,9 @@ def settle(
                 "later, or go on from the trial before with settling.phases.<name>.start: previous."
             )
 
-    engine = engines.for_inference(names, Openness.UNITS if partly else Openness.CLOSED)
+    engine = engines.for_inference(
+        names, InterventionLevel.UNITS if partly else InterventionLevel.NONE
+    )
     if partly:
         engine.impose(interventions)
     try:

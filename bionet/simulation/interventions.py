@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bionet.errors import BionetError
-from bionet.plan import Openness, Weights
+from bionet.plan import InterventionLevel, Weights
 from bionet.plan.changes import changed_graph
-from bionet.plan.events import openness_for
+from bionet.plan.events import level_for
 from bionet.scheduler.event_queue import EventQueue
 from bionet.scheduler.events import Callback
 from bionet.simulation.callbacks import Callbacks
@@ -43,7 +43,7 @@ class EventManager:
         self.callbacks.by_event[name].append(callback)
         if intervenes:
             self.callbacks.intervene = True
-            self._engines.open_to(Openness.UNITS)
+            self._engines.allow(InterventionLevel.UNITS)
         self._engines.listen()
 
     def schedule(self, event: ScheduledEvent) -> None:
@@ -56,13 +56,13 @@ class EventManager:
                 problem = f"this can never fire: {clock} {moment} is past"
                 raise engines.plan.origin.error(key, problem)
         if event.in_phase and in_trial:
-            if not self.callbacks.intervene or openness_for(event) > engines.openness:
+            if not self.callbacks.intervene or level_for(event) > engines.intervention_level:
                 raise BionetError(
                     "to schedule an event within a phase from inside a trial, register the "
                     "callback with intervenes=True. Connections must have been lesioned before."
                 )
         elif event.in_phase:
-            engines.open_to(openness_for(event))
+            engines.allow(level_for(event))
         self.queue.add(event, epoch)
         if in_trial:
             engines.main.interrupt()
@@ -85,7 +85,7 @@ class EventManager:
         if event.set or event.freeze:
             engines.change_graph(changed_graph(engines.graph, engines.plan, event))
         else:
-            engines.open_to(openness_for(event))
+            engines.allow(level_for(event))
             engines.impose(engines.interventions.after(engines.plan, event))
 
     def restore(self, checkpoint: Mapping[str, Any]) -> None:
@@ -93,7 +93,7 @@ class EventManager:
         self.queue = EventQueue.restored(checkpoint)
         history, self.queue.history = self.queue.history, []
         for entry in self.queue.entries:
-            self._engines.open_to(openness_for(entry.event))
+            self._engines.allow(level_for(entry.event))
         for epoch, event in history:
             self.apply(event, epoch)
         self._engines.listen()

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from bionet.errors import DivergenceError, PartialLoadWarning, RecordingError, warn_caller
-from bionet.plan import Openness, Weights
+from bionet.plan import InterventionLevel, Weights
 from bionet.recording import Recording
 from bionet.recording.history import event_queue_at
 from bionet.recording.reader import Epoch
@@ -37,10 +37,10 @@ class NetworkState:
     events: Checkpoint
     log: list[Row]
     snapshots: list[Weights]
-    openness: Openness
+    intervention_level: InterventionLevel
     engine: Checkpoint
     labelled: list[str]
-    sequences: dict[tuple[Clamps, Openness], Checkpoint]
+    sequences: dict[tuple[Clamps, InterventionLevel], Checkpoint]
     """Of the inference engines, where they carry activity from one `settle` to the next."""
 
     @classmethod
@@ -52,7 +52,7 @@ class NetworkState:
             events.queue.checkpoint(),
             list(events.queue.log),
             list(events.snapshots),
-            engines.openness,
+            engines.intervention_level,
             sim.engine.checkpoint(),
             list(sim.engine.labelled),
             {key: engine.checkpoint() for key, engine in carrying.items()},
@@ -61,12 +61,12 @@ class NetworkState:
     def restore(self, sim: "Simulation") -> None:
         """Bring a new simulation of the same graph and seed to this state."""
         events = sim.event_manager
-        sim.engines.open_to(self.openness)
+        sim.engines.allow(self.intervention_level)
         events.restore(self.events)
         events.queue.log.extend(self.log)
         events.snapshots.extend(self.snapshots)
-        for (clamps, openness), checkpoint in self.sequences.items():
-            sim.engines.for_inference(clamps or frozenset(), openness).restore(checkpoint)
+        for (clamps, intervention_level), checkpoint in self.sequences.items():
+            sim.engines.for_inference(clamps or frozenset(), intervention_level).restore(checkpoint)
         sim.engine.restore(self.engine)
         sim.engine.labelled = self.labelled
 

@@ -78,9 +78,9 @@ class PhaseEvents:
         event: ScheduledEvent | None,
     ) -> tuple[nx.DiGraph, Plan]:
         """A graph after a `set` event, if one is given, and its plan for this engine."""
-        engines, openness = self._engines, engine.plan.openness
-        key = graph, id(event), clamps, openness
+        engines, level = self._engines, engine.plan.intervention_level
+        key = graph, id(event), clamps, level
         if key not in self._plans:
             changed = changed_graph(graph, engines.plan, event) if event else graph
-            self._plans[key] = changed, engines.plan_for(changed, clamps, openness)
+            self._plans[key] = changed, engines.plan_for(changed, clamps, level)
         return self._plans[key]

@@ -18,9 +18,9 @@ from bionet.engines.compiled.base import LoadedProgram
 from bionet.engines.compiled.engine import CompiledEngine
 from bionet.engines.compiled.ensemble import Ensemble, fits_lanes
 from bionet.engines.compiled.memory import COMMON, SLACK, WORKSPACE, Layout, Memory
-from bionet.plan import Openness, build_plan, initial_weights
+from bionet.plan import InterventionLevel, build_plan, initial_weights
 from bionet.plan.changes import changed_graph
-from bionet.plan.events import openness_for, phase_and_step
+from bionet.plan.events import level_for, phase_and_step
 from bionet.program.passes import PASSES
 from bionet.scheduler.interventions import Interventions
 from bionet.scheduler.stopping import Goal
@@ -48,15 +48,17 @@ def interpreted(seed, error=0.0):
     case = random_case(seed)
     actions = [read_event({"at": {"epoch": 0}, **action}) for action in case.actions]
     events = [read_event(event) for event in case.graph.graph.get("events", ())]
-    openness = max(map(openness_for, actions + events), default=Openness.CLOSED)
-    plan = build_plan(case.graph, seed, openness=openness)
+    level = max(map(level_for, actions + events), default=InterventionLevel.NONE)
+    plan = build_plan(case.graph, seed, intervention_level=level)
     interventions, timed = Interventions(), []
     for action in actions:
         interventions = interventions.after(plan, action)
     for event in events:
         phase, step = phase_and_step(plan, event, ())
         if event.set:
-            event = build_plan(changed_graph(case.graph, plan, event), seed, openness=openness)
+            event = build_plan(
+                changed_graph(case.graph, plan, event), seed, intervention_level=level
+            )
         timed.append((phase.index, step, event))
     weights = {key: values[0] * (1 - error) for key, values in initial_weights(plan, 0).items()}
     network = Network(plan, weights, interventions, timed)

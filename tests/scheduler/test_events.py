@@ -28,7 +28,7 @@ def same_weights(ours, theirs):
 def test_opening_a_network_to_events_changes_no_result(engine):
     closed, opened = network(engine), network(engine)
     opened.do(restore="h1")
-    assert opened.engine.plan.openness and not closed.engine.plan.openness
+    assert opened.engine.plan.intervention_level and not closed.engine.plan.intervention_level
     results = [sim.train(DATA, epochs=3) for sim in (closed, opened)]
     assert same_weights(closed, opened)
     assert results[0]["train"] == results[1]["train"]

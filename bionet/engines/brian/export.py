@@ -104,17 +104,17 @@ class _Export:
         name, source = f"{_name(p.sender)}_to_{_name(p.receiver)}", self.groups[p.sender]
         name += f"_{p.key}" if p.name else ""
         gain = self.phase.gain_of(p, in_tests=True)
-        heard = f"{gain * (1 - p.sender.dropout)!r} * w * sent_pre"
+        term = f"{gain * (1 - p.sender.dropout)!r} * w * sent_pre"
         if p.receiver.unit.averages_input:
             is_counted = p.sender in self.phase.clamped
-            heard += f" / (N_incoming * {'expected_pre' if is_counted else p.sender.expected})"
+            term += f" / (N_incoming * {'expected_pre' if is_counted else p.sender.expected})"
         if p.delay:
             source = self._delayed(p, f"{name}_line")
             senders = senders + len(source) - p.sender.size
         synapses = self.brian2.Synapses(
             source,
             self.groups[p.receiver],
-            f"w : 1\nnet_{p.key}_post = {heard} : 1 (summed)",
+            f"w : 1\nnet_{p.key}_post = {term} : 1 (summed)",
             name=name,
             namespace={},
             **self.clock,
@@ -185,8 +185,8 @@ def _as_function(curve: Curve, samples: Any) -> Any:
 
 def _equations(layer: Layer, phase: Phase) -> str:
     unit = _unit(layer)
-    heard = ["bias", "extra", *(f"net_{p.key}" for p in phase.live if p.receiver is layer)]
-    plain, equations = {*heard}, []
+    terms = ["bias", "extra", *(f"net_{p.key}" for p in phase.live if p.receiver is layer)]
+    plain, equations = {*terms}, []
     if _has_stages(layer):
         assigned = (line.name for x in _IN_STEP for line in lines(unit.statements.get(x, "")))
         plain |= {*unit.variables, *assigned} - {"net"}
@@ -200,11 +200,11 @@ def _equations(layer: Layer, phase: Phase) -> str:
             "noise : 1",
             "jitter = noise * sqrt(ms / dt) * randn() : 1 (constant over dt)",
         ]
-        heard.append("jitter")
+        terms.append("jitter")
     return "\n".join(
         [
             *equations,
-            f"net = {' + '.join(heard)} : 1",
+            f"net = {' + '.join(terms)} : 1",
             *(f"{name} : 1" for name in sorted(plain)),
             *(f"{name} : {'second' if is_time(name) else 1}" for name in layer.parameters),
         ]

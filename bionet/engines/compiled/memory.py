@@ -62,7 +62,7 @@ class Layout:
                 continue
             # Layers with the same curve read one copy, unless an event may change one of them.
             is_curve = (variable.scope, variable.lasts) == ("table", "constant")
-            is_fixed = is_curve and not program.plan.openness
+            is_fixed = is_curve and not program.plan.intervention_level
             if is_fixed and (first := curves.setdefault(id(variable.value), key)) != key:
                 self.fields[key] = self.fields[first]
             elif shares and variable.lasts == "run" and key in shares.fields:

@@ -14,7 +14,7 @@ Known = dict[str, float]
 
 
 def choose_early(program: Program) -> Program:
-    if program.plan.openness:
+    if program.plan.intervention_level:
         return program
     phases = []
     for phase in program.phases:

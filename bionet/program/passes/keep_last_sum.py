@@ -10,7 +10,7 @@ from bionet.program.structure import PhaseProgram, Program, Variable
 
 
 def keep_last_sum(program: Program) -> Program:
-    if program.in_lanes or program.plan.openness:  # an event may change the sender
+    if program.in_lanes or program.plan.intervention_level:  # an event may change the sender
         return program
     variables, phases = dict(program.variables), list(program.phases)
     for index in range(1, len(phases)):

@@ -6,13 +6,15 @@ The sum is then rounded in another order.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bionet.plan import Openness
+from bionet.plan import InterventionLevel
 from bionet.program.operations import Operation, Operations, Send, Update, rewritten
 from bionet.program.structure import Program
 
 
 def send_changes(program: Program) -> Program:
-    if program.plan.openness == Openness.CONNECTIONS:  # weights may change within a phase
+    if (
+        program.plan.intervention_level == InterventionLevel.CONNECTIONS
+    ):  # weights may change within a phase
         return program
     variables, phases = dict(program.variables), []
     resets: list[Operation] = []
