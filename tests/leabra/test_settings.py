@@ -220,3 +220,29 @@ def test_the_longest_formulas_agree_in_both_precisions():
     )
     assert double.max() > 0.5
     assert single == pytest.approx(double, abs=1e-3)
+
+
+def test_lesions_sequences_scales_and_frequencies_resume_and_are_reported(engine, tmp_path):
+    data = {
+        "input": 5 + 10 * PAIRS["input"],
+        "output": PAIRS["output"],
+        "sequence": np.repeat([0, 1, 2], 2),
+        "often": np.repeat([1, 2, 1.5], 2),
+    }
+    settings = {
+        "training.stop": "never",
+        "node_defaults.params": {"decay": 0.5},
+        "data": {"scale": "minmax", "frequency": "often"},
+        "events": [{"at": {"epoch": 2}, "lesion": {"layer": "h1", "units": [0, 1, 2]}}],
+    }
+    whole, path = Simulation(network(**settings), 1, engine), tmp_path / "run.h5"
+    whole.train(data, epochs=5)
+    Simulation(network(**settings), 1, engine).train(data, epochs=3, record=path)
+    bionet.resume(path, data, epochs=5)
+    resumed = Simulation.from_recording(path)
+    np.testing.assert_array_equal(resumed.weights("input", "h1"), whole.weights("input", "h1"))
+    hidden = resumed.predict(data)["h1"]
+    np.testing.assert_array_equal(hidden, whole.predict(data)["h1"])
+    assert not hidden[:, :3].any() and hidden.max() > 0.5
+    bionet.analysis.report(path, tmp_path / "run.html")
+    assert "lesion" in (tmp_path / "run.html").read_text("utf-8")
