@@ -8,14 +8,13 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 
 import bionet
 from benchmarks.problem import Arrays, Link, Problem, Program
 from bionet.data import Dataset, Patterns, load_data
 from bionet.engines.compiled.ensemble import Ensemble
 from bionet.measures.scores import TOTALS
-from bionet.plan import Layer, Plan, Weights, build_plan, initial_weights
+from bionet.plan import Plan, Weights, build_plan, initial_weights
 from bionet.scheduler.stopping import Goal
 from bionet.topology import with_settings
 
@@ -32,11 +31,6 @@ def graph_of(topology: str, settings: Mapping[str, Any]) -> nx.DiGraph:
 def _names(plan: Plan) -> dict[str, str]:
     names = {p.key: f"{p.sender.name}>{p.receiver.name}" for p in plan.projections}
     return names | {b.key: b.layer.name + "<" * (b.direction == "feedback") for b in plan.biases}
-
-
-def _places(layer: Layer) -> NDArray[np.intp]:
-    """Where each unit stands when they are listed pool by pool."""
-    return np.argsort(layer.pool_units.ravel())
 
 
 def exported(plan: Plan, weights: Weights) -> Arrays:
@@ -57,7 +51,7 @@ def imported(plan: Plan, arrays: Arrays) -> Weights:
     for p in plan.projections:
         if p.key not in weights:
             weights[p.key] = weights[f"p{p.partner}"].swapaxes(-1, -2)
-    return weights | {b.key: weights[b.key][..., _places(b.layer)] for b in plan.biases}
+    return weights | {b.key: weights[b.key][..., b.layer.positions] for b in plan.biases}
 
 
 def problem_of(
@@ -71,8 +65,8 @@ def problem_of(
         _names(plan)[p.key]: Link(
             p.sender.name,
             p.receiver.name,
-            _places(p.sender)[p.wiring.senders],
-            _places(p.receiver)[p.wiring.receivers],
+            p.sender.positions[p.wiring.senders],
+            p.receiver.positions[p.wiring.receivers],
             p.gain,
             p.learning.rate if p.learning else 0.0,
             p.learning.hebb if p.learning else 0.0,

@@ -1,5 +1,6 @@
 """What `run` shows of a network that has no output to score."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,13 +26,9 @@ def print_activity(simulation: "Simulation", patterns: "Patterns") -> None:
     )
     first = replace(patterns, arrays=arrays, labels=labels)
     found = simulation.predict(first, layers=[x.name for x in layers], as_activity=True)
-    activity = {str(name): values for name, values in found.items()}
-    rows = [
-        [name, *(_described(activity[x.name][row].ravel(), x.unit.midpoint) for x in layers)]
-        for row, name in enumerate(labels.get("name", range(len(first))))
-    ]
-    say("\nThere is no output to score. Each layer's mean activity, and its active units:")
-    print_table(["pattern", *(layer.name for layer in layers)], rows, left=1 + len(layers))
+    by_name = {str(name): values for name, values in found.items()}
+    activity = {x: by_name[x.name] for x in layers}
+    _print("There is no output to score. Each", labels.get("name", range(len(first))), activity)
 
 
 def print_last_sequence(recorded: "Recording", trials: "pd.DataFrame", plan: "Plan") -> None:
@@ -40,12 +37,16 @@ def print_last_sequence(recorded: "Recording", trials: "pd.DataFrame", plan: "Pl
     trials = trials[trials["sequence"] == trials["sequence"].iloc[-1]].tail(MOST_PATTERNS)
     layers, phase = _receivers(plan), plan.phases[-1].name
     activity = {x: recorded.activity(x.name, phase).sel(trial=trials.index).values for x in layers}
+    _print("At the end of training, each", trials.get("name", trials["pattern"]), activity)
+
+
+def _print(opening: str, names: Iterable[Any], activity: Mapping["Layer", Any]) -> None:
     rows = [
-        [name, *(_described(activity[x][row].ravel(), x.unit.midpoint) for x in layers)]
-        for row, name in enumerate(trials.get("name", trials["pattern"]))
+        [name, *(_described(each[row].ravel(), x.unit.midpoint) for x, each in activity.items())]
+        for row, name in enumerate(names)
     ]
-    say("\nAt the end of training, each layer's mean activity, and its active units:")
-    print_table(["pattern", *(layer.name for layer in layers)], rows, left=1 + len(layers))
+    say(f"\n{opening} layer's mean activity, and its active units:")
+    print_table(["pattern", *(layer.name for layer in activity)], rows, left=1 + len(activity))
 
 
 def _receivers(plan: "Plan") -> list["Layer"]:

@@ -10,6 +10,7 @@ from bionet import streams
 from bionet.data.checks import check_memory
 from bionet.data.patterns import Patterns
 from bionet.data.samples import Samples, label_key
+from bionet.data.sequences import sequence_starts
 from bionet.errors import DataError, suggest
 from bionet.topology.data_schema import DataSettings
 
@@ -68,8 +69,7 @@ def _numbers(samples: Samples, key: str, settings: DataSettings) -> NDArray[np.f
 
 def _sequence_starts(patterns: Patterns) -> NDArray[np.intp]:
     """Without sequences, each pattern is repeated by itself."""
-    label = patterns.labels.get("sequence", np.arange(len(patterns)))
-    return np.flatnonzero(np.r_[True, label[1:] != label[:-1]])
+    return sequence_starts(patterns.labels.get("sequence", np.arange(len(patterns))))
 
 
 def has_chances(patterns: Patterns) -> bool:

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bionet.data.samples import Samples, label_key
 from bionet.data.splits import label_of
 from bionet.errors import DataError
+
+
+def sequence_starts(label: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each run of equal labels starts."""
+    return np.flatnonzero(np.r_[True, label[1:] != label[:-1]])
 
 
 def with_sequences(samples: Samples, name: str | None) -> Samples:
@@ -15,7 +22,7 @@ def with_sequences(samples: Samples, name: str | None) -> Samples:
     if name is None and "sequence" not in map(label_key, samples.labels):
         return samples
     label = label_of(samples, name or "sequence", "sequence")
-    starts = np.r_[0, np.flatnonzero(label[1:] != label[:-1]) + 1]
+    starts = sequence_starts(label)
     first = np.unique(label[starts], return_index=True)[1]
     if len(again := np.delete(starts, first)):
         raise DataError(

@@ -160,7 +160,8 @@ def _alone(
 ) -> Outcome:
     job = finished.job
     graph, program = design.cell_graph(job.cell), design.programs.get(job.cell)
-    simulation = Simulation.with_program(graph, design.seed, job.first, program)
+    simulation = Simulation.blank(graph, design.seed, "compiled", job.first, program)
+    simulation.load_named_weights()
     design.programs = {job.cell: simulation.engines.reusable_program()}
     if plan.settings.weights:  # those of a recording decide how the data are scaled and split
         data = simulation.load_data(*design.sources)

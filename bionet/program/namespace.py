@@ -7,7 +7,6 @@ from itertools import count, groupby
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bionet.errors import TopologyError
 from bionet.model import formula
@@ -121,7 +120,7 @@ class Namespace:
             own_path, variable = (*path, place) if place else path, self.variables[key]
             numbers = np.arange(*variable.shape)
             if lasts != "epoch" and variable.scope == "unit" and isinstance(variable.of, Layer):
-                numbers = pool_by_pool(variable.of)
+                numbers = variable.of.positions
             yield Draw(
                 kind, "epoch" if lasts == "epoch" else "trial", own_path, key, numbers, sigma
             )
@@ -200,11 +199,6 @@ class Namespace:
     def side(self, key: str | None) -> Side | None:
         """Which side of a projection a variable belongs to, if it belongs to one."""
         return None
-
-
-def pool_by_pool(layer: Layer) -> NDArray[np.intp]:
-    """Each unit's place when the layer is listed pool by pool, as draws within a trial are."""
-    return np.argsort(layer.pool_units.ravel())
 
 
 @dataclass

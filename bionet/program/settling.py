@@ -9,7 +9,7 @@ import numpy as np
 from bionet.model.mechanism import Moment
 from bionet.plan import Layer, Projection
 from bionet.program import convergence
-from bionet.program.namespace import SINGLE, TABLE, Extent, pool_by_pool
+from bionet.program.namespace import SINGLE, TABLE, Extent
 from bionet.program.operations import Delay, Draw, Emit, Loop, Operation, Reduce, When
 from bionet.program.phases import PhaseLowering
 from bionet.program.structure import PhaseProgram
@@ -156,7 +156,7 @@ class SettlingPhase(PhaseLowering):
         for layer in free:
             units = self.layers[layer].units
             place = units.add("place", "unit", "temporary")
-            yield Draw("order", "trial", path, place, first + pool_by_pool(layer), total=total)
+            yield Draw("order", "trial", path, place, first + layer.positions, total=total)
             is_free = f" and {units.own['hold']} < 1" if layer.unit.holds else ""
             body += units.assign(units.own["chosen"], f"int({place} + 1 == {turn}{is_free})")
             first += layer.size

@@ -111,26 +111,24 @@ class Simulation(ShownInNotebook):
     ) -> None:
         graph = read_topology(graph) if isinstance(graph, str | PathLike) else graph
         self._start(graph, seed, engine, replicate)
-        self._load_named_weights()
+        self.load_named_weights()
 
-    @classmethod
-    def with_program(cls, graph: nx.Graph, seed: int, replicate: int, like: Program | None) -> Self:
-        """A sweep's network. Making a Program anew can take longer than training a small one."""
-        simulation = cls.__new__(cls)
-        simulation._start(graph, seed, "compiled", replicate, like)
-        simulation._load_named_weights()
-        return simulation
-
-    def _load_named_weights(self) -> None:
+    def load_named_weights(self) -> None:
+        """Start from the file that the graph's `weights` names, as a new Simulation does."""
         if (file := self.plan.settings.weights) is not None:
             self.load_weights(file)
             self.has_initial_weights = True
 
     @classmethod
-    def blank(cls, graph: nx.Graph, seed: int, engine: str, replicate: int) -> Self:
-        """A network that is about to be restored, so the graph's file of weights is not read."""
+    def blank(
+        cls, graph: nx.Graph, seed: int, engine: str, replicate: int, like: Program | None = None
+    ) -> Self:
+        """A network that has not read the graph's file of weights, as for restoring one.
+
+        With `like`, another replicate's Program, it is spared making its own.
+        """
         simulation = cls.__new__(cls)
-        simulation._start(graph, seed, engine, replicate)
+        simulation._start(graph, seed, engine, replicate, like)
         return simulation
 
     def _start(

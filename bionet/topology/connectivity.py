@@ -52,6 +52,11 @@ class Sheet:
         units = np.arange(self.size).reshape(down, rows // down, across, columns // across)
         return units.transpose(0, 2, 1, 3).reshape(self.pool_count, -1)
 
+    @cached_property
+    def positions(self) -> Indices:
+        """Each unit's place when they are listed pool by pool, as engines and emergent do."""
+        return np.argsort(self.pool_units.ravel())
+
 
 @dataclass(frozen=True, eq=False)
 class Wiring:

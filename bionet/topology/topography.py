@@ -50,7 +50,7 @@ def wire_windows(connect: Connect, sender: Sheet, receiver: Sheet) -> Wiring:
     ):
         raise MisfitError("windows that share their weights cannot be cut off. Give wrap: true.")
     # Listing a window's senders pool by pool keeps them together in an engine's memory.
-    ranks = np.argsort(sender.pool_units.ravel())[units]
+    ranks = sender.positions[units]
     order = np.indices(units.shape)[1] if connect.shared else np.argsort(ranks, axis=1)
     listed = np.arange(len(units))[:, None], order
     scale = _window_scale(connect.scale, window, spans, sender, receiver) if connect.scale else None

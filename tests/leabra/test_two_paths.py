@@ -57,17 +57,3 @@ def test_a_weight_file_holds_both(tmp_path):
     other.load_weights(tmp_path / "both.wts")
     for name in (None, "inhibition"):
         close(other.weights("Hid", "Hid", name), sim.weights("Hid", "Hid", name), 1e-9)
-
-
-def test_emergents_map_of_edge_detectors_loads(real_data):
-    graph = nx.MultiDiGraph(node_defaults={"unit": "leabra"})
-    graph.add_nodes_from(["LGNon", "LGNoff"], shape=[12, 12], role="input")
-    graph.add_node("V1", shape=[14, 14])
-    graph.add_edges_from([("LGNon", "V1"), ("LGNoff", "V1")])
-    graph.add_edge("V1", "V1", connect={"radius": 4, "wrap": True, "scale": {"sigma": 0.75}})
-    graph.add_edge("V1", "V1", "inhibition", into="g_i")
-    sim = Simulation(graph, engine="compiled")
-    sim.load_weights(real_data / "course/ch6/v1rf/v1rf_rec2.wts.gz")
-    assert np.count_nonzero(sim.weights("V1", "V1")) == 196 * 68
-    assert sim.weights("V1", "V1").max() == pytest.approx(0.84)
-    assert np.count_nonzero(sim.weights("V1", "V1", "inhibition")) > 196 * 68

@@ -286,6 +286,9 @@ def test_the_courses_v1_has_two_lateral_paths_and_scales(real_data, tmp_path):
     graph.add_edge("V1", "V1", "inhibition", into="g_i")
     sim, path = Simulation(graph, 1, "compiled"), real_data / "course/ch6/v1rf/v1rf_rec2.wts.gz"
     assert sim.load_weights(path) == []
+    assert np.count_nonzero(sim.weights("V1", "V1")) == 196 * 68
+    assert sim.weights("V1", "V1").max() == pytest.approx(0.84)
+    assert np.count_nonzero(sim.weights("V1", "V1", "inhibition")) > 196 * 68
     with pytest.warns(UserWarning, match="into V1 in this order: from LGNon, LGNoff, V1, V1"):
         sim.save(again := tmp_path / "again.wts.gz")
     theirs, ours = (

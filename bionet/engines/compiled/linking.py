@@ -9,7 +9,7 @@ import numpy as np
 from bionet.engines.compiled.formula_rows import learn_row, sender_lists, update_row
 from bionet.engines.compiled.memory import COMMON, Layout
 from bionet.engines.compiled.records import TILE_VECTORS, VECTOR_BYTES
-from bionet.engines.compiled.storage import Lists, positions
+from bionet.engines.compiled.storage import Lists
 from bionet.engines.compiled.table import Branch, InPython, Kernels, Row, Rows
 from bionet.model.mechanism import REDUCTIONS
 from bionet.plan import Projection
@@ -102,7 +102,7 @@ class Linker:
         if sources and isinstance(p := self.variables[sources[0]].of, Projection):
             wiring, layers = p.wiring, {"i": p.sender, "j": p.receiver}
             units = {"i": wiring.senders[:, :, None], "j": wiring.receivers[:, None, :]}
-            owners = positions(layers[reduce.side])[units[reduce.side]] if reduce.side else 0
+            owners = layers[reduce.side].positions[units[reduce.side]] if reduce.side else 0
             owners = np.broadcast_to(owners, wiring.shape)[wiring.connected]
             order = np.argsort(owners, kind="stable")
             places = layout.fixed(layout.storage[p].places[wiring.connected][order], np.int32)

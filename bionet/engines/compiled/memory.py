@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from bionet.engines.compiled.records import CONTROL, VECTOR_BYTES
-from bionet.engines.compiled.storage import positions, storage_of
+from bionet.engines.compiled.storage import storage_of
 from bionet.plan import Layer, Projection
 from bionet.program import Program
 from bionet.program.structure import WITHIN_TRIAL
@@ -146,7 +146,7 @@ class Layout:
         if isinstance(variable.of, Projection):
             return self.storage[variable.of].unpack(packed)
         if variable.scope == "unit" and variable.of and variable.of.pool_count > 1:
-            return packed[..., positions(variable.of)]
+            return packed[..., variable.of.positions]
         return packed.copy()
 
 

@@ -8,16 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bionet.engines.compiled.records import AHEAD, MATRIX, TILE_VECTORS, VECTOR_BYTES
-from bionet.plan import Layer, Projection
+from bionet.plan import Projection
 from bionet.topology.connectivity import Indices, Wiring
 
 FEWEST_DENSE, LEAST_DENSITY = 2000, 0.1
 """Listed connections that are this many, and fill this much, are quicker as a full matrix."""
-
-
-def positions(layer: Layer) -> Indices:
-    """Where an engine keeps each unit: pool by pool, so that a pool's units lie together."""
-    return np.argsort(layer.pool_units.ravel())
 
 
 class Storage:
@@ -30,7 +25,7 @@ class Storage:
 
     def _ends(self, wiring: Wiring) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         p = self.projection
-        ends = positions(p.sender)[wiring.senders], positions(p.receiver)[wiring.receivers]
+        ends = p.sender.positions[wiring.senders], p.receiver.positions[wiring.receivers]
         return np.ascontiguousarray(ends[0], np.int32), np.ascontiguousarray(ends[1], np.int32)
 
     @property

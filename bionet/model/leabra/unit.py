@@ -139,7 +139,7 @@ modulation = where(is_target, 0, clip(1 - average_correlation, modulation_min, 2
 
 _STATE = ("act", "act_unadapted", "g_e", "g_synaptic", "g_k", "g_fast", "g_middle", "g_slow")
 _OF_A_TRIAL = ("is_target", "expected", "earlier_expected", "pace", "retained", "correlation")
-_POSITIVE = ("gain", "smoothing", "expected_activity", "activity_factor")
+_POSITIVE = ("gain", "smoothing", "activity_factor")
 _SIZES = (
     "gbar_e",
     "gbar_i",
@@ -150,7 +150,7 @@ _SIZES = (
     "V_noise",
     "act_noise",
 )
-_SHARES = ("decay", "clamp_share", "clamp_max", "medium_share", "expected_activity")
+_SHARES = ("decay", "clamp_share", "clamp_max", "medium_share")
 _FLAGS = ("fixed_activity", "error_modulated", "late_clamp", "uniform_noise", "noise_each_step")
 _TRIALS = ("long_trials", "first_trials", "activity_trials", "correlation_trials")
 

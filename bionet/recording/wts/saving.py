@@ -53,8 +53,8 @@ def _layer(plan: Plan, layer: Layer, weights: Weights) -> dict[str, Any]:
 
 def _rows(p: Projection, blocks: NDArray[Any]) -> list[dict[str, Any]]:
     senders, receivers, values = p.wiring.connections(blocks)
-    senders = np.argsort(p.sender.pool_units.ravel())[senders]
-    receivers = np.argsort(p.receiver.pool_units.ravel())[receivers]
+    senders = p.sender.positions[senders]
+    receivers = p.receiver.positions[receivers]
     order = np.lexsort((senders, receivers))
     units, starts = np.unique(receivers[order], return_index=True)
     return [
